@@ -1,0 +1,1 @@
+//! WL-ET labels, kernels and support vector machines.

@@ -1,0 +1,23 @@
+//! Graph classification on encoding trees of minimum structural entropy.
+//!
+//! Each group of modules below imports only from the groups above it.
+
+pub mod graph;
+
+pub mod tree;
+
+pub mod kernel;
+pub mod onnx;
+
+pub mod model;
+pub mod table;
+
+pub mod sink;
+pub mod source;
+
+pub mod flow;
+pub mod train;
+
+pub mod pipeline;
+
+pub mod cli;

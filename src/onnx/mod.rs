@@ -1,0 +1,1 @@
+//! ONNX graph builder, gradients, optimiser and runtime.

@@ -1,0 +1,1 @@
+//! Checked plans, and the dataflows built from them.

@@ -1,0 +1,1 @@
+//! Writers, and the commit of finished shards.

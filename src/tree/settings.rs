@@ -1,0 +1,40 @@
+//! What decides a graph's tree.
+
+use serde::{Deserialize, Serialize};
+
+/// The greatest height that can be asked for.
+pub const MAX_HEIGHT: u32 = 64;
+
+/// How trees are built. Equal settings give equal trees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TreeSettings {
+    /// The number of levels above the graph's nodes, from 1 to [`MAX_HEIGHT`].
+    pub height: u32,
+    pub method: Method,
+    pub effort: Effort,
+}
+
+impl Default for TreeSettings {
+    fn default() -> Self {
+        Self { height: 3, method: Method::Refined, effort: Effort::Default }
+    }
+}
+
+/// The algorithm that builds the trees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Search for the least entropy
+    Refined,
+    /// The published baseline: stretch, compress, insert the sparsest level
+    Hcse,
+}
+
+/// How long the refined method searches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Fast,
+    Default,
+    Best,
+}
