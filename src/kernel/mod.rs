@@ -1,1 +1,16 @@
 //! WL-ET labels, kernels and support vector machines.
+//!
+//! [`LabelCounter`] turns a graph and its tree into label counts, [`Features`] stacks those into a sparse matrix, and
+//! [`Gram`] compares its rows under a [`Kernel`].
+
+mod features;
+mod gram;
+mod index;
+mod labels;
+pub(crate) mod parallel;
+mod similarity;
+
+pub use features::Features;
+pub use gram::Gram;
+pub use labels::{Count, LabelCounter, Leaves};
+pub use similarity::{Gamma, Kernel, KernelKind};

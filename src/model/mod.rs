@@ -1,1 +1,128 @@
 //! The classifiers behind one interface, and the model folder.
+//!
+//! A kind of model implements [`Classifier`] and [`Scorer`], and has a line in [`Model::load`]. Everything that
+//! predicts goes through a [`Predictor`], so training, evaluation and streams cannot disagree.
+
+mod folder;
+mod manifest;
+pub mod network;
+mod predictor;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use folder::{check_destination, is_model};
+pub use manifest::{Manifest, Needs, Settings, Training, Validation};
+pub use predictor::{Input, Prediction, Predictor, Unfit};
+
+use crate::graph::Graph;
+use crate::tree::{Tree, TreeSettings};
+
+/// A model's own files, by name.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+/// An error of one kind of model.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a model cannot be read, written or run.
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("cannot {action} {}", path.display())]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+    #[error("{} is not a model folder: it has no model.json", .0.display())]
+    NotAModel(PathBuf),
+    #[error("the model {} is damaged: {cause}", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error("the model {} needs a newer entrotree: {cause}", path.display())]
+    Newer { path: PathBuf, cause: String },
+    #[error("{} already holds a model; pass --overwrite to replace it", .0.display())]
+    Exists(PathBuf),
+    #[error("{} exists and is neither a model nor an empty folder; choose another path", .0.display())]
+    Occupied(PathBuf),
+    #[error("cannot load the model {}", path.display())]
+    Load { path: PathBuf, source: Cause },
+    #[error(transparent)]
+    Run(Cause),
+}
+
+/// A trained classifier, shared by all workers.
+pub trait Classifier: Send + Sync {
+    /// The name that [`Model::load`] knows it by.
+    fn kind(&self) -> &'static str;
+
+    /// The trees that it reads for each graph.
+    fn trees(&self) -> Vec<TreeSettings>;
+
+    fn needs(&self) -> Needs;
+
+    /// All that it takes to load the classifier again.
+    fn files(&self) -> Result<Files, Cause>;
+
+    /// A scorer for one worker.
+    fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause>;
+}
+
+/// One worker's means of running a [`Classifier`].
+pub trait Scorer: Send {
+    /// Fills `scores` with a row of class probabilities for each graph. The first greatest is the predicted class.
+    ///
+    /// There is at least one graph, and all meet the classifier's needs. `trees[k][i]` is the tree of graph `i` under
+    /// the `k`th of the classifier's tree settings.
+    fn score(&mut self, graphs: &[&Graph], trees: &[Vec<&Tree>], scores: &mut [f64]) -> Result<(), Cause>;
+}
+
+/// A classifier with its classes and the record of its training. Clones share the classifier.
+#[derive(Clone)]
+pub struct Model {
+    manifest: Arc<Manifest>,
+    classifier: Arc<dyn Classifier>,
+}
+
+impl Model {
+    /// `classes` names the classifier's scores, in order.
+    pub fn new(classifier: Arc<dyn Classifier>, classes: Vec<String>, training: Training) -> Self {
+        let manifest = Manifest {
+            model: classifier.kind().into(),
+            classes,
+            trees: classifier.trees(),
+            needs: classifier.needs(),
+            training,
+        };
+        Self { manifest: Arc::new(manifest), classifier }
+    }
+
+    /// Reads a model folder, and checks every file against its recorded hash.
+    pub fn load(path: &Path) -> Result<Self, ModelError> {
+        let (manifest, files) = folder::read(path)?;
+        let loaded = match manifest.model.as_str() {
+            "etl" => network::load(&manifest, files),
+            other => {
+                let cause = format!("this version has no model of the kind {other:?}");
+                return Err(ModelError::Newer { path: path.into(), cause });
+            }
+        };
+        let classifier = loaded.map_err(|source| ModelError::Load { path: path.into(), source })?;
+        Ok(Self { manifest: Arc::new(manifest), classifier })
+    }
+
+    /// Writes the model folder. Whenever this stops, `path` holds the whole of the old model or of the new one.
+    pub fn save(&self, path: &Path, overwrite: bool) -> Result<(), ModelError> {
+        folder::write(path, &self.manifest, &self.classifier.files().map_err(ModelError::Run)?, overwrite)
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The classes, in the order of a prediction's scores.
+    pub fn classes(&self) -> &[String] {
+        &self.manifest.classes
+    }
+
+    /// A predictor for one worker.
+    pub fn predictor(&self) -> Result<Predictor, ModelError> {
+        Predictor::new(self.classifier.clone(), self.classes().len())
+    }
+}

@@ -1,0 +1,39 @@
+//! The Gram matrix, a row or a block of rows at a time.
+
+use super::index::Index;
+use super::{Features, Kernel, parallel};
+
+/// The values that one worker computes between two writes: 2 MiB.
+const BLOCK_VALUES: usize = 1 << 18;
+
+/// A kernel's values between all the rows of a feature matrix. None is stored.
+pub struct Gram<'a> {
+    features: &'a Features,
+    kernel: Kernel,
+    index: Index,
+}
+
+impl<'a> Gram<'a> {
+    pub fn new(features: &'a Features, kernel: Kernel) -> Self {
+        Self { features, kernel, index: Index::new(features, kernel.overlap()) }
+    }
+
+    /// Fills `out`, which has a place for every row, with one row of the matrix.
+    pub fn row(&self, row: usize, out: &mut [f64]) {
+        self.index.overlaps(self.features.row(row), out);
+        self.kernel.apply(self.index.sizes()[row], self.index.sizes(), out);
+    }
+
+    /// Passes the whole matrix to `write` in row-major order, a few rows at a time, so that it need not fit in memory.
+    pub fn stream<E>(&self, workers: usize, mut write: impl FnMut(&[f64]) -> Result<(), E>) -> Result<(), E> {
+        let rows = self.features.num_rows();
+        let share = (BLOCK_VALUES / rows.max(1)).max(8);
+        let mut block = Vec::new();
+        for first in (0..rows).step_by(share * workers) {
+            block.resize((rows - first).min(share * workers) * rows, 0.0);
+            parallel::map(workers, block.chunks_mut(rows).zip(first..), || (), |(), (out, row)| self.row(row, out));
+            write(&block)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! The kernels on label counts.
+//!
+//! Each is a function of two graphs' *overlap* and of their overlaps with themselves, their *sizes*. The overlap is
+//! `Σ xy`, or `Σ min(x, y)` for the min-max kernel. Both are whole numbers, and are computed exactly.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Features;
+
+/// A kernel by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum KernelKind {
+    /// The dot product of the counts
+    Linear,
+    /// exp(-gamma * squared distance)
+    Rbf,
+    /// The sum of the smaller counts over the sum of the larger
+    Minmax,
+}
+
+/// The RBF kernel's γ, or scikit-learn's rule for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Gamma {
+    /// One over the number of labels.
+    Auto,
+    /// One over the number of labels times the variance of the counts.
+    #[default]
+    Scale,
+    #[serde(untagged)]
+    Value(f64),
+}
+
+/// A kernel with its parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kernel", rename_all = "lowercase")]
+pub enum Kernel {
+    Linear,
+    Rbf { gamma: f64 },
+    Minmax,
+}
+
+impl Kernel {
+    /// The kernel of that kind, with γ taken from these `rows` of `features` and from no others.
+    pub fn new(kind: KernelKind, gamma: Gamma, features: &Features, rows: impl Iterator<Item = usize>) -> Self {
+        match kind {
+            KernelKind::Linear => Self::Linear,
+            KernelKind::Rbf => Self::Rbf { gamma: gamma.resolve(features, rows) },
+            KernelKind::Minmax => Self::Minmax,
+        }
+    }
+
+    pub(crate) fn overlap(self) -> Overlap {
+        if self == Self::Minmax { Overlap::Minimum } else { Overlap::Product }
+    }
+
+    /// Turns the overlaps of a graph of size `size` with graphs of sizes `sizes` into kernel values.
+    pub(crate) fn apply(self, size: f64, sizes: &[f64], overlaps: &mut [f64]) {
+        let pairs = overlaps.iter_mut().zip(sizes);
+        match self {
+            Self::Linear => {}
+            Self::Rbf { gamma } => pairs.for_each(|(x, other)| *x = (-gamma * (size + other - 2.0 * *x)).exp()),
+            // Two graphs without nodes are alike, as any graph is like itself.
+            Self::Minmax if size == 0.0 => pairs.for_each(|(x, &other)| *x = f64::from(other == 0.0)),
+            Self::Minmax => pairs.for_each(|(x, other)| *x /= size + other - *x),
+        }
+    }
+}
+
+/// What two counts of one label add to the overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Overlap {
+    Product,
+    Minimum,
+}
+
+impl Overlap {
+    /// A graph's overlap with itself.
+    pub fn size(self, counts: impl Iterator<Item = u32>) -> f64 {
+        counts.map(f64::from).map(|count| if self == Self::Product { count * count } else { count }).sum()
+    }
+}
+
+impl Gamma {
+    fn resolve(self, features: &Features, rows: impl Iterator<Item = usize>) -> f64 {
+        let mut seen = vec![false; features.labels().len()];
+        let (mut graphs, mut sum, mut squares) = (0.0, 0.0, 0.0);
+        for row in rows {
+            graphs += 1.0;
+            for &(column, count) in features.row(row) {
+                seen[column as usize] = true;
+                sum += f64::from(count);
+                squares += f64::from(count).powi(2);
+            }
+        }
+        let labels = seen.iter().filter(|&&seen| seen).count().max(1) as f64;
+        let variance = squares / (graphs * labels) - (sum / (graphs * labels)).powi(2);
+        match self {
+            Self::Auto => 1.0 / labels,
+            Self::Scale if variance > 0.0 => 1.0 / (labels * variance),
+            Self::Scale => 1.0,
+            Self::Value(gamma) => gamma,
+        }
+    }
+}
+
+impl FromStr for Gamma {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match (text, text.parse::<f64>()) {
+            ("auto", _) => Ok(Self::Auto),
+            ("scale", _) => Ok(Self::Scale),
+            (_, Ok(gamma)) if gamma.is_finite() && gamma > 0.0 => Ok(Self::Value(gamma)),
+            _ => Err("expected auto, scale or a positive number"),
+        }
+    }
+}
+
+impl fmt::Display for Gamma {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Scale => f.write_str("scale"),
+            Self::Value(gamma) => gamma.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What a model folder says about its model.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ModelError, Unfit, folder};
+use crate::graph::Graph;
+use crate::tree::TreeSettings;
+
+/// Settings by name, as reports and manifests show them.
+pub type Settings = serde_json::Map<String, serde_json::Value>;
+
+/// The description of a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The kind of model, such as `wl-et`.
+    pub model: String,
+    pub classes: Vec<String>,
+    /// The trees that the model reads for each graph.
+    pub trees: Vec<TreeSettings>,
+    pub needs: Needs,
+    pub training: Training,
+}
+
+impl Manifest {
+    /// Reads a model folder's manifest and checks its files, without loading the model.
+    pub fn read(path: &Path) -> Result<Self, ModelError> {
+        Ok(folder::read(path)?.0)
+    }
+}
+
+/// How a model came about. Prediction depends on none of this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Training {
+    /// The name of the input.
+    pub data: String,
+    /// The number of training graphs of each class.
+    pub class_sizes: Vec<usize>,
+    pub seed: u64,
+    /// The settings, given or chosen.
+    pub settings: Settings,
+    pub validation: Option<Validation>,
+}
+
+/// The score of the chosen settings on the held-out graphs that chose them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Validation {
+    pub accuracy: f64,
+    /// The number of held-out graphs, over all folds.
+    pub graphs: usize,
+    pub folds: usize,
+}
+
+/// What a graph must have, unless it has no nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Needs {
+    pub node_labels: bool,
+    /// The number of attributes of each node, or 0 if the model reads none.
+    pub node_attributes: usize,
+}
+
+impl Needs {
+    pub fn check(&self, graph: &Graph) -> Result<(), Unfit> {
+        if self.node_labels && graph.num_nodes() > 0 && graph.node_labels().is_none() {
+            return Err(Unfit::NoNodeLabels);
+        }
+        let needed = self.node_attributes;
+        if needed == 0 {
+            return Ok(());
+        }
+        let width = |node| graph.node_attributes().map_or(0, |rows| rows.row(node).len());
+        match (0..graph.num_nodes()).map(width).find(|&found| found != needed) {
+            Some(found) => Err(Unfit::NodeAttributes { needed, found }),
+            None => Ok(()),
+        }
+    }
+}

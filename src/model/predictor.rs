@@ -1,0 +1,90 @@
+//! The one path from graphs to predictions.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::{Classifier, ModelError, Needs, Scorer};
+use crate::graph::Graph;
+use crate::tree::{Tree, TreeBuilder, TreeSettings};
+
+/// A graph to classify.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub graph: &'a Graph,
+    /// A tree of the graph that is already built. It is used if the model reads trees of its settings.
+    pub tree: Option<(TreeSettings, &'a Tree)>,
+}
+
+/// A model's answer for one graph.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prediction {
+    /// The place of the predicted class among the model's classes. No class has a higher score.
+    pub class: usize,
+    /// Each class's probability.
+    pub scores: Vec<f64>,
+}
+
+impl Prediction {
+    /// The prediction of the first class with the greatest score.
+    pub fn new(scores: Vec<f64>) -> Self {
+        let class = (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best });
+        Self { class, scores }
+    }
+}
+
+/// Why a model cannot classify a graph.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unfit {
+    #[error("the model needs node labels, and the graph has none")]
+    NoNodeLabels,
+    #[error("the model needs {needed} node attributes, and the graph has {found}")]
+    NodeAttributes { needed: usize, found: usize },
+    #[error("the model's scores are not finite; the graph's values may be far outside those of the training data")]
+    NotFinite,
+}
+
+/// Classifies batches of graphs on one worker. It keeps scratch space, and nothing of the graphs.
+pub struct Predictor {
+    scorer: Box<dyn Scorer>,
+    classes: usize,
+    needs: Needs,
+    trees: Vec<TreeSettings>,
+    builder: TreeBuilder,
+}
+
+impl Predictor {
+    pub(crate) fn new(classifier: Arc<dyn Classifier>, classes: usize) -> Result<Self, ModelError> {
+        let (needs, trees) = (classifier.needs(), classifier.trees());
+        let scorer = classifier.scorer().map_err(ModelError::Run)?;
+        Ok(Self { scorer, classes, needs, trees, builder: TreeBuilder::default() })
+    }
+
+    /// An answer for each input, in order, which does not depend on the rest of the batch. Missing trees are built.
+    pub fn predict(&mut self, inputs: &[Input]) -> Result<Vec<Result<Prediction, Unfit>>, ModelError> {
+        let checks: Vec<_> = inputs.iter().map(|input| self.needs.check(input.graph)).collect();
+        let fit: Vec<&Input> = inputs.iter().zip(&checks).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect();
+        let graphs: Vec<&Graph> = fit.iter().map(|input| input.graph).collect();
+        let trees: Vec<Vec<Cow<Tree>>> = (self.trees.iter())
+            .map(|&wanted| {
+                let trees = fit.iter().map(|input| match input.tree {
+                    Some((settings, tree)) if settings == wanted => Cow::Borrowed(tree),
+                    _ => Cow::Owned(self.builder.build(input.graph, wanted)),
+                });
+                trees.collect()
+            })
+            .collect();
+        let trees: Vec<Vec<&Tree>> = trees.iter().map(|trees| trees.iter().map(Cow::as_ref).collect()).collect();
+
+        let mut scores = vec![0.0; graphs.len() * self.classes];
+        if !graphs.is_empty() {
+            self.scorer.score(&graphs, &trees, &mut scores).map_err(ModelError::Run)?;
+        }
+        let mut rows = scores.chunks(self.classes);
+        let answer = |check: Result<(), Unfit>| {
+            check?;
+            let row = rows.next().expect("every fit graph has a row");
+            row.iter().all(|score| score.is_finite()).then(|| Prediction::new(row.to_vec())).ok_or(Unfit::NotFinite)
+        };
+        Ok(checks.into_iter().map(answer).collect())
+    }
+}

@@ -1,0 +1,135 @@
+//! Graphs in memory, and their classes.
+//!
+//! The two are kept apart so that a learner is only ever handed the classes that it may see.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+
+use super::TrainError;
+use crate::graph::Graph;
+use crate::kernel::parallel;
+use crate::model::Needs;
+use crate::tree::{Tree, TreeBuilder, TreeSettings};
+
+/// The graphs of a data set, in source order, and their trees.
+pub struct Dataset {
+    ids: Vec<String>,
+    graphs: Vec<Graph>,
+    num_classes: usize,
+    workers: usize,
+    stored: Option<TreeSettings>,
+    trees: Mutex<HashMap<TreeSettings, Arc<[Tree]>>>,
+}
+
+impl Dataset {
+    /// `ids` has an id for each graph. Work on the whole data set uses `workers` threads.
+    pub fn new(ids: Vec<String>, graphs: Vec<Graph>, num_classes: usize, workers: usize) -> Self {
+        Self { ids, graphs, num_classes, workers, stored: None, trees: Mutex::default() }
+    }
+
+    /// Adds the trees that came with the graphs, one each.
+    pub fn with_trees(self, settings: TreeSettings, trees: Vec<Tree>) -> Self {
+        Self { stored: Some(settings), trees: Mutex::new([(settings, trees.into())].into()), ..self }
+    }
+
+    pub fn ids(&self) -> &[String] {
+        &self.ids
+    }
+
+    pub fn graphs(&self) -> &[Graph] {
+        &self.graphs
+    }
+
+    pub fn num_classes(&self) -> usize {
+        self.num_classes
+    }
+
+    pub fn workers(&self) -> usize {
+        self.workers
+    }
+
+    /// The settings of the trees that came with the graphs, if any did.
+    pub fn stored_trees(&self) -> Option<TreeSettings> {
+        self.stored
+    }
+
+    /// Every graph's tree. They are built on first use, by all workers, and kept.
+    pub fn trees(&self, settings: TreeSettings) -> Arc<[Tree]> {
+        let mut known = self.trees.lock().expect("building trees does not panic");
+        let build = |builder: &mut TreeBuilder, graph| builder.build(graph, settings);
+        let build_all = || parallel::map(self.workers, self.graphs.iter(), TreeBuilder::default, build).into();
+        known.entry(settings).or_insert_with(build_all).clone()
+    }
+
+    /// Names the first graph that lacks what a model needs.
+    pub fn check(&self, needs: Needs) -> Result<(), TrainError> {
+        (self.graphs.iter().zip(&self.ids)).try_for_each(|(graph, id)| {
+            needs.check(graph).map_err(|source| TrainError::Unfit { id: id.clone(), source })
+        })
+    }
+}
+
+/// Some of a data set's graphs, with their classes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Part {
+    /// Positions in the data set.
+    pub indices: Vec<usize>,
+    /// The class of each of those graphs, in the same order. A part may lack some classes.
+    pub classes: Vec<u32>,
+}
+
+/// The classes of a data set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Classes {
+    /// In numerical order if all are numbers, and otherwise in alphabetical order.
+    pub names: Vec<String>,
+    /// Each graph's class, as a place in `names`.
+    pub of_graph: Vec<Option<u32>>,
+}
+
+impl Classes {
+    /// Numbers the graphs' classes, and checks that they make a classification task.
+    pub fn try_new<'a>(classes: impl Iterator<Item = Option<&'a str>> + Clone) -> Result<Self, TrainError> {
+        let mut sizes = BTreeMap::new();
+        classes.clone().flatten().for_each(|class| *sizes.entry(class.to_owned()).or_default() += 1);
+        if classes.clone().next().is_none() {
+            return Err(TrainError::NoGraphs);
+        }
+        let names = Self::names(&sizes)?;
+        let places: HashMap<&str, u32> = names.iter().map(String::as_str).zip(0..).collect();
+        let of_graph = classes.map(|class| class.map(|class| places[class])).collect();
+        Ok(Self { names, of_graph })
+    }
+
+    /// The classes in order, given the number of graphs of each, if they make a classification task.
+    pub fn names(sizes: &BTreeMap<String, usize>) -> Result<Vec<String>, TrainError> {
+        let mut names: Vec<String> = sizes.keys().cloned().collect();
+        match &names[..] {
+            [] => return Err(TrainError::NoClasses),
+            [only] => return Err(TrainError::OneClass(only.clone())),
+            _ => {}
+        }
+        let number = |name: &String| name.parse::<f64>().ok().filter(|number| number.is_finite());
+        if names.iter().all(|name| number(name).is_some()) {
+            names.sort_by(|a, b| number(a).partial_cmp(&number(b)).expect("the numbers are finite"));
+            let (distinct, graphs) = (names.len(), sizes.values().sum());
+            let fraction = names.iter().find(|name| number(name).is_some_and(|number| number.fract() != 0.0));
+            // A few well-filled grades such as 0.5, 1 and 1.5 are classes. Counts that hardly repeat are not.
+            let sparse = 2 * distinct > graphs;
+            if (fraction.is_some() && (distinct > 20 || sparse)) || (distinct > 20 && sparse) {
+                return Err(TrainError::Regression {
+                    distinct,
+                    graphs,
+                    example: fraction.unwrap_or(&names[0]).clone(),
+                });
+            }
+        }
+        Ok(names)
+    }
+
+    /// Those of the graphs at `indices` that have a class.
+    pub fn part(&self, indices: impl IntoIterator<Item = usize>) -> Part {
+        let (indices, classes) = indices.into_iter().filter_map(|index| Some((index, self.of_graph[index]?))).unzip();
+        Part { indices, classes }
+    }
+}
