@@ -1,1 +1,9 @@
-fn main() {}
+use std::process::ExitCode;
+
+// Small graphs are many short-lived allocations, freed on other threads than made them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    entrotree::cli::main()
+}

@@ -2,37 +2,74 @@
 
 mod adjacency;
 mod canonical;
+mod edges;
+mod parts;
+mod record;
 mod rows;
 
 pub(crate) use adjacency::Adjacency;
 pub use canonical::Canoniser;
+pub use edges::EdgeList;
+pub use parts::{GraphError, GraphParts, MAX_EDGES, MAX_NODES};
+pub use record::Record;
 pub use rows::{Labels, Rows};
 
 /// An undirected graph without self loops or repeated edges, and what its source said about it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
     num_nodes: u32,
-    edges: Vec<[u32; 2]>,
-    weights: Option<Vec<f64>>,
+    edges: EdgeList,
+    extra_edges: Option<Box<EdgeList>>,
     node_labels: Option<Labels>,
     node_attributes: Option<Rows<f64>>,
-    edge_labels: Option<Labels>,
-    edge_attributes: Option<Rows<f64>>,
 }
 
 impl Graph {
+    /// Checks `parts`, merges repeated edges and sets self loops aside.
+    pub fn try_new(parts: GraphParts) -> Result<Self, GraphError> {
+        parts.check()?;
+        let GraphParts { num_nodes, edges, node_labels, node_attributes } = parts;
+        let (edges, extra) = edges.merge(num_nodes)?;
+        let extra_edges = (!extra.pairs.is_empty()).then(|| Box::new(extra));
+        Ok(Self { num_nodes: num_nodes as u32, edges, extra_edges, node_labels, node_attributes })
+    }
+
+    /// A graph without weights, labels or attributes.
+    ///
+    /// ```
+    /// # use entrotree::graph::Graph;
+    /// let graph = Graph::from_edges(3, [[1, 0], [0, 1], [1, 2], [2, 2]])?;
+    /// assert_eq!(graph.edges(), [[0, 1], [1, 2]]);
+    /// assert_eq!(graph.self_loops(), 1);
+    /// # Ok::<(), entrotree::graph::GraphError>(())
+    /// ```
+    pub fn from_edges(num_nodes: usize, edges: impl IntoIterator<Item = [u32; 2]>) -> Result<Self, GraphError> {
+        let edges = EdgeList { pairs: edges.into_iter().collect(), ..EdgeList::default() };
+        Self::try_new(GraphParts { num_nodes, edges, ..GraphParts::default() })
+    }
+
+    /// A weighted graph without labels or attributes.
+    pub fn from_weighted_edges(
+        num_nodes: usize,
+        edges: impl IntoIterator<Item = ([u32; 2], f64)>,
+    ) -> Result<Self, GraphError> {
+        let (pairs, weights) = edges.into_iter().unzip();
+        let edges = EdgeList { pairs, weights: Some(weights), ..EdgeList::default() };
+        Self::try_new(GraphParts { num_nodes, edges, ..GraphParts::default() })
+    }
+
     pub fn num_nodes(&self) -> usize {
         self.num_nodes as usize
     }
 
     /// Each edge once, smaller end first, in ascending order.
     pub fn edges(&self) -> &[[u32; 2]] {
-        &self.edges
+        &self.edges.pairs
     }
 
     /// A finite, positive weight for each edge, if the graph is weighted.
     pub fn weights(&self) -> Option<&[f64]> {
-        self.weights.as_deref()
+        self.edges.weights.as_deref()
     }
 
     pub fn node_labels(&self) -> Option<&Labels> {
@@ -44,17 +81,33 @@ impl Graph {
     }
 
     pub fn edge_labels(&self) -> Option<&Labels> {
-        self.edge_labels.as_ref()
+        self.edges.labels.as_ref()
     }
 
     pub fn edge_attributes(&self) -> Option<&Rows<f64>> {
-        self.edge_attributes.as_ref()
+        self.edges.attributes.as_ref()
+    }
+
+    /// The edges with their weights, labels and attributes.
+    pub fn edge_list(&self) -> &EdgeList {
+        &self.edges
+    }
+
+    /// What the source listed besides [`edges`](Self::edges): self loops, and repeats of an edge with another label or
+    /// other attributes. These take no part in trees or degrees.
+    pub fn extra_edges(&self) -> Option<&EdgeList> {
+        self.extra_edges.as_deref()
+    }
+
+    /// The number of self loops that were set aside.
+    pub fn self_loops(&self) -> usize {
+        self.extra_edges().map_or(0, |extra| extra.pairs.iter().filter(|[a, b]| a == b).count())
     }
 
     /// Each node's number of neighbours.
     pub fn degrees(&self) -> Vec<u32> {
         let mut degrees = vec![0; self.num_nodes()];
-        for &node in self.edges.as_flattened() {
+        for &node in self.edges().as_flattened() {
             degrees[node as usize] += 1;
         }
         degrees

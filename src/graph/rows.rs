@@ -1,15 +1,28 @@
 //! Labels and attributes: one row for each node or edge.
 
+use std::cmp::Ordering;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Rows of possibly different lengths, stored end to end as in an Arrow list array.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rows<T> {
     values: Vec<T>,
     ends: Vec<u32>,
 }
 
+impl<T> Default for Rows<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), ends: Vec::new() }
+    }
+}
+
 impl<T> Rows<T> {
+    /// One row for each value.
+    pub fn from_column(values: Vec<T>) -> Self {
+        Self { ends: (1..=values.len() as u32).collect(), values }
+    }
+
     pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
         self.values.extend(row);
         self.ends.push(self.values.len() as u32);
@@ -18,6 +31,43 @@ impl<T> Rows<T> {
     pub fn row(&self, index: usize) -> &[T] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.values[start as usize..self.ends[index] as usize]
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> {
+        (0..self.len()).map(|index| self.row(index))
+    }
+
+    /// All rows, end to end.
+    pub fn values(&self) -> &[T] {
+        &self.values
+    }
+}
+
+impl<T: Copy> Rows<T> {
+    /// The rows at `indices`, in that order.
+    pub fn select(&self, indices: &[u32]) -> Self {
+        let mut rows = Self { values: Vec::with_capacity(indices.len()), ends: Vec::with_capacity(indices.len()) };
+        for &index in indices {
+            rows.push(self.row(index as usize).iter().copied());
+        }
+        rows
+    }
+}
+
+impl<T, R: IntoIterator<Item = T>> FromIterator<R> for Rows<T> {
+    fn from_iter<I: IntoIterator<Item = R>>(rows: I) -> Self {
+        let mut all = Self::default();
+        rows.into_iter().for_each(|row| all.push(row));
+        all
     }
 }
 
@@ -35,6 +85,33 @@ impl Labels {
         match self {
             Self::Numbers(rows) => xxh3_64(bytemuck::cast_slice(rows.row(index))),
             Self::Text(texts) => !xxh3_64(texts[index].as_bytes()),
+        }
+    }
+
+    /// The number of nodes or edges that are labelled.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Numbers(rows) => rows.len(),
+            Self::Text(texts) => texts.len(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The labels at `indices`, in that order.
+    pub fn select(&self, indices: &[u32]) -> Self {
+        match self {
+            Self::Numbers(rows) => Self::Numbers(rows.select(indices)),
+            Self::Text(texts) => Self::Text(indices.iter().map(|&index| texts[index as usize].clone()).collect()),
+        }
+    }
+
+    pub(super) fn compare(&self, a: usize, b: usize) -> Ordering {
+        match self {
+            Self::Numbers(rows) => rows.row(a).cmp(rows.row(b)),
+            Self::Text(texts) => texts[a].cmp(&texts[b]),
         }
     }
 }

@@ -1,0 +1,111 @@
+//! Edges as a source lists them, and how repeats are merged.
+
+use std::cmp::Ordering;
+
+use super::{GraphError, Labels, Rows};
+
+/// Pairs of nodes, with an optional weight, label and attribute row for each pair.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EdgeList {
+    pub pairs: Vec<[u32; 2]>,
+    pub weights: Option<Vec<f64>>,
+    pub labels: Option<Labels>,
+    pub attributes: Option<Rows<f64>>,
+}
+
+/// The same for both directions of an edge, and ordered as the pairs `[smaller end, larger end]` are.
+fn key([a, b]: [u32; 2]) -> u64 {
+    u64::from(a.min(b)) << 32 | u64::from(a.max(b))
+}
+
+impl EdgeList {
+    /// Splits the list into each edge once, in ascending order, and the extra listings: self loops, and repeats whose
+    /// label or attributes differ.
+    pub(super) fn merge(self, num_nodes: usize) -> Result<(Self, Self), GraphError> {
+        if self.pairs.iter().all(|[a, b]| a < b) && self.pairs.is_sorted_by(|a, b| a < b) {
+            Ok((self, Self::default()))
+        } else if self.weights.is_none() && self.labels.is_none() && self.attributes.is_none() {
+            Ok(merge_pairs(self.pairs, num_nodes))
+        } else {
+            self.merge_rows()
+        }
+    }
+
+    fn merge_rows(self) -> Result<(Self, Self), GraphError> {
+        let mut order: Vec<(u64, u32)> = self.pairs.iter().map(|&pair| key(pair)).zip(0..).collect();
+        order.sort_unstable();
+        let (mut kept, mut extra) = (Vec::with_capacity(order.len()), Vec::new());
+        for listings in order.chunk_by_mut(|a, b| a.0 == b.0) {
+            let [a, b] = self.pairs[listings[0].1 as usize];
+            if let Some(weights) = self.weights.as_ref().filter(|_| a != b) {
+                let first = weights[listings[0].1 as usize];
+                if let Some(&(_, edge)) = listings.iter().find(|&&(_, edge)| weights[edge as usize] != first) {
+                    return Err(GraphError::TwoWeights { edge: edge as usize, first, second: weights[edge as usize] });
+                }
+            }
+            // The least listing stands for the edge, so that the order of the source's lines does not matter.
+            listings.sort_by(|a, b| self.compare(a.1, b.1));
+            for (rank, same) in listings.chunk_by(|a, b| self.compare(a.1, b.1).is_eq()).enumerate() {
+                if rank == 0 && a != b { &mut kept } else { &mut extra }.push(same[0].1);
+            }
+        }
+        let mut edges = self.select(&kept);
+        edges.pairs.iter_mut().for_each(|pair| *pair = [pair[0].min(pair[1]), pair[0].max(pair[1])]);
+        Ok((edges, if extra.is_empty() { Self::default() } else { self.select(&extra) }))
+    }
+
+    fn compare(&self, a: u32, b: u32) -> Ordering {
+        let (a, b) = (a as usize, b as usize);
+        let numbers = |a: &[f64], b: &[f64]| {
+            let differing = a.iter().zip(b).find(|(a, b)| a != b && a.to_bits() != b.to_bits());
+            differing.map_or(a.len().cmp(&b.len()), |(a, b)| a.total_cmp(b))
+        };
+        (self.labels.as_ref().map_or(Ordering::Equal, |labels| labels.compare(a, b)))
+            .then_with(|| self.attributes.as_ref().map_or(Ordering::Equal, |rows| numbers(rows.row(a), rows.row(b))))
+            .then_with(|| self.weights.as_ref().map_or(Ordering::Equal, |weights| weights[a].total_cmp(&weights[b])))
+    }
+
+    /// The listings at `indices`, in that order.
+    pub fn select(&self, indices: &[u32]) -> Self {
+        Self {
+            pairs: indices.iter().map(|&index| self.pairs[index as usize]).collect(),
+            weights: self.weights.as_ref().map(|weights| indices.iter().map(|&at| weights[at as usize]).collect()),
+            labels: self.labels.as_ref().map(|labels| labels.select(indices)),
+            attributes: self.attributes.as_ref().map(|rows| rows.select(indices)),
+        }
+    }
+}
+
+/// Merges bare pairs by a counting sort on the smaller end. Sources list a node's neighbours nearly in order, so little
+/// is left to compare.
+fn merge_pairs(mut pairs: Vec<[u32; 2]>, num_nodes: usize) -> (EdgeList, EdgeList) {
+    let mut next = vec![0u32; num_nodes + 1];
+    for &[a, b] in &pairs {
+        next[a.min(b) as usize + 1] += 1;
+    }
+    for node in 1..next.len() {
+        next[node] += next[node - 1];
+    }
+    let mut larger = vec![0; pairs.len()];
+    for &[a, b] in &pairs {
+        let slot = &mut next[a.min(b) as usize];
+        larger[*slot as usize] = a.max(b);
+        *slot += 1;
+    }
+    pairs.clear();
+    let mut loops = Vec::new();
+    let mut seen_from = vec![u32::MAX; num_nodes];
+    let mut start = 0;
+    for (node, &end) in (0..).zip(&next[..num_nodes]) {
+        let first = pairs.len();
+        for &other in &larger[start..end as usize] {
+            if std::mem::replace(&mut seen_from[other as usize], node) != node {
+                if other == node { &mut loops } else { &mut pairs }.push([node, other]);
+            }
+        }
+        pairs[first..].sort_unstable_by_key(|pair| pair[1]);
+        start = end as usize;
+    }
+    pairs.shrink_to_fit();
+    (EdgeList { pairs, ..EdgeList::default() }, EdgeList { pairs: loops, ..EdgeList::default() })
+}

@@ -1,0 +1,77 @@
+//! A graph as its source describes it, and the checks that it must pass.
+
+use super::{EdgeList, Labels, Rows};
+
+/// The most nodes that one graph may have.
+pub const MAX_NODES: usize = 50_000_000;
+
+/// The most edges that a source may list for one graph.
+pub const MAX_EDGES: usize = 1_000_000_000;
+
+/// The input of [`Graph::try_new`](super::Graph::try_new). Edges may repeat, in either direction, and may be self loops.
+#[derive(Clone, Debug, Default)]
+pub struct GraphParts {
+    pub num_nodes: usize,
+    pub edges: EdgeList,
+    pub node_labels: Option<Labels>,
+    pub node_attributes: Option<Rows<f64>>,
+}
+
+/// Why parts are no graph. `edge` is a position in the list of edges, which lets a reader name the line.
+#[derive(Debug, thiserror::Error, PartialEq)]
+pub enum GraphError {
+    #[error("{0} nodes are more than the limit of {MAX_NODES} for one graph")]
+    TooManyNodes(usize),
+    #[error("{0} edges are more than the limit of {MAX_EDGES} for one graph")]
+    TooManyEdges(usize),
+    #[error("node {node} is out of range: the graph has {num_nodes} nodes, numbered from 0")]
+    NodeOutOfRange { edge: usize, node: u64, num_nodes: usize },
+    #[error("the weight {weight} is not a finite, positive number")]
+    Weight { edge: usize, weight: f64 },
+    #[error("an edge is listed with two different weights, {first} and {second}")]
+    TwoWeights { edge: usize, first: f64, second: f64 },
+    #[error("there are {found} {what} for {expected} {of}")]
+    Count { what: &'static str, found: usize, of: &'static str, expected: usize },
+}
+
+impl GraphError {
+    /// The position of the listed edge that is at fault, if one is.
+    pub fn edge(&self) -> Option<usize> {
+        match *self {
+            Self::NodeOutOfRange { edge, .. } | Self::Weight { edge, .. } | Self::TwoWeights { edge, .. } => Some(edge),
+            _ => None,
+        }
+    }
+}
+
+impl GraphParts {
+    pub(super) fn check(&self) -> Result<(), GraphError> {
+        let (num_nodes, edges) = (self.num_nodes, &self.edges);
+        let listed = edges.pairs.len();
+        if num_nodes > MAX_NODES {
+            return Err(GraphError::TooManyNodes(num_nodes));
+        }
+        if listed > MAX_EDGES {
+            return Err(GraphError::TooManyEdges(listed));
+        }
+        for (what, found, of, expected) in [
+            ("node labels", self.node_labels.as_ref().map(Labels::len), "nodes", num_nodes),
+            ("rows of node attributes", self.node_attributes.as_ref().map(Rows::len), "nodes", num_nodes),
+            ("weights", edges.weights.as_ref().map(Vec::len), "edges", listed),
+            ("edge labels", edges.labels.as_ref().map(Labels::len), "edges", listed),
+            ("rows of edge attributes", edges.attributes.as_ref().map(Rows::len), "edges", listed),
+        ] {
+            if let Some(found) = found.filter(|&found| found != expected) {
+                return Err(GraphError::Count { what, found, of, expected });
+            }
+        }
+        let ends = edges.pairs.as_flattened();
+        if let Some(at) = ends.iter().position(|&node| node as usize >= num_nodes) {
+            return Err(GraphError::NodeOutOfRange { edge: at / 2, node: ends[at].into(), num_nodes });
+        }
+        match edges.weights.iter().flatten().enumerate().find(|(_, weight)| !(weight.is_finite() && **weight > 0.0)) {
+            Some((edge, &weight)) => Err(GraphError::Weight { edge, weight }),
+            None => Ok(()),
+        }
+    }
+}

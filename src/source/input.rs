@@ -1,0 +1,81 @@
+//! Where graphs come from, and in which layout.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::tree::TreeSettings;
+
+/// The layouts that can be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// A TU data set, as a folder or zip
+    Tu,
+    /// The text format of DGCNN and GIN
+    Dgcnn,
+    /// An OGB raw folder
+    Ogb,
+    /// JSON Lines, one graph a line
+    Jsonl,
+    /// An edge list, or a folder of them
+    Edges,
+    /// A Parquet file, or a folder of them
+    Parquet,
+    /// An Arrow IPC file or stream
+    Arrow,
+}
+
+/// What an edge list's third column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum ThirdColumn {
+    /// The edge's weight
+    Weight,
+    /// A category, kept as the edge's label
+    Label,
+    /// A number such as a time, kept as an attribute of the edge
+    Attribute,
+    /// Nothing to keep
+    Ignore,
+}
+
+/// What the input itself may leave open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct ReadOptions {
+    pub format: Option<Format>,
+    pub third_column: Option<ThirdColumn>,
+    /// Whether an edge list's first row names its columns.
+    pub header: Option<bool>,
+}
+
+/// A source of graphs: a file, a folder, `tu:NAME`, or `-` for standard input.
+#[derive(Clone, Debug)]
+pub struct Input {
+    path: PathBuf,
+    options: ReadOptions,
+}
+
+impl Input {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), options: ReadOptions::default() }
+    }
+
+    pub fn with_options(self, options: ReadOptions) -> Self {
+        Self { options, ..self }
+    }
+
+    /// The input as the user named it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn options(&self) -> ReadOptions {
+        self.options
+    }
+
+    /// The settings of the trees in a converted folder.
+    pub fn stored_settings(&self) -> Option<TreeSettings> {
+        None
+    }
+}
