@@ -1,1 +1,26 @@
 //! ONNX graph builder, gradients, optimiser and runtime.
+//!
+//! A network is written once, as a function from [`Layers`] to a [`Tensor`] of logits. [`Network`] derives from it the
+//! graph of one training step and the inference graph, which a [`Stepper`] and a [`Session`] run.
+//!
+//! The graphs use only operators of opset 18 that ONNX Runtime's CUDA provider runs without cuDNN, and do no
+//! arithmetic on shapes, which would fall back to the CPU.
+
+mod adam;
+mod batch;
+mod file;
+mod gradient;
+mod layers;
+mod network;
+mod operators;
+mod proto;
+mod runtime;
+mod tensor;
+#[cfg(test)]
+mod tests;
+
+pub use batch::Batch;
+pub use layers::Layers;
+pub use network::{Network, State};
+pub use runtime::{Device, DeviceChoice, Runtime, RuntimeError, Session, Stepper};
+pub use tensor::{Dimension, Tensor};

@@ -1,0 +1,35 @@
+//! The values of a graph's inputs for one run.
+
+use rand::{Rng, RngExt};
+
+pub(super) enum Array {
+    Matrix { columns: usize, values: Vec<f32> },
+    Indices(Vec<i64>),
+}
+
+/// Arrays by name. A graph takes those that it has inputs for.
+#[derive(Default)]
+pub struct Batch {
+    arrays: Vec<(String, Array)>,
+}
+
+impl Batch {
+    /// Supplies a [`Tensor::input`](super::Tensor::input), row after row.
+    pub fn matrix(&mut self, name: impl Into<String>, columns: usize, values: Vec<f32>) {
+        self.arrays.push((name.into(), Array::Matrix { columns, values }));
+    }
+
+    /// Supplies a [`Tensor::indices`](super::Tensor::indices).
+    pub fn indices(&mut self, name: impl Into<String>, values: Vec<i64>) {
+        self.arrays.push((name.into(), Array::Indices(values)));
+    }
+
+    /// Supplies the seeds of a [`Layers::dropout`](super::Layers::dropout) on `rows` rows.
+    pub fn seeds(&mut self, name: &str, rows: usize, random: &mut (impl Rng + ?Sized)) {
+        self.matrix(name, 1, (0..rows).map(|_| random.random()).collect());
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Array> {
+        self.arrays.iter().find(|entry| entry.0 == name).map(|entry| &entry.1)
+    }
+}

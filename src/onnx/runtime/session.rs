@@ -1,0 +1,72 @@
+//! One graph, loaded for one thread.
+
+use ort::ep::CUDA;
+use ort::session::SessionInputValue;
+use ort::session::builder::GraphOptimizationLevel;
+use ort::value::TensorRef;
+
+use super::{Device, Runtime, RuntimeError};
+use crate::onnx::batch::{Array, Batch};
+use crate::onnx::file;
+
+/// A loaded inference graph.
+pub struct Session {
+    pub(super) inner: ort::session::Session,
+}
+
+impl Session {
+    /// Loads an ONNX file. On CUDA this fails unless every operator is placed there.
+    pub fn open(runtime: &Runtime, graph: &[u8]) -> Result<Self, RuntimeError> {
+        Self::open_at(runtime, graph, GraphOptimizationLevel::Level2)
+    }
+
+    pub(super) fn open_at(
+        runtime: &Runtime,
+        graph: &[u8],
+        level: GraphOptimizationLevel,
+    ) -> Result<Self, RuntimeError> {
+        // One thread keeps ScatterND sound, and results the same on any number of cores. Memory patterns are kept for
+        // each combination of input shapes, which would grow without end.
+        let mut builder = ort::session::Session::builder(&runtime.environment)?
+            .with_intra_threads(1)?
+            .with_inter_threads(1)?
+            .with_memory_pattern(false)?
+            .with_optimization_level(level)?;
+        if runtime.device == Device::Cuda {
+            // TF32 would cost three decimal digits, and the fused softmax needs cuDNN.
+            builder = builder
+                .with_execution_providers([CUDA::default().with_tf32(false).build().error_on_failure()])?
+                .with_disable_cpu_fallback()?
+                .with_disabled_optimizers("BiasSoftmaxFusion")?;
+        }
+        Ok(Self { inner: builder.commit_from_memory(&file::for_one_thread(graph)?)? })
+    }
+
+    /// The output `scores`, row after row. A validation graph also takes `weights`.
+    pub fn scores(&mut self, batch: &Batch, weights: Option<&[f32]>) -> Result<Vec<f32>, RuntimeError> {
+        let inputs = self.inputs(batch, |name| weights.filter(|_| name == "weights").map(column))?;
+        let outputs = self.inner.run(&inputs[..])?;
+        let scores = outputs.get("scores").ok_or_else(|| RuntimeError::Run("the graph gives no scores".into()))?;
+        Ok(scores.try_extract_tensor::<f32>()?.1.to_vec())
+    }
+
+    /// A value for each of the graph's inputs, from `batch` or else from `other`. Nothing is copied.
+    pub(super) fn inputs<'a>(
+        &self,
+        batch: &'a Batch,
+        other: impl Fn(&str) -> Option<ort::Result<SessionInputValue<'a>>>,
+    ) -> Result<Vec<SessionInputValue<'a>>, RuntimeError> {
+        let value = |name: &str| match batch.get(name) {
+            Some(Array::Matrix { columns, values }) => {
+                Ok(TensorRef::from_array_view(([values.len() / columns, *columns], &values[..]))?.into())
+            }
+            Some(Array::Indices(values)) => Ok(TensorRef::from_array_view(([values.len()], &values[..]))?.into()),
+            None => Ok(other(name).ok_or_else(|| RuntimeError::Input(name.into()))??),
+        };
+        self.inner.inputs().iter().map(|input| value(input.name())).collect()
+    }
+}
+
+pub(super) fn column(values: &[f32]) -> ort::Result<SessionInputValue<'_>> {
+    Ok(TensorRef::from_array_view(([values.len(), 1], values))?.into())
+}
