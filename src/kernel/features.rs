@@ -49,6 +49,10 @@ impl Features {
         &self.entries[start..self.ends[row]]
     }
 
+    pub fn rows(&self) -> impl Iterator<Item = &[(u32, u32)]> + Clone {
+        (0..self.num_rows()).map(|row| self.row(row))
+    }
+
     /// The column of a label that some row has.
     pub fn column(&self, label: u64) -> Option<u32> {
         self.columns.get(&label).copied()

@@ -9,19 +9,17 @@ const BLOCK_VALUES: usize = 1 << 18;
 /// A kernel's values between all the rows of a feature matrix. None is stored.
 pub struct Gram<'a> {
     features: &'a Features,
-    kernel: Kernel,
     index: Index,
 }
 
 impl<'a> Gram<'a> {
     pub fn new(features: &'a Features, kernel: Kernel) -> Self {
-        Self { features, kernel, index: Index::new(features, kernel.overlap()) }
+        Self { features, index: Index::new(features.rows(), features.labels().len(), kernel) }
     }
 
     /// Fills `out`, which has a place for every row, with one row of the matrix.
     pub fn row(&self, row: usize, out: &mut [f64]) {
-        self.index.overlaps(self.features.row(row), out);
-        self.kernel.apply(self.index.sizes()[row], self.index.sizes(), out);
+        self.index.similarities(self.features.row(row), self.index.sizes()[row], out);
     }
 
     /// Passes the whole matrix to `write` in row-major order, a few rows at a time, so that it need not fit in memory.

@@ -8,7 +8,9 @@ mod gram;
 mod index;
 mod labels;
 pub(crate) mod parallel;
+mod simd;
 mod similarity;
+pub mod svm;
 
 pub use features::Features;
 pub use gram::Gram;

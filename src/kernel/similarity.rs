@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Features;
+use super::{Features, simd};
 
 /// A kernel by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -58,15 +58,34 @@ impl Kernel {
         if self == Self::Minmax { Overlap::Minimum } else { Overlap::Product }
     }
 
+    /// The overlap with itself of a graph with these counts.
+    pub(crate) fn size(self, counts: impl Iterator<Item = u32>) -> f64 {
+        counts.map(f64::from).map(|count| if self == Self::Minmax { count } else { count * count }).sum()
+    }
+
+    /// The kernel's value between a graph of that size and itself.
+    pub(crate) fn diagonal(self, size: f64) -> f64 {
+        if self == Self::Linear { size } else { 1.0 }
+    }
+
     /// Turns the overlaps of a graph of size `size` with graphs of sizes `sizes` into kernel values.
+    #[inline(always)]
     pub(crate) fn apply(self, size: f64, sizes: &[f64], overlaps: &mut [f64]) {
         let pairs = overlaps.iter_mut().zip(sizes);
         match self {
             Self::Linear => {}
-            Self::Rbf { gamma } => pairs.for_each(|(x, other)| *x = (-gamma * (size + other - 2.0 * *x)).exp()),
-            // Two graphs without nodes are alike, as any graph is like itself.
-            Self::Minmax if size == 0.0 => pairs.for_each(|(x, &other)| *x = f64::from(other == 0.0)),
-            Self::Minmax => pairs.for_each(|(x, other)| *x /= size + other - *x),
+            Self::Rbf { gamma } => {
+                for (value, other) in pairs {
+                    *value = simd::exp(-gamma * (size + other - 2.0 * *value));
+                }
+            }
+            Self::Minmax => {
+                for (value, other) in pairs {
+                    // Two graphs without nodes are alike, as any graph is like itself.
+                    let larger = size + other - *value;
+                    *value = if larger == 0.0 { 1.0 } else { *value / larger };
+                }
+            }
         }
     }
 }
@@ -76,13 +95,6 @@ impl Kernel {
 pub(crate) enum Overlap {
     Product,
     Minimum,
-}
-
-impl Overlap {
-    /// A graph's overlap with itself.
-    pub fn size(self, counts: impl Iterator<Item = u32>) -> f64 {
-        counts.map(f64::from).map(|count| if self == Self::Product { count * count } else { count }).sum()
-    }
 }
 
 impl Gamma {

@@ -7,6 +7,7 @@ mod folder;
 mod manifest;
 pub mod network;
 mod predictor;
+pub(crate) mod wl_et;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 pub use folder::{check_destination, is_model};
 pub use manifest::{Manifest, Needs, Settings, Training, Validation};
-pub use predictor::{Input, Prediction, Predictor, Unfit};
+pub use predictor::{Input, Prediction, Predictor, Unfit, predicted_class};
 
 use crate::graph::Graph;
 use crate::tree::{Tree, TreeSettings};
@@ -97,6 +98,7 @@ impl Model {
     pub fn load(path: &Path) -> Result<Self, ModelError> {
         let (manifest, files) = folder::read(path)?;
         let loaded = match manifest.model.as_str() {
+            wl_et::KIND => wl_et::load(&manifest, files),
             "etl" => network::load(&manifest, files),
             other => {
                 let cause = format!("this version has no model of the kind {other:?}");

@@ -27,9 +27,13 @@ pub struct Prediction {
 impl Prediction {
     /// The prediction of the first class with the greatest score.
     pub fn new(scores: Vec<f64>) -> Self {
-        let class = (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best });
-        Self { class, scores }
+        Self { class: predicted_class(&scores), scores }
     }
+}
+
+/// The place of the first greatest score.
+pub fn predicted_class<T: PartialOrd>(scores: &[T]) -> usize {
+    (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
 }
 
 /// Why a model cannot classify a graph.

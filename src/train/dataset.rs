@@ -11,11 +11,14 @@ use crate::kernel::parallel;
 use crate::model::Needs;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
+/// Work and memory for pairs of classes grow with the square of this.
+pub(super) const MAX_CLASSES: usize = 1000;
+
 /// The graphs of a data set, in source order, and their trees.
 pub struct Dataset {
     ids: Vec<String>,
     graphs: Vec<Graph>,
-    num_classes: usize,
+    class_names: Vec<String>,
     workers: usize,
     stored: Option<TreeSettings>,
     trees: Mutex<HashMap<TreeSettings, Arc<[Tree]>>>,
@@ -23,8 +26,8 @@ pub struct Dataset {
 
 impl Dataset {
     /// `ids` has an id for each graph. Work on the whole data set uses `workers` threads.
-    pub fn new(ids: Vec<String>, graphs: Vec<Graph>, num_classes: usize, workers: usize) -> Self {
-        Self { ids, graphs, num_classes, workers, stored: None, trees: Mutex::default() }
+    pub fn new(ids: Vec<String>, graphs: Vec<Graph>, class_names: Vec<String>, workers: usize) -> Self {
+        Self { ids, graphs, class_names, workers, stored: None, trees: Mutex::default() }
     }
 
     /// Adds the trees that came with the graphs, one each.
@@ -41,7 +44,11 @@ impl Dataset {
     }
 
     pub fn num_classes(&self) -> usize {
-        self.num_classes
+        self.class_names.len()
+    }
+
+    pub fn class_names(&self) -> &[String] {
+        &self.class_names
     }
 
     pub fn workers(&self) -> usize {
@@ -76,6 +83,15 @@ pub struct Part {
     pub indices: Vec<usize>,
     /// The class of each of those graphs, in the same order. A part may lack some classes.
     pub classes: Vec<u32>,
+}
+
+impl Part {
+    /// The number of graphs of each class.
+    pub fn class_sizes(&self, num_classes: usize) -> Vec<usize> {
+        let mut sizes = vec![0; num_classes];
+        self.classes.iter().for_each(|&class| sizes[class as usize] += 1);
+        sizes
+    }
 }
 
 /// The classes of a data set.
@@ -124,7 +140,7 @@ impl Classes {
                 });
             }
         }
-        Ok(names)
+        if names.len() > MAX_CLASSES { Err(TrainError::TooManyClasses(names.len())) } else { Ok(names) }
     }
 
     /// Those of the graphs at `indices` that have a class.

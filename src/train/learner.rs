@@ -22,6 +22,11 @@ pub trait Learner: Sync {
 
     /// The settings that a step, counted from 0, adds to its candidate's.
     fn step(&self, candidate: &Settings, step: usize) -> Settings;
+
+    /// What the user should know about the training so far.
+    fn warning(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Trains one candidate. Workers call it at the same time, and each call uses one thread.

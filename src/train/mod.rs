@@ -1,13 +1,24 @@
 //! Training, model selection and evaluation.
 //!
-//! A kind of model implements [`Learner`], and the harness does the rest.
+//! A kind of model implements [`Learner`], and a [`Search`] chooses its settings, trains it and evaluates it.
 
+mod class_weight;
 mod dataset;
+mod evaluate;
 mod learner;
+mod metrics;
 pub mod network;
+mod search;
+mod splits;
+mod wl_et;
 
+pub use class_weight::ClassWeight;
 pub use dataset::{Classes, Dataset, Part};
+pub use evaluate::{FoldReport, Protocol, Report};
 pub use learner::{Learner, Trainer, Trial};
+pub use search::Search;
+pub use splits::{Split, SplitError};
+pub use wl_et::{SolverKind, WlEtLearner, WlEtOptions};
 
 use crate::model::{Cause, ModelError, Unfit};
 
@@ -25,6 +36,14 @@ pub enum TrainError {
          graphs), and entrotree only classifies; put the values into ranges first"
     )]
     Regression { distinct: usize, graphs: usize, example: String },
+    #[error(
+        "the input's graphs have regression targets instead of classes, and entrotree only classifies; put the values into ranges first"
+    )]
+    Targets,
+    #[error("the graphs have {0} different classes, and at most {max} can be learned", max = dataset::MAX_CLASSES)]
+    TooManyClasses(usize),
+    #[error("a weight is given for the class {class:?}, but the classes are {known:?}")]
+    UnknownClass { class: String, known: Vec<String> },
     #[error("graph {id:?} cannot be used")]
     Unfit { id: String, source: Unfit },
     #[error(transparent)]

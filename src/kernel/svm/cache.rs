@@ -1,0 +1,82 @@
+//! Rows of the Gram matrix, computed on demand and kept within a budget.
+
+use crate::kernel::features::Entry;
+use crate::kernel::index::Index;
+use crate::kernel::{Kernel, simd};
+
+/// Kernel values are kept in single precision, as LIBSVM keeps them. Smaller ones than this become 0, since
+/// arithmetic on subnormal numbers is very slow.
+const NEGLIGIBLE: f64 = 1e-20;
+
+pub(super) struct Cache<'a> {
+    graphs: Vec<&'a [Entry]>,
+    index: Index,
+    diagonal: Vec<f32>,
+    /// The slot of each graph whose row is kept.
+    slot_of: Vec<Option<u32>>,
+    slots: Vec<Slot>,
+    capacity: usize,
+    /// The next slot to consider for eviction, as in the clock algorithm.
+    hand: usize,
+    scratch: Vec<f64>,
+}
+
+struct Slot {
+    graph: usize,
+    used: bool,
+    values: Box<[f32]>,
+}
+
+impl<'a> Cache<'a> {
+    pub fn new(graphs: Vec<&'a [Entry]>, num_columns: usize, kernel: Kernel, bytes: usize) -> Self {
+        let index = Index::new(graphs.iter().copied(), num_columns, kernel);
+        Self {
+            diagonal: index.sizes().iter().map(|&size| kernel.diagonal(size) as f32).collect(),
+            index,
+            slot_of: vec![None; graphs.len()],
+            slots: Vec::new(),
+            capacity: (bytes / (size_of::<f32>() * graphs.len().max(1))).max(1),
+            hand: 0,
+            scratch: vec![0.0; graphs.len()],
+            graphs,
+        }
+    }
+
+    pub fn diagonal(&self, graph: usize) -> f32 {
+        self.diagonal[graph]
+    }
+
+    /// The kernel's values between `graph` and every graph.
+    pub fn row(&mut self, graph: usize) -> &[f32] {
+        let slot = match self.slot_of[graph] {
+            Some(slot) => slot as usize,
+            None => self.compute(graph),
+        };
+        self.slots[slot].used = true;
+        &self.slots[slot].values
+    }
+
+    fn compute(&mut self, graph: usize) -> usize {
+        let slot = if self.slots.len() < self.capacity {
+            self.slots.push(Slot { graph, used: false, values: vec![0.0; self.graphs.len()].into() });
+            self.slots.len() - 1
+        } else {
+            while std::mem::take(&mut self.slots[self.hand].used) {
+                self.hand = (self.hand + 1) % self.capacity;
+            }
+            self.slot_of[std::mem::replace(&mut self.slots[self.hand].graph, graph)] = None;
+            self.hand
+        };
+        self.slot_of[graph] = Some(slot as u32);
+        self.index.similarities(self.graphs[graph], self.index.sizes()[graph], &mut self.scratch);
+        simd::widest(
+            #[inline(always)]
+            || {
+                for (kept, &value) in self.slots[slot].values.iter_mut().zip(&self.scratch) {
+                    *kept = (if value < NEGLIGIBLE { 0.0 } else { value }) as f32;
+                }
+            },
+        );
+        slot
+    }
+}

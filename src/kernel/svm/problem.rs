@@ -1,0 +1,191 @@
+//! A training set, and the solutions of its pairs of classes.
+
+use std::ops::Range;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxHashMap;
+
+use super::cache::Cache;
+use super::dual::Dual;
+use super::linear::Descent;
+use super::machine::Machine;
+use super::probability::{Outcome, Slopes, couple};
+use super::smo::Smo;
+use super::{Solver, Svc, pairs};
+use crate::kernel::features::Entry;
+use crate::kernel::{Features, Kernel};
+
+/// Calibration uses this many folds, or as many of them as give [`CALIBRATION_GRAPHS`] decision values.
+const CALIBRATION_FOLDS: usize = 5;
+const CALIBRATION_GRAPHS: usize = 4000;
+
+/// What to train on.
+#[derive(Clone, Copy)]
+pub struct Examples<'a> {
+    pub features: &'a Features,
+    /// The training graphs' rows of `features`.
+    pub rows: &'a [usize],
+    /// The class of each of those.
+    pub classes: &'a [u32],
+    /// For every class, whether it has graphs or not, the factor on C.
+    pub class_weights: &'a [f64],
+}
+
+/// A C-SVC in training. Solving it for one C after another, in ascending order, starts each from the last.
+///
+/// Training graphs of one class with equal counts become one graph with their total weight, which leaves the classifier
+/// as it is and can halve the problem.
+pub struct Problem<'a> {
+    examples: Examples<'a>,
+    kernel: Kernel,
+    /// The distinct training graphs, class by class, and then the held-out graphs.
+    graphs: Vec<&'a [Entry]>,
+    /// The range of `graphs` of each class, and then that of the held-out graphs.
+    groups: Vec<Range<usize>>,
+    /// Where in `graphs` each example is.
+    graph_of: Vec<usize>,
+    engine: Engine<'a>,
+    /// The last C and its solutions.
+    solved: Option<(f64, Vec<Dual>)>,
+    converged: bool,
+}
+
+enum Engine<'a> {
+    Smo(Box<Smo>, Box<Cache<'a>>),
+    Descent(Descent<'a>),
+}
+
+impl<'a> Problem<'a> {
+    /// `held_out` are the rows that [`Self::held_out_scores`] scores.
+    ///
+    /// # Panics
+    /// If the linear solver is given another kernel.
+    pub fn new(examples: Examples<'a>, held_out: &[usize], kernel: Kernel, solver: Solver) -> Self {
+        let Examples { features, rows, classes, class_weights } = examples;
+        let mut by_class = vec![Vec::new(); class_weights.len()];
+        classes.iter().enumerate().for_each(|(example, &class)| by_class[class as usize].push(example));
+        let (mut graphs, mut groups, mut graph_of) = (Vec::new(), Vec::new(), vec![0; rows.len()]);
+        for members in by_class {
+            let (start, mut known) = (graphs.len(), FxHashMap::default());
+            for example in members {
+                let row = features.row(rows[example]);
+                graph_of[example] = *known.entry(row).or_insert_with(|| {
+                    graphs.push(row);
+                    graphs.len() - 1
+                });
+            }
+            groups.push(start..graphs.len());
+        }
+        groups.push(graphs.len()..graphs.len() + held_out.len());
+        graphs.extend(held_out.iter().map(|&row| features.row(row)));
+
+        let columns = features.labels().len();
+        let engine = match solver {
+            Solver::Smo { cache_bytes } => {
+                Engine::Smo(Box::default(), Box::new(Cache::new(graphs.clone(), columns, kernel, cache_bytes)))
+            }
+            Solver::Linear => {
+                assert_eq!(kernel, Kernel::Linear, "the linear solver takes no other kernel");
+                Engine::Descent(Descent::new(graphs.clone(), columns))
+            }
+        };
+        Self { examples, kernel, graphs, groups, graph_of, engine, solved: None, converged: true }
+    }
+
+    /// Solves for `c`, and returns a row of uncalibrated probabilities for each held-out graph.
+    pub fn held_out_scores(&mut self, c: f64) -> Vec<f64> {
+        let start = self.solved.take();
+        let duals = self.solve(c, &self.weights(|_| true), start);
+        let classes = self.num_classes();
+        let mut scores = vec![0.0; self.groups[classes].len() * classes];
+        for (graph, scores) in scores.chunks_mut(classes).enumerate() {
+            couple(
+                duals.iter().map(|dual| (dual.decision(dual.coefficients.len() + graph), Slopes::UNCALIBRATED)),
+                scores,
+            );
+        }
+        self.solved = Some((c, duals));
+        scores
+    }
+
+    /// The classifier for `c`. Its probabilities are calibrated by a cross-validation, whose folds `seed` decides.
+    pub fn fit(&mut self, c: f64, seed: u64) -> Svc {
+        let duals = self.solve(c, &self.weights(|_| true), None);
+        let machine = Machine::new(self.kernel, self.examples.features.labels(), &self.graphs, &self.groups, &duals);
+        let biases = duals.iter().map(|dual| dual.bias).collect();
+        Svc { classes: self.num_classes(), machine, biases, slopes: self.calibrate(c, seed) }
+    }
+
+    /// False if the solver has ever stopped at its limit of steps, short of the optimum.
+    pub fn converged(&self) -> bool {
+        self.converged
+    }
+
+    fn num_classes(&self) -> usize {
+        self.examples.class_weights.len()
+    }
+
+    /// Each distinct graph's total weight over the examples that are `included`.
+    fn weights(&self, included: impl Fn(usize) -> bool) -> Vec<f64> {
+        let mut weights = vec![0.0; self.graphs.len()];
+        for example in (0..self.graph_of.len()).filter(|&example| included(example)) {
+            weights[self.graph_of[example]] += self.examples.class_weights[self.examples.classes[example] as usize];
+        }
+        weights
+    }
+
+    fn solve(&mut self, c: f64, weights: &[f64], start: Option<(f64, Vec<Dual>)>) -> Vec<Dual> {
+        let classes = self.num_classes();
+        let origin =
+            |[first, second]: [usize; 2]| Dual::new([first, second, classes].map(|at| self.groups[at].clone()));
+        let (last_c, mut duals) = start.unwrap_or_else(|| (c, pairs(classes).map(origin).collect()));
+        for dual in &mut duals {
+            let bounds = dual.bounds(c, weights);
+            let present = [1, 0].map(|end| bounds.iter().any(|bound| bound[end] != 0.0));
+            if present != [true; 2] {
+                // A class without graphs loses to every class that has some.
+                dual.bias = if present[0] { 1.0 } else { -1.0 };
+                continue;
+            }
+            dual.warm_start(c / last_c, &bounds);
+            self.converged &= match &mut self.engine {
+                Engine::Smo(smo, cache) => smo.solve(dual, &bounds, cache),
+                Engine::Descent(descent) => descent.solve(dual, &bounds),
+            };
+        }
+        duals
+    }
+
+    fn calibrate(&mut self, c: f64, seed: u64) -> Vec<Slopes> {
+        let Examples { classes, class_weights, .. } = self.examples;
+        let mut order: Vec<usize> = (0..classes.len()).collect();
+        order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+        order.sort_by_key(|&example| classes[example]);
+        let mut fold_of = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(rank, &example)| fold_of[example] = rank % CALIBRATION_FOLDS);
+
+        let mut outcomes: Vec<Vec<Outcome>> = pairs(self.num_classes()).map(|_| Vec::new()).collect();
+        for fold in
+            (0..CALIBRATION_FOLDS).take_while(|fold| fold * order.len() < CALIBRATION_FOLDS * CALIBRATION_GRAPHS)
+        {
+            let duals = self.solve(c, &self.weights(|example| fold_of[example] != fold), None);
+            let mut held_out = vec![Vec::new(); self.num_classes()];
+            for example in (0..order.len()).filter(|&example| fold_of[example] == fold) {
+                let class = classes[example] as usize;
+                held_out[class].push(self.graph_of[example] - self.groups[class].start);
+            }
+            for (([first, second], dual), outcomes) in pairs(self.num_classes()).zip(&duals).zip(&mut outcomes) {
+                for (class, offset) in [(first, 0), (second, dual.graphs[0].len())] {
+                    outcomes.extend(held_out[class].iter().map(|place| Outcome {
+                        decision: dual.decision(offset + place),
+                        is_first: class == first,
+                        weight: class_weights[class],
+                    }));
+                }
+            }
+        }
+        outcomes.iter().map(|outcomes| Slopes::fit(outcomes)).collect()
+    }
+}
