@@ -7,7 +7,7 @@ mod parts;
 mod record;
 mod rows;
 
-pub(crate) use adjacency::Adjacency;
+pub(crate) use adjacency::{Adjacency, Link};
 pub use canonical::Canoniser;
 pub use edges::EdgeList;
 pub use parts::{GraphError, GraphParts, MAX_EDGES, MAX_NODES};

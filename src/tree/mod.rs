@@ -1,7 +1,28 @@
 //! Encoding trees of low structural entropy.
+//!
+//! Equation 1 equals `(2 Σ_edges w · log₂ vol(lowest common ancestor) − Σ_nodes d · log₂ d) / vol(V)`, and only the
+//! first sum depends on the tree. The code here calls it the cost, and keeps for each tree node its volume and its own
+//! weight: that of the edges whose lowest common ancestor it is.
 
+mod builder;
+mod clusters;
+mod combine;
+mod compress;
+mod entropy;
+mod greedy;
+mod hcse;
+mod hierarchy;
+mod logs;
+mod moves;
+mod random;
+mod refined;
+mod search;
 mod settings;
+mod stretch;
+mod tally;
+mod units;
 
+pub use builder::TreeBuilder;
 pub use settings::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
 use crate::graph::Graph;
@@ -54,6 +75,12 @@ impl Tree {
         Ok(Self { parents, entropy })
     }
 
+    /// Checks any tree over the nodes of `graph`, and works out its entropy.
+    pub fn measure(graph: &Graph, parents: Vec<Vec<u32>>) -> Result<Self, TreeError> {
+        let Self { parents, .. } = Self::try_new(graph.num_nodes(), parents, 0.0)?;
+        Ok(Self { entropy: entropy::Meter::default().entropy(graph, &parents), parents })
+    }
+
     /// `parents()[l][i]` is the parent, in level `l + 1`, of node `i` of level `l`. Level 0 is the graph's nodes.
     /// A graph without nodes has `height` empty lists.
     pub fn parents(&self) -> &[Vec<u32>] {
@@ -67,21 +94,5 @@ impl Tree {
     /// The graph's structural entropy on this tree (Equation 1), in bits.
     pub fn entropy(&self) -> f64 {
         self.entropy
-    }
-}
-
-/// Builds trees, reusing its scratch space from graph to graph.
-#[derive(Default)]
-pub struct TreeBuilder {}
-
-impl TreeBuilder {
-    pub fn build(&mut self, graph: &Graph, settings: TreeSettings) -> Tree {
-        // One module under a chain of single children.
-        let nodes = graph.num_nodes();
-        let mut parents = vec![vec![0; nodes.min(1)]; settings.height as usize];
-        parents[0] = vec![0; nodes];
-        let total = 2.0 * graph.edges().len() as f64;
-        let shares = graph.degrees().into_iter().filter(|&d| d > 0).map(|d| f64::from(d) / total);
-        Tree { parents, entropy: shares.map(|p| -p * p.log2()).sum() }
     }
 }

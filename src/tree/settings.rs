@@ -34,7 +34,10 @@ pub enum Method {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
+    /// About 1.5 times as fast, for up to 2% more entropy
     Fast,
+    /// Within about 1% of the best effort
     Default,
+    /// About 50 times as slow, and nearly always the minimum on small graphs
     Best,
 }

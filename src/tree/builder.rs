@@ -1,0 +1,59 @@
+//! From a graph to its tree.
+
+use super::entropy::Meter;
+use super::hcse::Hcse;
+use super::hierarchy::Hierarchy;
+use super::refined::Refiner;
+use super::{MAX_HEIGHT, Method, Tree, TreeSettings};
+use crate::graph::{Canoniser, Graph};
+
+/// Builds trees, reusing its scratch space from graph to graph.
+///
+/// ```
+/// use entrotree::graph::Graph;
+/// use entrotree::tree::{TreeBuilder, TreeSettings};
+///
+/// // Two triangles joined by an edge.
+/// let graph = Graph::from_edges(6, [[0, 1], [1, 2], [0, 2], [2, 3], [3, 4], [4, 5], [3, 5]])?;
+/// let tree = TreeBuilder::default().build(&graph, TreeSettings { height: 2, ..TreeSettings::default() });
+/// assert_eq!(tree.parents(), [vec![0, 0, 0, 1, 1, 1], vec![0, 0]]);
+/// assert_eq!(format!("{:.3}", tree.entropy()), "1.700");
+/// # Ok::<(), entrotree::graph::GraphError>(())
+/// ```
+#[derive(Default)]
+pub struct TreeBuilder {
+    canoniser: Canoniser,
+    volumes: Vec<u32>,
+    refiner: Refiner,
+    hcse: Hcse,
+    hierarchy: Hierarchy,
+    numbers: Vec<u32>,
+    level: Vec<u32>,
+    meter: Meter,
+}
+
+impl TreeBuilder {
+    /// The tree of `graph`, in near-linear time. It depends on the graph and the settings, and on nothing else: not on
+    /// how the nodes are numbered, nor on what was built before.
+    ///
+    /// # Panics
+    /// If the height is not from 1 to [`MAX_HEIGHT`].
+    pub fn build(&mut self, graph: &Graph, settings: TreeSettings) -> Tree {
+        let TreeSettings { height, method, effort } = settings;
+        assert!((1..=MAX_HEIGHT).contains(&height), "a tree's height is from 1 to {MAX_HEIGHT}, not {height}");
+        let parents = if height == 1 {
+            vec![vec![0; graph.num_nodes()]]
+        } else {
+            let (canonical, rank) = self.canoniser.canonise(graph);
+            let volume = |node| canonical.of(node).iter().map(|link| link.weight).sum::<u32>();
+            self.volumes.clear();
+            self.volumes.extend((0..rank.len() as u32).map(volume));
+            match method {
+                Method::Refined => self.refiner.build(canonical, &self.volumes, height, effort, &mut self.hierarchy),
+                Method::Hcse => self.hcse.build(canonical, &self.volumes, height, &mut self.hierarchy),
+            }
+            self.hierarchy.parents(rank, &mut self.numbers, &mut self.level)
+        };
+        Tree { entropy: self.meter.entropy(graph, &parents), parents }
+    }
+}
