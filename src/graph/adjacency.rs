@@ -27,6 +27,11 @@ impl Adjacency {
         self.starts.len() - 1
     }
 
+    /// Whether scratch space for this graph is better given back after each stage than kept for the next graph.
+    pub fn is_huge(&self) -> bool {
+        self.starts.len() + self.links.len() > 1 << 18
+    }
+
     /// All nodes' links.
     pub fn links(&self) -> &[Link] {
         &self.links

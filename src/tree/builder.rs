@@ -41,19 +41,22 @@ impl TreeBuilder {
     pub fn build(&mut self, graph: &Graph, settings: TreeSettings) -> Tree {
         let TreeSettings { height, method, effort } = settings;
         assert!((1..=MAX_HEIGHT).contains(&height), "a tree's height is from 1 to {MAX_HEIGHT}, not {height}");
-        let parents = if height == 1 {
-            vec![vec![0; graph.num_nodes()]]
-        } else {
-            let (canonical, rank) = self.canoniser.canonise(graph);
-            let volume = |node| canonical.of(node).iter().map(|link| link.weight).sum::<u32>();
-            self.volumes.clear();
-            self.volumes.extend((0..rank.len() as u32).map(volume));
-            match method {
-                Method::Refined => self.refiner.build(canonical, &self.volumes, height, effort, &mut self.hierarchy),
-                Method::Hcse => self.hcse.build(canonical, &self.volumes, height, &mut self.hierarchy),
-            }
-            self.hierarchy.parents(rank, &mut self.numbers, &mut self.level)
-        };
-        Tree { entropy: self.meter.entropy(graph, &parents), parents }
+        if height == 1 {
+            return self.meter.tree(graph, vec![vec![0; graph.num_nodes()]]);
+        }
+        let (canonical, rank) = self.canoniser.canonise(graph);
+        let volume = |node| canonical.of(node).iter().map(|link| link.weight).sum::<u32>();
+        self.volumes.clear();
+        self.volumes.extend((0..rank.len() as u32).map(volume));
+        match method {
+            Method::Refined => self.refiner.build(canonical, &self.volumes, height, effort, &mut self.hierarchy),
+            Method::Hcse => self.hcse.build(canonical, &self.volumes, height, &mut self.hierarchy),
+        }
+        let parents = self.hierarchy.parents(rank, &mut self.numbers, &mut self.level);
+        if canonical.is_huge() {
+            *self = Self::default();
+            return Meter::default().tree(graph, parents);
+        }
+        self.meter.tree(graph, parents)
     }
 }

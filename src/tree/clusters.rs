@@ -62,6 +62,10 @@ impl Clusters {
         self.lists[cluster as usize].len()
     }
 
+    pub fn branch(&self, cluster: u32) -> u32 {
+        self.clusters[cluster as usize].branch
+    }
+
     pub fn volume(&self, cluster: u32) -> u32 {
         self.clusters[cluster as usize].volume
     }

@@ -1,12 +1,13 @@
 //! Structural entropy, Equation 1.
 
+use super::Tree;
 use super::logs::Logs;
 use crate::graph::Graph;
 
 /// Terms are added in fixed point, so that their order cannot change the last digit.
 const UNIT: f64 = (1u64 << 56) as f64;
 
-/// Scratch space for [`Meter::entropy`].
+/// Scratch space for [`Meter::tree`].
 #[derive(Default)]
 pub(super) struct Meter {
     logs: Logs,
@@ -16,8 +17,8 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    /// The entropy of `graph` on a well-formed tree, in bits. O(n + m) a level.
-    pub fn entropy(&mut self, graph: &Graph, parents: &[Vec<u32>]) -> f64 {
+    /// Well-formed `parents` with the entropy of `graph` on them. O(n + m) a level.
+    pub fn tree(&mut self, graph: &Graph, parents: Vec<Vec<u32>>) -> Tree {
         self.ends.clear();
         match graph.weights() {
             // Relative weights, whose sum cannot overflow.
@@ -39,7 +40,7 @@ impl Meter {
 
         let mut bits = 0;
         let mut rest = &mut self.nodes[..];
-        for parent in parents {
+        for parent in &parents {
             let (level, above) = rest.split_at_mut(parent.len());
             for (node, &parent) in level.iter().zip(parent) {
                 above[parent as usize].0 += node.0;
@@ -63,6 +64,6 @@ impl Meter {
             }
             rest = above;
         }
-        bits as f64 / UNIT
+        Tree { parents, entropy: bits as f64 / UNIT }
     }
 }

@@ -78,7 +78,7 @@ impl Tree {
     /// Checks any tree over the nodes of `graph`, and works out its entropy.
     pub fn measure(graph: &Graph, parents: Vec<Vec<u32>>) -> Result<Self, TreeError> {
         let Self { parents, .. } = Self::try_new(graph.num_nodes(), parents, 0.0)?;
-        Ok(Self { entropy: entropy::Meter::default().entropy(graph, &parents), parents })
+        Ok(entropy::Meter::default().tree(graph, parents))
     }
 
     /// `parents()[l][i]` is the parent, in level `l + 1`, of node `i` of level `l`. Level 0 is the graph's nodes.

@@ -40,6 +40,9 @@ impl Refiner {
         self.clusters.start(graph, volumes);
         self.stretcher.stretch(&mut self.clusters, step, |_, _| 1.0);
         self.compressor.compress(&self.clusters.branches, volumes.len(), height, tree);
+        if graph.is_huge() {
+            (self.clusters, self.stretcher, self.compressor) = Default::default();
+        }
         match effort {
             Effort::Fast => self.anneal(graph, volumes, 0, 0.0, 0, tree),
             _ if small => self.anneal(graph, volumes, 2, HEAT, u32::from(height == 2), tree),

@@ -27,8 +27,13 @@ impl Stretcher {
                 self.due[count] = index;
                 count += usize::from(bound >= threshold);
             }
+            let before = clusters.branches.len() as u32;
             for &index in &self.due[..count] {
                 let (cluster, bound) = &mut self.waiting[index as usize];
+                // One that has grown in this step waits for the next, or a hub would be read again for each merge.
+                if clusters.branch(*cluster) >= before {
+                    continue;
+                }
                 let volume = clusters.volume(*cluster) as f32;
                 let (link, affinity) = clusters.best(*cluster, |link, other| {
                     let other = other as f32;

@@ -105,5 +105,5 @@ fn trees_are_those_that_stored_models_know() {
             text.extend(shape(&graph, &TreeBuilder::default().build(&graph, settings), false));
         }
     }
-    assert_eq!(xxhash_rust::xxh3::xxh3_64(text.as_bytes()), 9_182_997_040_959_774_477);
+    assert_eq!(xxhash_rust::xxh3::xxh3_64(text.as_bytes()), 12_861_193_995_084_259_985);
 }

@@ -61,6 +61,9 @@ impl Canoniser {
 
         self.walk();
         self.canonical.renumber(&self.source, &self.order, &self.rank);
+        if self.canonical.is_huge() {
+            (self.weights, self.source, self.colours, self.partition, self.ties) = Default::default();
+        }
         (&self.canonical, &self.rank)
     }
 
