@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use crate::sink::Destination;
 use crate::source::{Format, Input, ReadOptions, ThirdColumn};
 use crate::tree::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
@@ -26,6 +27,29 @@ impl InputArgs {
     pub fn input(&self) -> Input {
         let options = ReadOptions { format: self.format, third_column: self.third_column, header: self.header };
         Input::new(self.input.clone().unwrap_or_else(|| "-".into())).with_options(options)
+    }
+}
+
+/// Where a table goes.
+#[derive(clap::Args, Clone, Debug)]
+pub struct OutputArgs {
+    /// The folder to write Parquet shards to
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Replace finished output. Files that entrotree did not write stay
+    #[arg(long)]
+    overwrite: bool,
+    /// Set bad graphs aside and carry on, with exit status 3. By default the first one fails the command
+    #[arg(long)]
+    pub skip_bad: bool,
+    /// Print the summary as JSON on standard output
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl OutputArgs {
+    pub fn destination(&self) -> Destination {
+        Destination { path: self.output.clone(), overwrite: self.overwrite }
     }
 }
 

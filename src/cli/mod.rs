@@ -1,8 +1,12 @@
 //! Arguments and printing.
 
 pub mod arguments;
+mod convert;
+mod inspect;
 mod learn;
 mod network;
+mod progress;
+mod summary;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -19,6 +23,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Convert(convert::Convert),
+    Inspect(inspect::Inspect),
     #[command(flatten)]
     Learn(learn::Command),
     #[command(flatten)]
@@ -41,6 +47,8 @@ pub struct Usage(pub String);
 /// Runs the command that the program's arguments name.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Convert(command) => command.run(),
+        Command::Inspect(command) => command.run(),
         Command::Learn(command) => command.run(),
         Command::Network(command) => command.run(),
     };

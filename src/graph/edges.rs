@@ -65,6 +65,24 @@ impl EdgeList {
             .then_with(|| self.weights.as_ref().map_or(Ordering::Equal, |weights| weights[a].total_cmp(&weights[b])))
     }
 
+    /// Adds the listings of `other`. A column that only one of the two has is left short, which fails the graph's checks.
+    pub(crate) fn append(&mut self, other: Self) {
+        self.pairs.extend(other.pairs);
+        if let (Some(weights), Some(more)) = (&mut self.weights, other.weights) {
+            weights.extend(more);
+        }
+        match (&mut self.labels, other.labels) {
+            (Some(Labels::Numbers(rows)), Some(Labels::Numbers(more))) => {
+                more.iter().for_each(|row| rows.push(row.iter().copied()));
+            }
+            (Some(Labels::Text(texts)), Some(Labels::Text(more))) => texts.extend(more),
+            _ => {}
+        }
+        if let (Some(rows), Some(more)) = (&mut self.attributes, other.attributes) {
+            more.iter().for_each(|row| rows.push(row.iter().copied()));
+        }
+    }
+
     /// The listings at `indices`, in that order.
     pub fn select(&self, indices: &[u32]) -> Self {
         Self {

@@ -18,6 +18,11 @@ impl<T> Default for Rows<T> {
 }
 
 impl<T> Rows<T> {
+    /// Room for `rows` rows of one value.
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { values: Vec::with_capacity(rows), ends: Vec::with_capacity(rows) }
+    }
+
     /// One row for each value.
     pub fn from_column(values: Vec<T>) -> Self {
         Self { ends: (1..=values.len() as u32).collect(), values }
@@ -25,7 +30,7 @@ impl<T> Rows<T> {
 
     pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
         self.values.extend(row);
-        self.ends.push(self.values.len() as u32);
+        self.end_row();
     }
 
     pub fn row(&self, index: usize) -> &[T] {
@@ -46,6 +51,20 @@ impl<T> Rows<T> {
         (0..self.len()).map(|index| self.row(index))
     }
 
+    /// The same rows with `convert` applied to each value.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Rows<U> {
+        Rows { values: self.values.into_iter().map(convert).collect(), ends: self.ends }
+    }
+
+    /// Adds `value` to a row that [`end_row`](Self::end_row) will close.
+    pub(crate) fn push_value(&mut self, value: T) {
+        self.values.push(value);
+    }
+
+    pub(crate) fn end_row(&mut self) {
+        self.ends.push(self.values.len() as u32);
+    }
+
     /// All rows, end to end.
     pub fn values(&self) -> &[T] {
         &self.values
@@ -55,7 +74,7 @@ impl<T> Rows<T> {
 impl<T: Copy> Rows<T> {
     /// The rows at `indices`, in that order.
     pub fn select(&self, indices: &[u32]) -> Self {
-        let mut rows = Self { values: Vec::with_capacity(indices.len()), ends: Vec::with_capacity(indices.len()) };
+        let mut rows = Self::with_capacity(indices.len());
         for &index in indices {
             rows.push(self.row(index as usize).iter().copied());
         }

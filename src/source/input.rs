@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::{Error, Shards, Source, layout};
 use crate::tree::TreeSettings;
 
 /// The layouts that can be read.
@@ -76,6 +77,16 @@ impl Input {
 
     /// The settings of the trees in a converted folder.
     pub fn stored_settings(&self) -> Option<TreeSettings> {
-        None
+        Shards::find(&self.path).ok().flatten().map(|shards| shards.settings())
+    }
+
+    /// Opens the input. On a pipe this waits for the first bytes.
+    pub fn open(&self) -> Result<Source, Error> {
+        layout::open(&self.path, self.options, true)
+    }
+
+    /// Opens the input after [`Error::Unsorted`]. A TU data set is then read into memory.
+    pub fn open_unsorted(&self) -> Result<Source, Error> {
+        layout::open(&self.path, self.options, false)
     }
 }

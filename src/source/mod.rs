@@ -1,5 +1,27 @@
 //! Readers, one file a format.
+//!
+//! Reading has two halves. A [`Source`] cuts its bytes into [`Chunk`]s of whole graphs, in order, while parsing as little
+//! as it can. Any worker then decodes a chunk, which is where the time goes. A fault in one graph becomes a
+//! [`Rejection`]; a fault that leaves the rest unreadable is an [`Error`].
 
+mod arrow;
+mod chunk;
+mod dgcnn;
+mod download;
+mod edges;
+mod error;
+mod files;
 mod input;
+mod jsonl;
+mod layout;
+mod lines;
+mod numbers;
+mod ogb;
+mod parquet;
+mod shards;
+mod tu;
 
+pub use chunk::{Chunk, Decoded, Source};
+pub use error::{Error, Place, Rejection};
 pub use input::{Format, Input, ReadOptions, ThirdColumn};
+pub use shards::Shards;

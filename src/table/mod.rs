@@ -1,1 +1,13 @@
-//! Arrow schemas and batches.
+//! Arrow schemas and batches, and the manifest of a table on disk.
+
+mod columns;
+mod fields;
+mod lists;
+mod manifest;
+mod summary;
+pub mod trees;
+
+pub(crate) use columns::Columns;
+pub(crate) use fields::{EdgeFields, Fields, Scalar, Values, node_number};
+pub use manifest::{FORMAT_VERSION, Kind, MANIFEST, Manifest, ManifestError, STAGING, Shard, Stamp};
+pub use summary::Summary;

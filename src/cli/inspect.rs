@@ -1,0 +1,64 @@
+//! `entrotree inspect`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use indicatif::HumanBytes;
+use serde_json::{Value, json};
+
+use super::Outcome;
+use super::summary::{self, counted};
+use crate::table::{Kind, Manifest};
+
+/// Describe a folder of results or a model
+#[derive(clap::Args)]
+pub struct Inspect {
+    /// A folder that convert, features, classify or train wrote
+    #[arg(value_name = "DIR|MODEL")]
+    folder: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Inspect {
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        let name = self.folder.display();
+        self.folder.metadata().with_context(|| format!("cannot read {name}"))?;
+        let (facts, words) = match Manifest::read(&self.folder)? {
+            Some(manifest) => describe_table(&manifest),
+            None => bail!("{name} is not a folder that entrotree wrote"),
+        };
+        writeln!(io::stdout().lock(), "{}", if self.json { facts.to_string() } else { format!("{name}: {words}") })?;
+        Ok(Outcome::Done)
+    }
+}
+
+fn describe_table(Manifest { stamp, source, summary, shards }: &Manifest) -> (Value, String) {
+    let (rows, bytes) = shards.iter().fold((0, 0), |(rows, bytes), shard| (rows + shard.rows, bytes + shard.bytes));
+    let mut facts = summary::to_json(summary, stamp.trees);
+    for (key, value) in [
+        ("table", json!(stamp.table)),
+        ("format_version", json!(stamp.format_version)),
+        ("written_by", json!(stamp.written_by)),
+        ("settings", stamp.settings.clone()),
+        ("source", json!(source)),
+        ("shards", json!(shards.len())),
+        ("rows", json!(rows)),
+        ("bytes", json!(bytes)),
+    ] {
+        facts[key] = value;
+    }
+    let mut lines = summary::lines(summary, stamp.trees);
+    lines.extend((!stamp.settings.is_null()).then(|| ("settings", stamp.settings.to_string())));
+    let (rows, shards) = (counted(rows, "row"), counted(shards.len() as u64, "shard"));
+    lines.push(("stored", format!("{rows} in {shards}, {}", HumanBytes(bytes))));
+    lines.push(("format", format!("version {}, written by {}", stamp.format_version, stamp.written_by)));
+    let kind = match stamp.table {
+        Kind::Trees => "encoding trees",
+        Kind::Counts => "WL-ET label counts",
+        Kind::Predictions => "predictions",
+    };
+    (facts, format!("{kind} of {} from {source:?}{}", counted(summary.graphs, "graph"), summary::table(&lines)))
+}

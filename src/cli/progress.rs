@@ -1,0 +1,62 @@
+//! The progress bar, and the report of each rejected record.
+
+use std::io::{self, IsTerminal};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+
+use super::note;
+use crate::pipeline::Watcher;
+use crate::source::Rejection;
+
+const STEPS: u64 = 1000;
+
+/// A spinner, which becomes a bar once the share of the input that is read is known.
+pub struct Progress {
+    bar: Option<ProgressBar>,
+    graphs: AtomicU64,
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}
+
+impl Progress {
+    /// Draws only if it is `wanted` and standard error is a terminal.
+    pub fn new(wanted: bool) -> Self {
+        let bar = (wanted && io::stderr().is_terminal()).then(|| {
+            let bar = ProgressBar::no_length().with_style(style("{spinner} {elapsed} {msg}"));
+            bar.enable_steady_tick(Duration::from_millis(100));
+            bar
+        });
+        Self { bar, graphs: AtomicU64::new(0) }
+    }
+
+    pub fn clear(&self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+impl Watcher for Progress {
+    fn advance(&self, graphs: u64, share: Option<f64>) {
+        let Some(bar) = &self.bar else { return };
+        bar.set_message(format!("{} graphs", HumanCount(self.graphs.fetch_add(graphs, Relaxed) + graphs)));
+        if let Some(share) = share {
+            if bar.length().is_none() {
+                bar.set_length(STEPS);
+                bar.set_style(style("{spinner} {elapsed} {bar:30} {percent}%, {msg}, {eta} left"));
+            }
+            bar.set_position((share * STEPS as f64) as u64);
+        }
+    }
+
+    fn reject(&self, rejection: &Rejection) {
+        let report = || note(format_args!("rejected: {rejection}"));
+        self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
+    }
+
+    fn restart(&self) {
+        self.graphs.store(0, Relaxed);
+    }
+}

@@ -1,0 +1,110 @@
+//! Runs a plan for a command, and words its summary.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::ValueEnum;
+use indicatif::HumanCount;
+use serde_json::{Value, json};
+
+use super::progress::Progress;
+use super::{Outcome, Usage, note};
+use crate::pipeline::Plan;
+use crate::table::Summary;
+use crate::tree::TreeSettings;
+
+/// The most classes that a summary in words lists.
+const CLASSES_SHOWN: usize = 12;
+
+/// Runs `plan` under a progress bar, then says what it has `done`.
+pub fn run(plan: &Plan, done: &str, trees: Option<TreeSettings>, as_json: bool) -> anyhow::Result<Outcome> {
+    if plan.input.path() == "-" && io::stdin().is_terminal() {
+        return Err(Usage("name an INPUT, or pipe graphs to standard input".to_owned()).into());
+    }
+    let (start, progress) = (Instant::now(), Arc::new(Progress::new(true)));
+    let report = plan.run(progress.clone());
+    progress.clear();
+    let (report, seconds) = (report?, start.elapsed().as_secs_f64());
+    if as_json {
+        let mut facts = to_json(&report.summary, trees);
+        facts["seconds"] = seconds.into();
+        facts["tree_seconds"] = report.tree_time.as_secs_f64().into();
+        facts["workers"] = plan.workers.into();
+        facts["shards_kept"] = report.shards_kept.into();
+        writeln!(io::stdout().lock(), "{facts}")?;
+    } else {
+        let (graphs, workers) = (counted(report.summary.graphs, "graph"), counted(plan.workers as u64, "worker"));
+        let mut lines = lines(&report.summary, trees);
+        if report.shards_kept > 0 {
+            lines.push(("resumed", format!("{} from an interrupted run", counted(report.shards_kept as u64, "shard"))));
+        }
+        note(format_args!("{done} {graphs} in {seconds:.2} s on {workers}{}", table(&lines)));
+    }
+    Ok(if report.summary.rejected > 0 { Outcome::Rejected } else { Outcome::Done })
+}
+
+pub fn to_json(summary: &Summary, trees: Option<TreeSettings>) -> Value {
+    let mut facts = json!(summary);
+    if let Some(TreeSettings { height, method, effort }) = trees {
+        facts["mean_entropy"] = summary.mean(summary.total_entropy).into();
+        (facts["height"], facts["method"], facts["effort"]) = (height.into(), json!(method), json!(effort));
+    }
+    facts
+}
+
+/// `1 graph`, `1,200 graphs`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// Headings and their texts, each on a new, indented line.
+pub fn table(lines: &[(&str, String)]) -> String {
+    lines.iter().map(|(heading, text)| format!("\n  {heading:<10}{text}")).collect()
+}
+
+fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map_or(String::new(), |value| value.get_name().to_owned())
+}
+
+/// What is worth saying about the graphs.
+pub fn lines(summary: &Summary, trees: Option<TreeSettings>) -> Vec<(&'static str, String)> {
+    let size = |total: u64| format!("{} ({:.2} a graph)", HumanCount(total), summary.mean(total as f64));
+    let mut lines = vec![("nodes", size(summary.nodes)), ("edges", size(summary.edges))];
+    if let Some(TreeSettings { height, method, effort }) = trees {
+        let (mean, method, effort) = (summary.mean(summary.total_entropy), name(&method), name(&effort));
+        lines.push(("entropy", format!("{mean:.4} bits a graph (height {height}, method {method}, effort {effort})")));
+    }
+    let mut classes: Vec<_> = summary.classes.iter().collect();
+    classes.sort_by_key(|(class, _)| class.parse::<i64>().ok());
+    let shown = classes.iter().take(CLASSES_SHOWN);
+    let mut classes: Vec<_> =
+        shown.map(|(class, graphs)| format!("{} ({})", class.escape_debug(), HumanCount(**graphs))).collect();
+    classes.extend((summary.classes.len() > CLASSES_SHOWN).then(|| "...".to_owned()));
+    let some = |counts: &[(u64, &str)]| -> Vec<String> {
+        let each = |&(graphs, what): &(u64, &str)| match graphs == summary.graphs {
+            true => what.to_owned(),
+            false => format!("{what} ({})", counted(graphs, "graph")),
+        };
+        counts.iter().filter(|(graphs, _)| *graphs > 0).map(each).collect()
+    };
+    let any = |count: u64, noun: &str| Vec::from_iter((count > 0).then(|| counted(count, noun)));
+    let with = [
+        (summary.graphs_with_weights, "weights"),
+        (summary.graphs_with_node_labels, "node labels"),
+        (summary.graphs_with_node_attributes, "node attributes"),
+        (summary.graphs_with_targets, "numeric targets"),
+    ];
+    for (heading, parts) in [
+        ("classes", classes),
+        ("with", some(&with)),
+        ("without", some(&[(summary.graphs_without_nodes, "nodes"), (summary.graphs_without_edges, "edges")])),
+        ("merged", any(summary.merged_edges, "repeated or reversed edge")),
+        ("set aside", any(summary.self_loops, "self loop")),
+        ("rejected", any(summary.rejected, "record")),
+    ] {
+        lines.extend((!parts.is_empty()).then(|| (heading, parts.join(", "))));
+    }
+    lines.extend(summary.notes.iter().map(|note| ("note", note.clone())));
+    lines
+}

@@ -1,0 +1,42 @@
+//! Reads a whole data set into memory.
+
+use super::{Error, with_source};
+use crate::flow::{self, BuildTrees, Deliver, Gathered, Graphs, Options};
+use crate::graph::Record;
+use crate::source::Input;
+use crate::tree::{Tree, TreeSettings};
+
+/// A data set in memory, in index order.
+#[derive(Debug, Default)]
+pub struct Dataset {
+    pub records: Vec<Record>,
+    /// `trees[s][g]` is the tree of `records[g]` under the settings at `s`.
+    pub trees: Vec<Vec<Tree>>,
+}
+
+/// Reads `input` on `workers` threads, and gives each graph a tree for each of `settings`. A converted folder's trees are
+/// reused where their settings match. Any bad record is an error.
+///
+/// ```
+/// use entrotree::{pipeline, source::Input, tree::TreeSettings};
+///
+/// let data = pipeline::load(&Input::new("data/molecules.jsonl"), &[TreeSettings::default()], 2)?;
+/// assert_eq!(data.trees[0].len(), data.records.len());
+/// # Ok::<(), pipeline::Error>(())
+/// ```
+pub fn load(input: &Input, settings: &[TreeSettings], workers: usize) -> Result<Dataset, Error> {
+    with_source(input, &(), |source| {
+        let parts = Gathered::default();
+        let (kept, all_settings) = (parts.clone(), settings.to_vec());
+        flow::execute(source, Options::new(workers), move |graphs, run| {
+            let graphs = all_settings.iter().fold(graphs, |graphs, &settings| graphs.build_trees(run, settings));
+            Ok(graphs.gather(run, kept.clone(), |Graphs { decoded, trees, .. }| (decoded.records, trees)))
+        })?;
+        let mut dataset = Dataset { records: Vec::new(), trees: vec![Vec::new(); settings.len()] };
+        for (records, trees) in parts.take() {
+            dataset.records.extend(records);
+            dataset.trees.iter_mut().zip(trees).for_each(|(all, more)| all.extend(more));
+        }
+        Ok(dataset)
+    })
+}

@@ -1,0 +1,141 @@
+//! A source as a sequence of chunks, and the graphs in one.
+
+use std::ops::Range;
+
+use super::files::Meter;
+use super::{Error, Place, Rejection};
+use crate::graph::Record;
+use crate::table::Summary;
+use crate::tree::{Tree, TreeBuilder, TreeSettings};
+
+/// What each format implements.
+pub(super) trait Cutter: Send {
+    /// The next whole graphs, of about `bytes` bytes or one graph. The cuts depend on the content and `bytes` alone,
+    /// unless the input is a pipe.
+    fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error>;
+}
+
+/// An open input.
+pub struct Source {
+    pub(super) cutter: Box<dyn Cutter>,
+    pub(super) meter: Meter,
+    /// Changes when the input's files do. A pipe has none.
+    pub(super) fingerprint: Option<u128>,
+    /// Whether reading may yet end in [`Error::Unsorted`].
+    pub(super) assumes_order: bool,
+    bytes_cut: usize,
+}
+
+impl Source {
+    pub(super) fn new(cutter: impl Cutter + 'static, meter: Meter, fingerprint: Option<u128>) -> Self {
+        Self { cutter: Box::new(cutter), meter, fingerprint, assumes_order: false, bytes_cut: 0 }
+    }
+
+    /// The next chunk. On a pipe this waits for one graph, and takes what else has arrived.
+    pub fn next_chunk(&mut self) -> Result<Option<Chunk>, Error> {
+        // Chunks start small, so that a small input still spreads over the workers, and stop growing while the graphs of
+        // one fit the processor's cache.
+        let chunk = self.cutter.cut((self.bytes_cut / 32).clamp(8 << 10, 256 << 10))?;
+        self.bytes_cut += chunk.as_ref().map_or(0, Chunk::bytes);
+        Ok(chunk)
+    }
+
+    /// The share of the input that has been cut, if its size is known.
+    pub fn share_read(&self) -> Option<f64> {
+        self.meter.share()
+    }
+
+    /// A hash of the names, sizes and times of the input's files. `None` for a pipe, which cannot be read again.
+    pub fn fingerprint(&self) -> Option<u128> {
+        self.fingerprint
+    }
+
+    /// Whether reading may yet end in [`Error::Unsorted`], which voids the graphs read before.
+    pub fn assumes_order(&self) -> bool {
+        self.assumes_order
+    }
+}
+
+/// Consecutive graphs, not yet parsed.
+pub struct Chunk {
+    bytes: usize,
+    decode: Box<dyn FnOnce() -> Result<Decoded, Error> + Send>,
+}
+
+impl Chunk {
+    pub(super) fn new(bytes: usize, decode: impl FnOnce() -> Result<Decoded, Error> + Send + 'static) -> Self {
+        Self { bytes, decode: Box::new(decode) }
+    }
+
+    /// The size in the source, uncompressed.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn decode(self) -> Result<Decoded, Error> {
+        (self.decode)()
+    }
+}
+
+/// The graphs of a chunk.
+#[derive(Default)]
+pub struct Decoded {
+    pub records: Vec<Record>,
+    /// A tree for each record, where the source stores them.
+    pub trees: Option<(TreeSettings, Vec<Tree>)>,
+    pub rejected: Vec<Rejection>,
+    pub summary: Summary,
+    pub(super) origin: Origin,
+}
+
+/// Where a chunk's records came from, for when one is rejected later.
+#[derive(Default)]
+pub(super) struct Origin {
+    pub file: String,
+    /// Each record's line, where the format has one.
+    pub lines: Vec<u64>,
+    /// Each record's row, likewise.
+    pub rows: Vec<u64>,
+    /// Each record's part of `text`, likewise.
+    pub spans: Vec<Range<usize>>,
+    pub text: Vec<u8>,
+}
+
+impl Decoded {
+    pub(super) fn new(file: &str) -> Self {
+        Self { origin: Origin { file: file.to_owned(), ..Origin::default() }, ..Self::default() }
+    }
+
+    /// Adds a graph for which the source listed `listed` edges.
+    pub(super) fn push(&mut self, record: Record, listed: usize) {
+        self.summary.count(&record, listed);
+        self.records.push(record);
+    }
+
+    /// Turns a fault that is confined to the graph at `index` into its rejection.
+    pub(super) fn reject(&mut self, index: u64, id: Option<String>, error: Error) -> Result<(), Error> {
+        let Error::Invalid { place, cause } = error else { return Err(error) };
+        self.rejected.push(Rejection { place, index, id, cause, text: None });
+        Ok(())
+    }
+
+    /// A tree for each record: the stored ones if they have these settings, or else new ones.
+    pub fn take_trees(&mut self, settings: TreeSettings, builder: &mut TreeBuilder) -> Vec<Tree> {
+        match self.trees.take_if(|(stored, _)| *stored == settings) {
+            Some((_, trees)) => trees,
+            None => self.records.iter().map(|record| builder.build(&record.graph, settings)).collect(),
+        }
+    }
+
+    /// The rejection of `records[at]`, for a cause that a later step found.
+    pub fn rejection(&self, at: usize, cause: String) -> Rejection {
+        let (Origin { file, lines, rows, spans, text }, record) = (&self.origin, &self.records[at]);
+        Rejection {
+            place: Place { file: file.clone(), line: lines.get(at).copied(), row: rows.get(at).copied() },
+            index: record.index,
+            id: Some(record.id.clone()),
+            cause,
+            text: spans.get(at).map(|span| String::from_utf8_lossy(&text[span.clone()]).into_owned()),
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Finds an edge list's header, and what each column holds.
+
+use super::split::Splitter;
+use crate::source::error::quote;
+use crate::source::lines::{Block, lines};
+use crate::source::{Error, ReadOptions, ThirdColumn, numbers};
+use crate::table::Summary;
+
+/// The rows that decide.
+const SAMPLE: usize = 100;
+
+const SOURCES: [&str; 12] =
+    ["source", "src", "from", "node1", "nodea", "id1", "head", "start", "citing", "fromnode", "sourcenode", "u"];
+const TARGETS: [&str; 14] = [
+    "target",
+    "dst",
+    "to",
+    "node2",
+    "nodeb",
+    "id2",
+    "tail",
+    "end",
+    "cited",
+    "tonode",
+    "targetnode",
+    "v",
+    "destination",
+    "dest",
+];
+const WEIGHTS: [&str; 4] = ["weight", "weights", "edgeweight", "w"];
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Source,
+    Target,
+    Weight,
+    /// NetworkX's `{'weight': 2.0}`.
+    Dictionary,
+    Label,
+    Attribute,
+    Ignored,
+}
+
+pub(super) struct Columns {
+    pub roles: Vec<Role>,
+    /// The line of the first edge.
+    pub first_line: u64,
+    /// Whether the first edge could as well be a header in words unknown here.
+    pub may_be_header: bool,
+}
+
+pub(super) fn is_comment(row: &[u8]) -> bool {
+    matches!(row, [b'#' | b'%', ..] | [b'/', b'/', b' ', ..])
+}
+
+/// Each line's number and text, without blank lines. Tabs stay, since one may end an empty field.
+pub(super) fn rows(block: &Block) -> impl Iterator<Item = (u64, &[u8])> {
+    (block.first_line..).zip(lines(&block.text)).filter(|(_, row)| !row.trim_ascii().is_empty())
+}
+
+type Row = (u64, Vec<Vec<u8>>);
+
+/// A column's name without case, punctuation or a closing `id`.
+fn word(name: &[u8]) -> String {
+    let word: String = name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(|&byte| char::from(byte)).collect();
+    let word = word.to_ascii_lowercase();
+    word.strip_suffix("id").filter(|stem| !stem.is_empty()).unwrap_or(&word).to_owned()
+}
+
+fn find(names: &[Vec<u8>], words: &[&str]) -> Option<usize> {
+    names.iter().position(|name| words.contains(&word(name).as_str()))
+}
+
+fn named_ends(names: &[Vec<u8>]) -> Option<[usize; 2]> {
+    Some([find(names, &SOURCES)?, find(names, &TARGETS)?])
+}
+
+fn is_number(field: &[u8]) -> bool {
+    numbers::real(field).is_ok()
+}
+
+/// Whether `column` has values in `rows`, and all are numbers.
+fn is_numeric(rows: &[Row], column: usize) -> bool {
+    let mut values = rows.iter().filter_map(|(_, row)| row.get(column)).peekable();
+    values.peek().is_some() && values.all(|value| is_number(value))
+}
+
+/// Whether `first` names the columns of `rest`.
+fn is_header(first: &[Vec<u8>], rest: &[Row]) -> bool {
+    let recurs =
+        |name: &Vec<u8>| !name.is_empty() && rest.iter().any(|(_, row)| row.iter().take(2).any(|end| end == name));
+    let over_numbers =
+        |column: usize| first.get(column).is_some_and(|name| !is_number(name)) && is_numeric(rest, column);
+    !first.iter().take(2).any(recurs)
+        && (named_ends(first).is_some()
+            || (over_numbers(0) && over_numbers(1))
+            || (2..first.len()).any(|column| over_numbers(column) && !first.iter().take(2).any(|end| is_number(end))))
+}
+
+impl Columns {
+    pub fn find(
+        block: &Block,
+        splitter: &mut Splitter,
+        options: ReadOptions,
+        summary: &mut Summary,
+    ) -> Result<Self, Error> {
+        let mut split = |row: &[u8]| splitter.split(row).into_iter().map(<[u8]>::to_vec).collect::<Vec<_>>();
+        let (mut comment, mut sample) = (None, Vec::<Row>::new());
+        for (line, row) in rows(block) {
+            if !is_comment(row.trim_ascii()) {
+                sample.extend(Some((line, split(row))).filter(|(_, fields)| !fields.is_empty()));
+            } else if sample.is_empty() {
+                comment = Some(split(row.trim_ascii()[1..].trim_ascii()));
+            }
+            if sample.len() == SAMPLE {
+                break;
+            }
+        }
+        // A title may stand above a header that names both ends.
+        let is_title = |row: &Row| row.1.len() < 2 || !row.1.iter().take(2).all(|field| is_number(field));
+        let under_title = |&at: &usize| {
+            let (above, first, rest) = (&sample[..at], &sample[at].1, &sample[at + 1..]);
+            let is_other = |row: &Row| row.1.len() < 2 || (is_numeric(rest, 0) && is_numeric(rest, 1));
+            above.iter().all(|row| is_title(row) && is_other(row))
+                && named_ends(first).is_some()
+                && is_header(first, rest)
+        };
+        let header = match options.header {
+            Some(header) => (header && !sample.is_empty()).then_some(0),
+            None => (0..sample.len().min(6)).find(under_title).or_else(|| {
+                sample.split_first().filter(|(first, rest)| first.1.len() > 1 && is_header(&first.1, rest)).map(|_| 0)
+            }),
+        };
+        let edges = &sample[header.map_or(0, |at| at + 1)..];
+        let Some((first_line, first)) = edges.first() else {
+            return Ok(Self { roles: vec![Role::Source, Role::Target], first_line: u64::MAX, may_be_header: false });
+        };
+        let commented = comment.filter(|names| names.len() == first.len() && named_ends(names).is_some());
+        let names = header.map(|at| sample[at].1.clone()).or(commented);
+        let roles = match &names {
+            Some(names) => named_roles(names, edges, options, summary),
+            None => unnamed_roles(block, edges, options, summary)?,
+        };
+        let is_table = matches!(splitter.separator, b',' | b';');
+        let is_words = !first.iter().any(|field| is_number(field));
+        let may_be_header = names.is_none() && options.header.is_none() && is_table && is_words;
+        Ok(Self { roles, first_line: *first_line, may_be_header })
+    }
+}
+
+fn third_role(third: ThirdColumn) -> Role {
+    match third {
+        ThirdColumn::Weight => Role::Weight,
+        ThirdColumn::Label => Role::Label,
+        ThirdColumn::Attribute => Role::Attribute,
+        ThirdColumn::Ignore => Role::Ignored,
+    }
+}
+
+fn named_roles(names: &[Vec<u8>], edges: &[Row], options: ReadOptions, summary: &mut Summary) -> Vec<Role> {
+    // pandas writes its row numbers in a first column without a name.
+    let first = usize::from(names.len() > 2 && names[0].is_empty());
+    let [source, target] = named_ends(names).unwrap_or([first, first + 1]);
+    let (weight, mut third) = (find(names, &WEIGHTS), options.third_column);
+    let mut roles = Vec::new();
+    let nameless = Vec::new();
+    for column in 0..names.len().max(2) {
+        let name = names.get(column).unwrap_or(&nameless);
+        let role = if column == source {
+            Role::Source
+        } else if column == target {
+            Role::Target
+        } else if name.is_empty() {
+            Role::Ignored
+        } else if let Some(third) = third.take() {
+            third_role(third)
+        } else if Some(column) == weight && !roles.contains(&Role::Weight) {
+            Role::Weight
+        } else if is_numeric(edges, column) {
+            summary.note(format!("kept the column {} as an edge attribute, not a weight", quote(name)));
+            Role::Attribute
+        } else {
+            summary.note(format!("kept the column {} as an edge label", quote(name)));
+            Role::Label
+        };
+        roles.push(role);
+    }
+    roles
+}
+
+fn unnamed_roles(
+    block: &Block,
+    edges: &[Row],
+    options: ReadOptions,
+    summary: &mut Summary,
+) -> Result<Vec<Role>, Error> {
+    let (line, first) = &edges[0];
+    let mut roles = vec![Role::Source, Role::Target];
+    match (first.get(2), options.third_column) {
+        (Some(third), None | Some(ThirdColumn::Weight)) if third.starts_with(b"{") => roles.push(Role::Dictionary),
+        (_, Some(third)) => roles.push(third_role(third)),
+        (None, None) => {}
+        (Some(_), None) if edges.len() > 1 && edges[1..].iter().all(|(_, row)| row.len() != first.len()) => {
+            return Err(
+                block.invalid(*line, "this row has more columns than the others: if it is a title, put # before it")
+            );
+        }
+        (Some(third), None) => return Err(block.invalid(*line, ambiguous(third))),
+    }
+    for column in roles.len()..first.len() {
+        let role = match roles[2] {
+            Role::Ignored => Role::Ignored,
+            _ if is_numeric(edges, column) => Role::Attribute,
+            _ => Role::Label,
+        };
+        if role != Role::Ignored {
+            summary.note(format!("kept column {} as an edge attribute or label", column + 1));
+        }
+        roles.push(role);
+    }
+    Ok(roles)
+}
+
+pub(super) fn ambiguous(third: &[u8]) -> String {
+    format!(
+        "the third column, {}, is ambiguous: it may be a weight, a time or a label. Add a header such as \
+         `source target weight`, or pass --third-column weight|attribute|label|ignore",
+        quote(third)
+    )
+}

@@ -1,0 +1,230 @@
+//! Text in blocks of whole lines, which know their line numbers. A row is a line that is not blank.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memchr_iter, memrchr};
+
+use super::files::{Bytes, Member, Meter};
+use super::{Error, Place};
+
+/// The longest line, which in JSON Lines is a whole graph.
+const MAX_LINE: usize = 1 << 30;
+
+const READ: usize = 64 << 10;
+
+/// Consecutive lines of a file, each ending in `\n`.
+pub(super) struct Block {
+    pub file: Arc<str>,
+    pub first_line: u64,
+    pub text: Vec<u8>,
+}
+
+impl Block {
+    /// Each row's line number and trimmed text.
+    pub fn rows(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        (self.first_line..).zip(lines(&self.text).map(<[u8]>::trim_ascii)).filter(|(_, row)| !row.is_empty())
+    }
+
+    pub fn invalid(&self, line: u64, cause: impl ToString) -> Error {
+        Place::line(&self.file, line).invalid(cause)
+    }
+
+    /// An error at the block's row number `row`, counted from 0.
+    pub fn invalid_row(&self, row: usize, cause: impl ToString) -> Error {
+        self.invalid(self.rows().nth(row).map_or(self.first_line, |(line, _)| line), cause)
+    }
+}
+
+/// The lines of `text`, without their `\n`.
+pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr_iter(b'\n', text).map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+}
+
+/// The number of rows in whole lines.
+pub(super) fn count_rows(text: &[u8]) -> usize {
+    // Branch-free, so that it runs on vectors: does any line end in white space other than one `\r`?
+    let endings = text.iter().zip(text.iter().skip(1)).zip(text.iter().skip(2));
+    let spaced = |((&a, &b), &c): ((&u8, &u8), &u8)| (c == b'\n') & (b <= b' ') & ((b != b'\r') | (a <= b' '));
+    if text.first().is_some_and(|&first| first <= b' ') || endings.fold(false, |any, ending| any | spaced(ending)) {
+        lines(text).filter(|line| !line.trim_ascii().is_empty()).count()
+    } else {
+        memchr_iter(b'\n', text).count()
+    }
+}
+
+/// A text file being cut into blocks.
+pub(super) struct Lines {
+    file: Arc<str>,
+    reader: Box<dyn Read + Send>,
+    /// `start..whole` is lines that are not taken yet, and `whole..filled` the beginning of another.
+    buffer: Vec<u8>,
+    start: usize,
+    whole: usize,
+    filled: usize,
+    ended: bool,
+    line: u64,
+}
+
+impl Lines {
+    pub fn new(file: &str, bytes: Bytes) -> Self {
+        let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let reader = Box::new(reader);
+        Self { file: file.into(), reader, buffer: Vec::new(), start: 0, whole: 0, filled: 0, ended: false, line: 1 }
+    }
+
+    pub fn open(member: &Member, meter: &Meter) -> Result<Self, Error> {
+        Ok(Self::new(&member.name(), member.open(meter)?))
+    }
+
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// An error at the next line.
+    pub fn invalid(&self, cause: impl ToString) -> Error {
+        Place::line(&self.file, self.line).invalid(cause)
+    }
+
+    /// The whole lines that are read but not taken.
+    pub fn pending(&self) -> &[u8] {
+        &self.buffer[self.start..self.whole]
+    }
+
+    /// Reads until at least one more line is pending. Returns false at the end of the file.
+    pub fn read_more(&mut self) -> Result<bool, Error> {
+        while !self.ended {
+            self.make_room();
+            let before = self.filled;
+            match self.reader.read(&mut self.buffer[before..]) {
+                Ok(0) => {
+                    self.ended = true;
+                    if self.whole < before {
+                        self.buffer[before] = b'\n';
+                        self.filled += 1;
+                    }
+                }
+                Ok(count) => self.filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    return Err(self.unread_place().invalid("the file is truncated"));
+                }
+                Err(source) => return Err(Error::Io { place: self.unread_place(), source }),
+            }
+            if let Some(last) = memrchr(b'\n', &self.buffer[before..self.filled]) {
+                self.whole = before + last + 1;
+                return Ok(true);
+            }
+            if self.filled - self.whole > MAX_LINE {
+                return Err(self.unread_place().invalid("the line is longer than the limit of 1 GiB"));
+            }
+        }
+        Ok(false)
+    }
+
+    fn unread_place(&self) -> Place {
+        Place::line(&self.file, self.line + memchr_iter(b'\n', self.pending()).count() as u64)
+    }
+
+    fn make_room(&mut self) {
+        if self.start > 0 && self.buffer.len() - self.filled < READ {
+            self.buffer.copy_within(self.start..self.filled, 0);
+            (self.whole, self.filled, self.start) = (self.whole - self.start, self.filled - self.start, 0);
+        }
+        // Small files, of which a folder may hold a million, get small buffers.
+        let wanted = if self.buffer.is_empty() { READ / 16 } else { READ.min(4 * self.buffer.len()) };
+        if self.buffer.len() - self.filled < wanted {
+            self.buffer.resize(self.filled + wanted, 0);
+        }
+    }
+
+    /// The pending lines up to the first line end at or after `bytes`, or all if the file ends before.
+    pub fn peek(&mut self, bytes: usize) -> Result<&[u8], Error> {
+        while self.pending().len() <= bytes && self.read_more()? {}
+        Ok(self.peek_pending(bytes))
+    }
+
+    /// Like [`peek`](Self::peek), but reads nothing.
+    pub fn peek_pending(&self, bytes: usize) -> &[u8] {
+        let pending = self.pending();
+        let end = pending.get(bytes..).and_then(|rest| memchr(b'\n', rest));
+        &pending[..end.map_or(pending.len(), |end| bytes + end + 1)]
+    }
+
+    /// Drops the first `bytes` pending bytes, which are whole lines.
+    pub fn skip(&mut self, bytes: usize) {
+        self.line += memchr_iter(b'\n', &self.pending()[..bytes]).count() as u64;
+        self.start += bytes;
+    }
+
+    /// Takes the first `bytes` pending bytes, which are whole lines.
+    pub fn take(&mut self, bytes: usize) -> Block {
+        let block = Block { file: self.file.clone(), first_line: self.line, text: self.pending()[..bytes].to_vec() };
+        self.skip(bytes);
+        block
+    }
+
+    /// Takes the rest of the file.
+    pub fn take_rest(&mut self) -> Result<Block, Error> {
+        while self.read_more()? {}
+        let (first_line, start) = (self.line, self.start);
+        self.skip(self.whole - start);
+        let mut text = std::mem::take(&mut self.buffer);
+        text.truncate(self.whole);
+        text.drain(..start);
+        (self.start, self.whole, self.filled) = (0, 0, 0);
+        Ok(Block { file: self.file.clone(), first_line, text })
+    }
+
+    /// Where the `rows` rows after `offset` pending bytes end, and how many there are, which is fewer at the end.
+    pub fn find_rows(&mut self, mut offset: usize, rows: usize) -> Result<(usize, usize), Error> {
+        let mut found = 0;
+        while found < rows && (offset < self.pending().len() || self.read_more()?) {
+            // A row has at least two bytes, so this stretch cannot hold too many.
+            let rest = &self.pending()[offset..];
+            let safe = (rows - found - 1).saturating_mul(2).min(rest.len() - 1);
+            let length = safe + memchr(b'\n', &rest[safe..]).expect("pending lines are whole") + 1;
+            found += count_rows(&rest[..length]);
+            offset += length;
+        }
+        Ok((offset, found))
+    }
+
+    /// Takes up to `rows` rows, and says how many there were.
+    pub fn take_rows(&mut self, rows: usize) -> Result<(Block, usize), Error> {
+        let (end, found) = self.find_rows(0, rows)?;
+        Ok((self.take(end), found))
+    }
+
+    /// Takes one row for each of `rows` things, which `each` names, as in "node of FILE".
+    pub fn take_one_each(&mut self, rows: usize, each: &str) -> Result<Block, Error> {
+        match self.take_rows(rows)? {
+            (block, found) if found == rows => Ok(block),
+            _ => Err(self.invalid(format!("the file ends early: it needs one row for each {each}"))),
+        }
+    }
+
+    /// Skips blank lines, and says whether a row follows.
+    pub fn has_rows(&mut self) -> Result<bool, Error> {
+        loop {
+            match self.peek(0)? {
+                [] => return Ok(false),
+                line if line.trim_ascii().is_empty() => {
+                    let length = line.len();
+                    self.skip(length);
+                }
+                _ => return Ok(true),
+            }
+        }
+    }
+
+    /// Checks that a file with one row for each `each` has no more.
+    pub fn expect_end(&mut self, each: &str) -> Result<(), Error> {
+        match self.has_rows()? {
+            true => Err(self.invalid(format!("there are too many rows: the file needs one for each {each}"))),
+            false => Ok(()),
+        }
+    }
+}

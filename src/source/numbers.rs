@@ -1,0 +1,190 @@
+//! Numbers in text files.
+
+use super::Error;
+use super::error::quote;
+use super::lines::Block;
+use crate::graph::Rows;
+
+/// The number of up to eight digits that starts at `at`, and where it ends. This is the fast path of every text
+/// format; it declines within eight bytes of the end, and the general path reads those.
+#[inline]
+pub(super) fn digits(text: &[u8], at: usize) -> Option<(u32, usize)> {
+    const ONES: u64 = u64::MAX / 255;
+    let word = u64::from_le_bytes(*text.get(at..)?.first_chunk()?) ^ (0x30 * ONES);
+    let length = ((word | word.wrapping_add(0x76 * ONES)) & (0x80 * ONES)).trailing_zeros() as usize / 8;
+    if length == 0 {
+        return None;
+    }
+    let word = word << (64 - 8 * length);
+    let twos = (word.wrapping_mul(10) + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos.wrapping_mul(100) + (twos >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(((fours.wrapping_mul(10_000) + (fours >> 32)) as u32, at + length))
+}
+
+/// Where the next line starts, if a line ends at `at`.
+#[inline]
+pub(super) fn line_end(text: &[u8], at: usize) -> Option<usize> {
+    let at = at + usize::from(*text.get(at)? == b'\r');
+    (*text.get(at)? == b'\n').then_some(at + 1)
+}
+
+/// The line that starts at `at`, without its `\n`.
+pub(super) fn line_at(text: &[u8], at: usize) -> &[u8] {
+    &text[at..memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)]
+}
+
+/// A whole number, also as a float that is one, such as `1.0`.
+pub(super) fn whole(field: &[u8]) -> Result<i64, String> {
+    let exact = str::from_utf8(field).ok().and_then(|text| text.parse().ok());
+    let float = || real(field).ok().filter(|value| value.fract() == 0.0 && value.abs() < 9e15);
+    exact.or_else(|| Some(float()? as i64)).ok_or_else(|| format!("{} is not a whole number", quote(field)))
+}
+
+/// A number. An empty field is a missing one, and gives NaN.
+pub(super) fn real(field: &[u8]) -> Result<f64, String> {
+    match field {
+        [] => Ok(f64::NAN),
+        _ => fast_float2::parse(field).map_err(|_| format!("{} is not a number", quote(field))),
+    }
+}
+
+pub(super) fn count(field: &[u8]) -> Result<usize, String> {
+    usize::try_from(whole(field)?).map_err(|_| format!("{} is negative", quote(field)))
+}
+
+/// A class as users know it: `+1` and `1.0` are `1`, and text is itself.
+pub(super) fn class(field: &[u8]) -> Result<Option<String>, String> {
+    match (whole(field), str::from_utf8(field)) {
+        (Ok(number), _) => Ok(Some(number.to_string())),
+        (_, Ok(text)) => Ok((!text.is_empty() && !text.eq_ignore_ascii_case("nan")).then(|| text.to_owned())),
+        (_, Err(_)) => Err(format!("{} is not UTF-8 text", quote(field))),
+    }
+}
+
+/// The fields of a row of numbers, separated by semicolons, tabs, commas or spaces: the first of these that it has.
+pub(super) fn fields(row: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let separator = [b';', b'\t', b','].into_iter().find(|separator| row.contains(separator)).unwrap_or(b' ');
+    let fields = row.split(move |&byte| byte == separator).filter(move |field| separator != b' ' || !field.is_empty());
+    fields.map(|field| match field.trim_ascii() {
+        [b'"', inner @ .., b'"'] => inner,
+        [inner @ .., b','] => inner,
+        field => field,
+    })
+}
+
+/// Calls `general` on each row of `block` that `fast` declines. Given where a line starts, `fast` says where the next does.
+fn each_row<T>(
+    block: &Block,
+    into: &mut T,
+    fast: impl Fn(&mut T, &[u8], usize) -> Option<usize>,
+    general: impl Fn(&mut T, &[u8]) -> Result<(), String>,
+) -> Result<(), Error> {
+    let (text, mut at, mut line) = (block.text.as_slice(), 0, block.first_line);
+    while at < text.len() {
+        at = match fast(into, text, at) {
+            Some(next) => next,
+            None => {
+                let row = line_at(text, at);
+                if !row.trim_ascii().is_empty() {
+                    general(into, row.trim_ascii()).map_err(|cause| block.invalid(line, cause))?;
+                }
+                at + row.len() + 1
+            }
+        };
+        line += 1;
+    }
+    Ok(())
+}
+
+fn number(field: &[u8]) -> Result<u32, String> {
+    u32::try_from(whole(field)?).map_err(|_| format!("{} is out of range", quote(field)))
+}
+
+/// The two node numbers of a row.
+pub(super) fn pair(row: &[u8]) -> Result<[u32; 2], String> {
+    let mut fields = fields(row).filter(|field| !field.is_empty());
+    match [fields.next(), fields.next(), fields.next()] {
+        [Some(a), Some(b), None] => Ok([number(a)?, number(b)?]),
+        _ => Err(format!("an edge is two node numbers, not {}", quote(row))),
+    }
+}
+
+/// Appends the block's rows, which are pairs of node numbers.
+pub(super) fn read_pairs(block: &Block, pairs: &mut Vec<[u32; 2]>) -> Result<(), Error> {
+    let fast = |pairs: &mut Vec<_>, text: &[u8], at| {
+        let (a, at) = digits(text, at)?;
+        let at = match text.get(at..)? {
+            [b',', b' ', ..] => at + 2,
+            [b',' | b' ' | b'\t', ..] => at + 1,
+            _ => return None,
+        };
+        let (b, at) = digits(text, at)?;
+        line_end(text, at).inspect(|_| pairs.push([a, b]))
+    };
+    pairs.reserve(block.text.len() / 10);
+    each_row(block, pairs, fast, |pairs, row| pair(row).map(|pair| pairs.push(pair)))
+}
+
+/// Appends the block's rows, which are single numbers from 0 up.
+pub(super) fn read_column(block: &Block, column: &mut Vec<u32>) -> Result<(), Error> {
+    let fast = |column: &mut Vec<_>, text: &[u8], at| {
+        let (value, at) = digits(text, at)?;
+        line_end(text, at).inspect(|_| column.push(value))
+    };
+    each_row(block, column, fast, |column, row| number(single(row)?).map(|value| column.push(value)))
+}
+
+/// The only field of a row.
+pub(super) fn single(row: &[u8]) -> Result<&[u8], String> {
+    let mut fields = fields(row).filter(|field| !field.is_empty());
+    match (fields.next(), fields.next()) {
+        (field, None) => Ok(field.unwrap_or_default()),
+        _ => Err(format!("the row needs one value, not {}", quote(row))),
+    }
+}
+
+/// The block's rows of whole numbers.
+pub(super) fn read_wholes(block: &Block) -> Result<Rows<i64>, Error> {
+    let mut rows = Rows::default();
+    let fast = |rows: &mut Rows<i64>, text: &[u8], at| {
+        let (value, at) = digits(text, at)?;
+        line_end(text, at).inspect(|_| rows.push([value.into()]))
+    };
+    each_row(block, &mut rows, fast, |rows, row| {
+        for field in fields(row).filter(|field| !field.is_empty()) {
+            rows.push_value(whole(field)?);
+        }
+        rows.end_row();
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// The block's rows of numbers.
+pub(super) fn read_reals(block: &Block) -> Result<Rows<f64>, Error> {
+    let mut rows = Rows::default();
+    for (line, row) in block.rows() {
+        for field in fields(row) {
+            rows.push_value(real(field).map_err(|cause| block.invalid(line, cause))?);
+        }
+        rows.end_row();
+    }
+    Ok(rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fast_path_agrees_with_the_standard_parser() {
+        for value in (0..2000).chain([99_999, 1_000_000, 9_999_999, 12_345_678, 99_999_999]) {
+            for after in [b',', b'\n', b'/', b':', 0xb0, 0xff, 0] {
+                let text = [value.to_string().as_bytes(), &[after], b"12345678"].concat();
+                assert_eq!(digits(&text, 0), Some((value, value.to_string().len())));
+            }
+        }
+        assert_eq!(digits(b"-1234567", 0), None);
+        assert_eq!(digits(b"1234567", 0), None);
+    }
+}

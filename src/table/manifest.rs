@@ -1,0 +1,127 @@
+//! The file that marks a folder as a finished table, and the stamp that each shard carries.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::Summary;
+use crate::tree::TreeSettings;
+
+/// The version of the tables' layout. It rises only when an older release would misread a table.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The manifest's name in a table's folder.
+pub const MANIFEST: &str = "_manifest.json";
+
+/// The folder, inside a table's, that holds the shards of an unfinished run.
+pub const STAGING: &str = "_staging";
+
+/// What a table's rows are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Trees,
+    Counts,
+    Predictions,
+}
+
+/// How a table was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub format_version: u32,
+    /// The release that wrote the table.
+    pub written_by: String,
+    pub table: Kind,
+    /// Absent from predictions, where the model decides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trees: Option<TreeSettings>,
+    /// Settings that only this kind of table has.
+    #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
+    pub settings: serde_json::Value,
+}
+
+impl Stamp {
+    /// The key of the stamp, as JSON, in a shard's Parquet metadata.
+    pub const KEY: &str = "entrotree";
+
+    pub fn new(table: Kind, trees: Option<TreeSettings>, settings: serde_json::Value) -> Self {
+        let written_by = concat!("entrotree ", env!("CARGO_PKG_VERSION")).to_owned();
+        Self { format_version: FORMAT_VERSION, written_by, table, trees, settings }
+    }
+}
+
+/// One Parquet file of a table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub file: String,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+/// The description of a finished table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    /// The input's file name.
+    pub source: String,
+    pub summary: Summary,
+    /// In index order.
+    pub shards: Vec<Shard>,
+}
+
+/// Why a folder is no usable table.
+#[derive(Debug, thiserror::Error)]
+pub enum ManifestError {
+    #[error("cannot read {}", .0.display())]
+    Io(PathBuf, #[source] io::Error),
+    #[error("{} is damaged", .0.display())]
+    Damaged(PathBuf, #[source] serde_json::Error),
+    #[error("{} has format version {}, and this release reads up to {FORMAT_VERSION}: update entrotree", .0.display(), .1)]
+    Newer(PathBuf, u32),
+    #[error("{} is unfinished: run the command that was writing it again", .0.display())]
+    Unfinished(PathBuf),
+    #[error("{} is missing or has changed since it was written", .0.display())]
+    Shard(PathBuf),
+}
+
+impl Manifest {
+    /// The manifest of `folder`, whose shards are checked to be there. `None` if entrotree did not write the folder.
+    pub fn read(folder: &Path) -> Result<Option<Self>, ManifestError> {
+        let Some(manifest) = Self::read_unchecked(folder)? else {
+            return if folder.join(STAGING).exists() {
+                Err(ManifestError::Unfinished(folder.into()))
+            } else {
+                Ok(None)
+            };
+        };
+        for shard in &manifest.shards {
+            let path = folder.join(&shard.file);
+            if !fs::metadata(&path).is_ok_and(|metadata| metadata.len() == shard.bytes) {
+                return Err(ManifestError::Shard(path));
+            }
+        }
+        Ok(Some(manifest))
+    }
+
+    pub(crate) fn read_unchecked(folder: &Path) -> Result<Option<Self>, ManifestError> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u32,
+        }
+        let path = folder.join(MANIFEST);
+        let bytes = match fs::read(&path) {
+            Ok(bytes) => bytes,
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
+            Err(error) => return Err(ManifestError::Io(path, error)),
+        };
+        let damaged = |error| ManifestError::Damaged(path.clone(), error);
+        match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format_version {
+            version if version > FORMAT_VERSION => Err(ManifestError::Newer(folder.into(), version)),
+            _ => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
+        }
+    }
+}
