@@ -38,9 +38,8 @@ pub struct LabelCounter {
     degrees: Vec<u32>,
     /// The labels of the level at hand, by node.
     labels: Vec<u64>,
-    /// For each parent in turn, its level and then its children's labels.
-    reports: Vec<u64>,
-    ends: Vec<u32>,
+    /// For each node of the level above, the sum of its children's labels.
+    sums: Vec<u64>,
 }
 
 impl LabelCounter {
@@ -51,9 +50,14 @@ impl LabelCounter {
         self.counts.clear();
         self.label_leaves(graph, leaves);
         for (level, parents) in (0..).zip(tree.parents()) {
-            self.gather_reports(level + 1, parents);
+            self.sums.clear();
+            self.sums.resize(parents.iter().max().map_or(0, |&last| last as usize + 1), 0);
+            for (&parent, &label) in parents.iter().zip(&self.labels) {
+                self.sums[parent as usize] = self.sums[parent as usize].wrapping_add(label);
+            }
             self.tally(level);
-            self.compress_reports();
+            self.labels.clear();
+            self.labels.extend(self.sums.iter().map(|&sum| module_label(level + 1, sum)));
         }
         self.tally(tree.height());
         &self.counts
@@ -65,47 +69,10 @@ impl LabelCounter {
         for &node in graph.edges().as_flattened() {
             self.degrees[node as usize] += 1;
         }
-        let node_labels = graph.node_labels().filter(|_| leaves != Leaves::Degree);
+        let key = |node| graph.node_labels().map(|labels| labels.key(node));
         self.labels.clear();
-        self.labels.extend(self.degrees.iter().enumerate().map(|(node, &degree)| {
-            let degree = if leaves == Leaves::Label { u64::MAX } else { degree.into() };
-            match node_labels {
-                Some(labels) => hash(&mut [0, degree, labels.key(node)]),
-                None => hash(&mut [0, degree]),
-            }
-        }));
-    }
-
-    /// Groups the labels by parent, with a counting sort.
-    fn gather_reports(&mut self, level: u32, parents: &[u32]) {
-        let modules = parents.iter().max().map_or(0, |&last| last as usize + 1);
-        self.ends.clear();
-        self.ends.resize(modules, 0);
-        for &parent in parents {
-            self.ends[parent as usize] += 1;
-        }
-        self.reports.clear();
-        self.reports.resize(parents.len() + modules, level.into());
-        let mut start = 0;
-        for end in &mut self.ends {
-            start += 1 + std::mem::replace(end, start + 1);
-        }
-        for (&parent, &label) in parents.iter().zip(&self.labels) {
-            let end = &mut self.ends[parent as usize];
-            self.reports[*end as usize] = label;
-            *end += 1;
-        }
-    }
-
-    fn compress_reports(&mut self) {
-        self.labels.clear();
-        let mut start = 0;
-        for &end in &self.ends {
-            let report = &mut self.reports[start..end as usize];
-            report[1..].sort_unstable();
-            self.labels.push(hash(report));
-            start = end as usize;
-        }
+        self.labels
+            .extend(self.degrees.iter().enumerate().map(|(node, &degree)| leaf_label(leaves, degree, key(node))));
     }
 
     fn tally(&mut self, level: u32) {
@@ -115,8 +82,22 @@ impl LabelCounter {
     }
 }
 
+/// The label of a leaf, given the key of its node's label if it has one.
+pub(super) fn leaf_label(leaves: Leaves, degree: u32, key: Option<u64>) -> u64 {
+    let degree = if leaves == Leaves::Label { u64::MAX } else { degree.into() };
+    match key.filter(|_| leaves != Leaves::Degree) {
+        Some(key) => hash([0, degree, key]),
+        None => hash([0, degree]),
+    }
+}
+
+/// The label of an inner node, given the wrapping sum of its children's labels. A sum of hashes stands for their
+/// multiset as the paper's sorted string does, and can follow a change of one child without the others.
+pub(super) fn module_label(level: u32, sum: u64) -> u64 {
+    hash([level.into(), sum])
+}
+
 /// XXH3 of the words in little-endian order.
-fn hash(words: &mut [u64]) -> u64 {
-    words.iter_mut().for_each(|word| *word = word.to_le());
-    xxh3_64(bytemuck::cast_slice(words))
+fn hash<const N: usize>(words: [u64; N]) -> u64 {
+    xxh3_64(words.map(u64::to_le_bytes).as_flattened())
 }

@@ -13,6 +13,12 @@ pub trait Learner: Sync {
     /// The candidates, at least one. Of two that score alike, the earlier wins.
     fn candidates(&self, data: &Dataset) -> Result<Vec<Settings>, TrainError>;
 
+    /// Whether a candidate is seldom the best. On validation sets, it then has to beat the others by more than one
+    /// standard error, so that it does not win by luck.
+    fn is_long_shot(&self, _candidate: &Settings) -> bool {
+        false
+    }
+
     /// How many folds of the training graphs choose the settings. With 1, a tenth of them is held out.
     fn inner_folds(&self, graphs: usize) -> usize;
 

@@ -111,7 +111,7 @@ impl Search<'_> {
             if trials.len() == groups[group].len() {
                 trials.sort_by_key(|trial| trial.0);
                 let trials = trials.drain(..).map(|trial| trial.1).collect();
-                let choice = self.best_step(candidate, &groups[group], trials, may_stop)?;
+                let choice = self.best_step(candidates, candidate, &groups[group], trials, may_stop)?;
                 let mut best = lock(&best[group]);
                 if best.as_ref().is_none_or(|best| (choice.merit, best.candidate) > (best.merit, candidate)) {
                     *best = Some(choice);
@@ -124,15 +124,18 @@ impl Search<'_> {
 
     fn best_step(
         &self,
+        candidates: &[Settings],
         candidate: usize,
         group: &[Holdout],
         mut trials: Vec<Trial>,
-        may_keep: bool,
+        validating: bool,
     ) -> Result<Choice, TrainError> {
         let names = self.data.class_names();
         let weights = |holdout: &Holdout| self.class_weight.weights(names, &holdout.train.class_sizes(names.len()));
         let weights = group.iter().map(weights).collect::<Result<Vec<_>, _>>()?;
-        let kept = trials[0].kept.take().filter(|_| may_keep && group.len() == 1);
+        let kept = trials[0].kept.take().filter(|_| validating && group.len() == 1);
+        let graphs: usize = group.iter().map(|holdout| holdout.held_out.indices.len()).sum();
+        let doubted = validating && self.learner.is_long_shot(&candidates[candidate]);
         let merit = |step: usize| {
             let (mut accuracy, mut likelihood) = (0.0, 0.0);
             for ((holdout, trial), weights) in group.iter().zip(&trials).zip(&weights) {
@@ -142,6 +145,9 @@ impl Search<'_> {
                     accuracy += share * f64::from(predicted_class(row) == class as usize);
                     likelihood += share * f64::from(row[class as usize].max(1e-9)).ln();
                 }
+            }
+            if doubted {
+                accuracy -= ((accuracy * (1.0 - accuracy)).max(0.0) / graphs as f64).sqrt();
             }
             // Rounded, so that equal accuracies are equal however they were added up.
             Merit((accuracy * 1e9).round() as i64, likelihood)

@@ -13,8 +13,11 @@ use crate::model::wl_et::{Similarity, WlEt};
 use crate::model::{Classifier, Needs, Settings};
 use crate::tree::TreeSettings;
 
-/// Above this many graphs, the linear kernel is the only one tried by default, and gets the linear solver.
-const LARGE: usize = 30_000;
+/// Above this many graphs, only the min-max kernel is tried by default, and the linear kernel gets the linear solver.
+const LARGE: usize = 10_000;
+
+/// Above this many, only the linear kernel is tried by default.
+const HUGE: usize = 50_000;
 
 /// The search along the default values of C ends where C times the mean of the kernel's diagonal passes this. Only the
 /// linear kernel's diagonal is not 1, and its solution hardly changes from there on, while it gets ever slower.
@@ -75,15 +78,17 @@ impl WlEtLearner {
         Self { options, gave_up: AtomicBool::new(false) }
     }
 
-    /// The values of C for a kernel, in ascending order.
-    fn path(&self, kernel: KernelKind) -> Vec<f64> {
-        let exponents = match kernel {
+    /// The values of C for a candidate, in ascending order.
+    fn path(&self, candidate: Candidate) -> Vec<f64> {
+        let exponents = match (candidate.kernel, candidate.gamma) {
             _ if !self.options.c.is_empty() => return self.options.c.clone(),
-            KernelKind::Linear => -21..=5,
-            KernelKind::Rbf => -3..=7,
-            KernelKind::Minmax => -3..=5,
+            (KernelKind::Minmax, _) => (-1..=3).step_by(1),
+            (KernelKind::Rbf, Some(Gamma::Scale)) => (-1..=9).step_by(2),
+            // A small gamma leaves the kernel nearly flat, which takes a large C to make up for.
+            (KernelKind::Rbf, _) => (-1..=13).step_by(2),
+            (KernelKind::Linear, _) => (-21..=5).step_by(2),
         };
-        exponents.step_by(2).map(|exponent| 2.0_f64.powi(exponent)).collect()
+        exponents.map(|exponent| 2.0_f64.powi(exponent)).collect()
     }
 }
 
@@ -95,7 +100,8 @@ impl Learner for WlEtLearner {
         let kernels = match &kernels[..] {
             _ if *solver == Some(SolverKind::Linear) => &[KernelKind::Linear],
             [] if !gammas.is_empty() => &[KernelKind::Rbf],
-            [] if linear_solver == SolverKind::Linear => &[KernelKind::Linear],
+            [] if linear_solver == SolverKind::Linear && data.graphs().len() > HUGE => &[KernelKind::Linear],
+            [] if data.graphs().len() > LARGE => &[KernelKind::Minmax],
             [] => &[KernelKind::Minmax, KernelKind::Rbf, KernelKind::Linear][..],
             given => given,
         };
@@ -118,10 +124,14 @@ impl Learner for WlEtLearner {
         Ok(candidates.into_iter().map(settings).collect())
     }
 
+    fn is_long_shot(&self, candidate: &Settings) -> bool {
+        self.options.kernels.is_empty() && Candidate::of(candidate).kernel != KernelKind::Minmax
+    }
+
     fn inner_folds(&self, graphs: usize) -> usize {
         match graphs {
             0..=2_000 => 5,
-            2_001..=10_000 => 3,
+            2_001..=LARGE => 3,
             _ => 1,
         }
     }
@@ -140,16 +150,16 @@ impl Learner for WlEtLearner {
         for counts in parallel::map(data.workers(), data.graphs().iter().zip(&*trees), LabelCounter::default, count) {
             features.push(&counts);
         }
-        let path = self.path(candidate.kernel);
+        let path = self.path(candidate);
         Ok(Box::new(WlEtTrainer { learner: self, data, candidate, trees: settings, leaves, features, path }))
     }
 
     fn step(&self, candidate: &Settings, step: usize) -> Settings {
-        Settings::from_iter([("c".into(), self.path(Candidate::of(candidate).kernel)[step].into())])
+        Settings::from_iter([("c".into(), self.path(Candidate::of(candidate))[step].into())])
     }
 
     fn warning(&self) -> Option<String> {
-        let text = "the solver reached its limit of steps short of the optimum; a smaller --c converges sooner";
+        let text = "the solver reached its limit of steps short of the optimum; a smaller -C converges sooner";
         self.gave_up.load(Ordering::Relaxed).then(|| text.into())
     }
 }

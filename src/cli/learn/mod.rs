@@ -1,12 +1,84 @@
 //! The commands that train and evaluate models.
 
-use super::Outcome;
+mod evaluate;
+mod options;
+mod report;
+mod train;
+mod wl_et;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use options::LearnArgs;
+pub(super) use options::Shared;
+
+use super::{Outcome, note};
+use crate::train::{Classes, Dataset, Search, TrainError};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Train a classifier and save it as a model folder
+    Train(Box<train::TrainArgs>),
+    /// Measure a classifier's accuracy by cross-validation
+    Evaluate(Box<evaluate::EvaluateArgs>),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        match self {
+            Self::Train(args) => args.run()?,
+            Self::Evaluate(args) => args.run()?,
+        }
+        Ok(Outcome::Done)
     }
+}
+
+/// Reads the whole input, with its trees if it has any.
+fn load(shared: &Shared) -> anyhow::Result<(Dataset, Classes)> {
+    let wanted =
+        |stored: &crate::tree::TreeSettings| shared.heights.is_empty() || shared.heights.contains(&stored.height);
+    let stored = shared.input.stored_settings().filter(wanted);
+    let mut loaded = crate::pipeline::load(&shared.input, stored.as_slice(), shared.workers)?;
+    let records = loaded.records;
+    let classes = match Classes::try_new(records.iter().map(|record| record.class.as_deref())) {
+        Err(TrainError::NoClasses) if records.iter().any(|record| record.targets.is_some()) => Err(TrainError::Targets),
+        other => other,
+    }?;
+    match classes.of_graph.iter().filter(|class| class.is_none()).count() {
+        0 => {}
+        count => note(format_args!("{count} of the {} graphs have no class, and are left out", records.len())),
+    }
+    let (ids, graphs) = records.into_iter().map(|record| (record.id, record.graph)).unzip();
+    let data = Dataset::new(ids, graphs, classes.names.clone(), shared.workers);
+    let data = match stored.zip(loaded.trees.pop()) {
+        Some((settings, trees)) => data.with_trees(settings, trees),
+        None => data,
+    };
+    Ok((data, classes))
+}
+
+/// Loads the input and runs `work` on the search that the arguments describe, under a progress bar.
+fn search<T>(args: &LearnArgs, work: impl FnOnce(&Search, &Classes) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let shared = args.shared();
+    let learner = args.learner(&shared)?;
+    let (data, classes) = load(&shared)?;
+    let style = ProgressStyle::with_template("training {wide_bar} {pos}/{len} runs, {elapsed}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let progress = |done: usize, total: usize| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    };
+    let search = Search {
+        learner: &*learner,
+        data: &data,
+        class_weight: &shared.class_weight,
+        inner_folds: args.inner_folds.map(usize::from),
+        seed: shared.seed,
+        progress: &progress,
+    };
+    let result = work(&search, &classes);
+    bar.finish_and_clear();
+    if let Some(warning) = learner.warning() {
+        note(format_args!("warning: {warning}"));
+    }
+    result
 }

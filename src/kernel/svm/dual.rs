@@ -14,13 +14,16 @@ pub(super) struct Dual {
     /// For all places. A held-out graph's target is 0, so its decision value comes for free.
     pub gradient: Vec<f64>,
     pub bias: f64,
+    /// Columns and their weights, from the linear solver. They, not the coefficients, are then the solution.
+    pub weights: Option<Vec<(u32, f64)>>,
 }
 
 impl Dual {
     /// The origin.
     pub fn new(graphs: [Range<usize>; 3]) -> Self {
         let [first, second, held_out] = graphs.clone().map(|range| range.len());
-        let mut dual = Self { graphs, coefficients: vec![0.0; first + second], gradient: Vec::new(), bias: 0.0 };
+        let mut dual =
+            Self { graphs, coefficients: vec![0.0; first + second], gradient: Vec::new(), bias: 0.0, weights: None };
         dual.gradient = (0..first + second + held_out).map(|place| dual.target(place)).collect();
         dual
     }

@@ -49,7 +49,12 @@ impl Machine {
         let support = |pair| terms(pair).filter(|term| term.1 != 0.0);
         if kernel == Kernel::Linear {
             let mut weights = BTreeMap::new();
-            for pair in 0..duals.len() {
+            for (pair, dual) in duals.iter().enumerate() {
+                if let Some(own) = &dual.weights {
+                    weights
+                        .extend(own.iter().map(|&(column, weight)| ((labels[column as usize], pair as u32), weight)));
+                    continue;
+                }
                 for (graph, coefficient) in support(pair) {
                     for (label, count) in labelled(graph) {
                         *weights.entry((label, pair as u32)).or_default() += coefficient * f64::from(count);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::cache::Cache;
 use super::dual::Dual;
-use super::linear::Descent;
+use super::linear::Linear;
 use super::machine::Machine;
 use super::probability::{Outcome, Slopes, couple};
 use super::smo::Smo;
@@ -54,7 +54,7 @@ pub struct Problem<'a> {
 
 enum Engine<'a> {
     Smo(Box<Smo>, Box<Cache<'a>>),
-    Descent(Descent<'a>),
+    Linear(Linear<'a>),
 }
 
 impl<'a> Problem<'a> {
@@ -88,7 +88,7 @@ impl<'a> Problem<'a> {
             }
             Solver::Linear => {
                 assert_eq!(kernel, Kernel::Linear, "the linear solver takes no other kernel");
-                Engine::Descent(Descent::new(graphs.clone(), columns))
+                Engine::Linear(Linear::new(graphs.clone(), columns))
             }
         };
         Self { examples, kernel, graphs, groups, graph_of, engine, solved: None, converged: true }
@@ -152,7 +152,7 @@ impl<'a> Problem<'a> {
             dual.warm_start(c / last_c, &bounds);
             self.converged &= match &mut self.engine {
                 Engine::Smo(smo, cache) => smo.solve(dual, &bounds, cache),
-                Engine::Descent(descent) => descent.solve(dual, &bounds),
+                Engine::Linear(linear) => linear.solve(dual, &bounds),
             };
         }
         duals

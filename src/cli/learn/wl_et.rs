@@ -1,0 +1,54 @@
+//! The options of WL-ET.
+
+use super::Shared;
+use crate::cli::Usage;
+use crate::kernel::{Gamma, KernelKind};
+use crate::train::{Learner, SolverKind, WlEtLearner, WlEtOptions};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "WL-ET")]
+pub struct WlEtArgs {
+    /// The kernel, or several to choose from [default: all; minmax above 10,000 graphs, linear above 50,000]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    kernel: Vec<KernelKind>,
+    /// The RBF kernel's gamma: auto, scale or a number, or several to choose from [default: scale]
+    #[arg(long, value_delimiter = ',')]
+    gamma: Vec<Gamma>,
+    /// The cost of a margin violation, or several to choose from [default: a range for each kernel]
+    #[arg(long, short = 'C', alias = "C", value_delimiter = ',', value_parser = cost)]
+    c: Vec<f64>,
+    /// The solver [default: smo; linear for the linear kernel above 10,000 graphs]
+    #[arg(long, value_enum)]
+    solver: Option<SolverKind>,
+    /// The most that each worker keeps of the Gram matrix, in MiB
+    #[arg(long, value_name = "MIB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..))]
+    cache: u32,
+}
+
+impl WlEtArgs {
+    pub fn learner(&self, shared: &Shared) -> anyhow::Result<Box<dyn Learner>> {
+        let linear_solver = self.solver == Some(SolverKind::Linear);
+        if linear_solver && self.kernel.iter().any(|&kernel| kernel != KernelKind::Linear) {
+            return Err(Usage("--solver linear works with --kernel linear only".into()).into());
+        }
+        let rbf = !linear_solver && (self.kernel.is_empty() || self.kernel.contains(&KernelKind::Rbf));
+        if !self.gamma.is_empty() && !rbf {
+            return Err(Usage("--gamma belongs to --kernel rbf".into()).into());
+        }
+        Ok(Box::new(WlEtLearner::new(WlEtOptions {
+            heights: shared.heights.clone(),
+            trees: shared.trees,
+            leaves: shared.leaves,
+            kernels: self.kernel.clone(),
+            gammas: self.gamma.clone(),
+            c: self.c.clone(),
+            class_weight: shared.class_weight.clone(),
+            solver: self.solver,
+            cache_bytes: (self.cache as usize) << 20,
+        })))
+    }
+}
+
+fn cost(text: &str) -> Result<f64, &'static str> {
+    text.trim().parse().ok().filter(|c| (1e-12..=1e12).contains(c)).ok_or("expected a number from 1e-12 to 1e12")
+}
