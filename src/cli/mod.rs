@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod convert;
+mod generate;
 mod inspect;
 mod learn;
 mod network;
@@ -25,6 +26,7 @@ struct Cli {
 enum Command {
     Convert(convert::Convert),
     Inspect(inspect::Inspect),
+    Generate(generate::Generate),
     #[command(flatten)]
     Learn(learn::Command),
     #[command(flatten)]
@@ -49,6 +51,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
+        Command::Generate(command) => command.run(),
         Command::Learn(command) => command.run(),
         Command::Network(command) => command.run(),
     };

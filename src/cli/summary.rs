@@ -63,7 +63,8 @@ pub fn table(lines: &[(&str, String)]) -> String {
     lines.iter().map(|(heading, text)| format!("\n  {heading:<10}{text}")).collect()
 }
 
-fn name(value: &impl ValueEnum) -> String {
+/// A value as it is typed on the command line.
+pub fn name(value: &impl ValueEnum) -> String {
     value.to_possible_value().map_or(String::new(), |value| value.get_name().to_owned())
 }
 

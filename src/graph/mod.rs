@@ -4,6 +4,7 @@ mod adjacency;
 mod canonical;
 mod edges;
 mod parts;
+mod petgraph;
 mod record;
 mod rows;
 

@@ -37,6 +37,11 @@ impl WholeFile {
         write(&mut self.partial).map_err(Error::io(&self.path))
     }
 
+    /// Writes nothing after all, and removes the file that this was to replace.
+    pub(super) fn remove(self) -> Result<(), Error> {
+        if self.path.exists() { fs::remove_file(&self.path).map_err(Error::io(&self.path)) } else { Ok(()) }
+    }
+
     /// Gives the file its name.
     pub fn finish(self) -> Result<(), Error> {
         let partial = self.partial.into_inner().map_err(Error::io(&self.path))?;

@@ -3,6 +3,7 @@
 mod file;
 mod folder;
 mod shard;
+pub(crate) mod text;
 
 use std::io;
 use std::path::{Path, PathBuf};

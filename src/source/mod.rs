@@ -11,6 +11,7 @@ mod download;
 mod edges;
 mod error;
 mod files;
+mod generate;
 mod input;
 mod jsonl;
 mod layout;
@@ -23,5 +24,6 @@ mod tu;
 
 pub use chunk::{Chunk, Decoded, Source};
 pub use error::{Error, Place, Rejection};
+pub use generate::{Generator, Shape};
 pub use input::{Format, Input, ReadOptions, ThirdColumn};
 pub use shards::Shards;
