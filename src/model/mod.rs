@@ -111,7 +111,12 @@ impl Model {
 
     /// Writes the model folder. Whenever this stops, `path` holds the whole of the old model or of the new one.
     pub fn save(&self, path: &Path, overwrite: bool) -> Result<(), ModelError> {
-        folder::write(path, &self.manifest, &self.classifier.files().map_err(ModelError::Run)?, overwrite)
+        folder::write(path, &self.manifest, &self.files()?, overwrite)
+    }
+
+    /// The classifier's own files, by name.
+    pub fn files(&self) -> Result<Files, ModelError> {
+        self.classifier.files().map_err(ModelError::Run)
     }
 
     pub fn manifest(&self) -> &Manifest {

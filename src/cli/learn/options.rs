@@ -2,6 +2,7 @@
 
 use super::wl_et::WlEtArgs;
 use crate::cli::arguments::{InputArgs, TreeArgs, WorkerArgs};
+use crate::cli::network::{NetworkArgs, NetworkKind};
 use crate::kernel::Leaves;
 use crate::source::Input;
 use crate::train::{ClassWeight, Learner};
@@ -13,6 +14,17 @@ pub enum ModelKind {
     Auto,
     /// A support vector machine on the counts of subtree labels
     WlEt,
+    /// Encoding Tree Learning: a neural network that passes sums up the tree
+    Etl,
+}
+
+impl ModelKind {
+    pub fn network(self) -> Option<NetworkKind> {
+        match self {
+            Self::Auto | Self::WlEt => None,
+            Self::Etl => Some(NetworkKind::Etl),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -33,7 +45,7 @@ pub struct LearnArgs {
     pub inner_folds: Option<u16>,
     #[command(flatten)]
     workers: WorkerArgs,
-    /// The height of the trees, or several to choose from [default for wl-et: 2,3,4,5]
+    /// The height of the trees, or several to choose from [default: 2,3,4,5 for wl-et; 3, or a converted folder's, for etl]
     #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)))]
     #[arg(help_heading = "Trees")]
     height: Vec<u32>,
@@ -47,7 +59,9 @@ pub struct LearnArgs {
     #[arg(long, value_enum, default_value = "both", help_heading = "Trees")]
     leaves: Leaves,
     #[command(flatten)]
-    wl_et: WlEtArgs,
+    pub wl_et: WlEtArgs,
+    #[command(flatten)]
+    pub network: NetworkArgs,
 }
 
 /// The settings that every kind of model takes.
@@ -78,8 +92,9 @@ impl LearnArgs {
     }
 
     pub fn learner(&self, shared: &Shared) -> anyhow::Result<Box<dyn Learner>> {
-        match self.model {
-            ModelKind::Auto | ModelKind::WlEt => self.wl_et.learner(shared),
+        match self.model.network() {
+            Some(kind) => self.wl_et.check_unused().and_then(|()| self.network.learner(kind, shared)),
+            None => self.network.check_unused().and_then(|()| self.wl_et.learner(shared)),
         }
     }
 

@@ -26,6 +26,14 @@ pub struct WlEtArgs {
 }
 
 impl WlEtArgs {
+    /// Checks that none of these options was given, for a model that would ignore it.
+    pub fn check_unused(&self) -> anyhow::Result<()> {
+        if self.kernel.is_empty() && self.gamma.is_empty() && self.c.is_empty() && self.solver.is_none() {
+            return Ok(());
+        }
+        Err(Usage("--kernel, --gamma, -C and --solver belong to --model wl-et".into()).into())
+    }
+
     pub fn learner(&self, shared: &Shared) -> anyhow::Result<Box<dyn Learner>> {
         let linear_solver = self.solver == Some(SolverKind::Linear);
         if linear_solver && self.kernel.iter().any(|&kernel| kernel != KernelKind::Linear) {

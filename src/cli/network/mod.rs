@@ -1,12 +1,25 @@
 //! The commands and options of the neural models.
 
+mod export;
+mod options;
+mod train;
+
+pub(super) use options::{NetworkArgs, NetworkKind};
+pub(super) use train::JobArgs;
+
 use super::Outcome;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write a neural model's training and inference graphs as ONNX files
+    Export(export::ExportArgs),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        match self {
+            Self::Export(args) => args.run()?,
+        }
+        Ok(Outcome::Done)
     }
 }

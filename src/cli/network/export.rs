@@ -1,0 +1,91 @@
+//! `entrotree export`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::bail;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use super::options::{NetworkKind, ShapeArgs};
+use crate::cli::{Usage, note};
+use crate::model::network::{DESIGN_FILE, Design, Encoding, GRAPH_FILE, Trained};
+use crate::model::{self, Classifier, Files, Model};
+use crate::sink::WholeFile;
+use crate::tree::{MAX_HEIGHT, TreeSettings};
+
+const TRAINING_FILE: &str = "training.onnx";
+
+#[derive(clap::Args)]
+pub struct ExportArgs {
+    /// A trained model's folder [default: an untrained network of the shape that the options give]
+    #[arg(value_name = "MODEL")]
+    #[arg(conflicts_with_all = ["ShapeArgs", "model", "height", "labels", "degrees", "classes"])]
+    trained: Option<PathBuf>,
+    /// The folder for training.onnx, model.onnx and network.json
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Replace those files if they are there
+    #[arg(long)]
+    overwrite: bool,
+    /// The kind of network
+    #[arg(long, value_enum, default_value = "etl")]
+    model: NetworkKind,
+    /// The height of the trees
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)))]
+    height: u32,
+    /// The number of node labels, counted from 0
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(..=250_000))]
+    labels: u32,
+    /// The number of degrees, counted from 0
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(..=250_000))]
+    degrees: u32,
+    /// The number of classes
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u16).range(2..=1000))]
+    classes: u16,
+    #[command(flatten)]
+    shape: ShapeArgs,
+}
+
+impl ExportArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut files = match &self.trained {
+            Some(path) => Model::load(path)?.files()?,
+            None => self.untrained()?,
+        };
+        if !files.contains_key(GRAPH_FILE) {
+            bail!("only neural models have ONNX graphs to export");
+        }
+        let design = Design::read(&files).map_err(anyhow::Error::from_boxed)?;
+        files.insert(TRAINING_FILE.into(), design.network().training_graph());
+
+        if model::is_model(&self.output) {
+            bail!("{} is a model's folder; choose another", self.output.display());
+        }
+        let paths = [TRAINING_FILE, GRAPH_FILE, DESIGN_FILE].map(|name| (self.output.join(name), &files[name]));
+        // Files that are already right are what an interrupted export leaves.
+        let differs = |(path, bytes): &&(PathBuf, &Vec<u8>)| fs::read(path).is_ok_and(|old| old != **bytes);
+        if let Some((path, _)) = paths.iter().find(differs).filter(|_| !self.overwrite) {
+            bail!("{} exists; pass --overwrite to replace it", path.display());
+        }
+        for (path, bytes) in paths {
+            let mut file = WholeFile::create(&path, true)?;
+            file.write(|out| out.write_all(bytes))?;
+            file.finish()?;
+            note(format_args!("wrote {}", path.display()));
+        }
+        Ok(())
+    }
+
+    fn untrained(&self) -> anyhow::Result<Files> {
+        let tree = TreeSettings { height: self.height, ..TreeSettings::default() };
+        let Ok([architecture]) = <[_; 1]>::try_from(self.shape.architectures(self.model, &[tree])) else {
+            return Err(Usage("export takes one value for each option".into()).into());
+        };
+        let encoding = Encoding::numbered(self.labels, self.degrees);
+        let encoding = encoding.ok_or(Usage("--labels and --degrees cannot both be 0".into()))?;
+        let design = Design { architecture, classes: self.classes.into(), encoding };
+        let start = design.network().start(&mut ChaCha8Rng::seed_from_u64(0));
+        Trained::new(design, start.weights(), Files::new()).files().map_err(anyhow::Error::from_boxed)
+    }
+}

@@ -1,0 +1,144 @@
+//! How a node becomes a row of numbers: its standardised attributes, then a one-hot column for each category.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::graph::{Graph, Labels};
+use crate::model::Needs;
+
+/// The most standard deviations that an attribute counts for, which keeps every sum finite.
+const ATTRIBUTE_LIMIT: f64 = 1e6;
+
+/// Something that a node either has or has not.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Category {
+    Degree(u32),
+    /// A column of a numeric label, and the value there.
+    Label(u32, i64),
+    Text(String),
+}
+
+/// An attribute's mean and standard deviation over the training nodes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Scaling {
+    pub mean: f64,
+    pub deviation: f64,
+}
+
+/// The stored form of an encoding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Columns {
+    pub attributes: Vec<Scaling>,
+    /// The most frequent first.
+    pub categories: Vec<Category>,
+    /// How many of the categories have a column in the dense input. The others make a sparse matrix.
+    pub dense_categories: usize,
+}
+
+/// The inputs that a network was trained with.
+///
+/// A label that training never saw sets no column. A degree that it never saw counts as the nearest that it did, or
+/// the lower of two. A missing attribute counts as the mean.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Columns", into = "Columns")]
+pub struct Encoding {
+    columns: Columns,
+    /// Each known degree and its category, in ascending order.
+    degrees: Vec<(u32, u32)>,
+    labels: FxHashMap<(u32, i64), u32>,
+    texts: FxHashMap<String, u32>,
+}
+
+impl TryFrom<Columns> for Encoding {
+    type Error = &'static str;
+
+    fn try_from(columns: Columns) -> Result<Self, Self::Error> {
+        if columns.dense_categories > columns.categories.len()
+            || columns.attributes.len() + columns.dense_categories == 0
+        {
+            return Err("the encoding's columns do not add up");
+        }
+        let (mut degrees, mut labels, mut texts) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
+        for (category, place) in columns.categories.iter().zip(0..) {
+            match category {
+                Category::Degree(degree) => degrees.push((*degree, place)),
+                Category::Label(column, value) => _ = labels.insert((*column, *value), place),
+                Category::Text(text) => _ = texts.insert(text.clone(), place),
+            }
+        }
+        degrees.sort_unstable();
+        Ok(Self { columns, degrees, labels, texts })
+    }
+}
+
+impl From<Encoding> for Columns {
+    fn from(encoding: Encoding) -> Self {
+        encoding.columns
+    }
+}
+
+impl Encoding {
+    /// The encoding of the node labels from 0 up to `labels` and the degrees from 0 up to `degrees`, not both 0.
+    pub fn numbered(labels: u32, degrees: u32) -> Option<Self> {
+        let labels = (0..labels).map(|value| Category::Label(0, value.into()));
+        Self::new(Vec::new(), labels.chain((0..degrees).map(Category::Degree)).collect())
+    }
+
+    /// An encoding, unless it would have no columns.
+    pub(super) fn new(attributes: Vec<Scaling>, categories: Vec<Category>) -> Option<Self> {
+        // The sparse input has a fixed cost, which pays only when it saves many columns.
+        let dense_categories = if categories.len() <= 128 { categories.len() } else { 64 };
+        Columns { attributes, categories, dense_categories }.try_into().ok()
+    }
+
+    pub fn needs(&self) -> Needs {
+        Needs { node_labels: !(self.labels.is_empty() && self.texts.is_empty()), node_attributes: self.attributes() }
+    }
+
+    pub fn attributes(&self) -> usize {
+        self.columns.attributes.len()
+    }
+
+    pub fn categories(&self) -> usize {
+        self.columns.categories.len()
+    }
+
+    pub(super) fn dense_categories(&self) -> usize {
+        self.columns.dense_categories
+    }
+
+    /// Calls `visit` with each node and each category that it has.
+    pub(super) fn visit_categories(&self, graph: &Graph, mut visit: impl FnMut(usize, u32)) {
+        if !self.degrees.is_empty() {
+            for (node, degree) in graph.degrees().into_iter().enumerate() {
+                let above = self.degrees.partition_point(|known| known.0 < degree);
+                let around = &self.degrees[above.saturating_sub(1)..self.degrees.len().min(above + 1)];
+                let nearest = around.iter().min_by_key(|known| known.0.abs_diff(degree));
+                visit(node, nearest.expect("there is a degree on one side").1);
+            }
+        }
+        match graph.node_labels() {
+            Some(Labels::Numbers(rows)) => {
+                for (node, row) in rows.iter().enumerate() {
+                    let known = (0..).zip(row).filter_map(|(column, &value)| self.labels.get(&(column, value)));
+                    known.for_each(|&category| visit(node, category));
+                }
+            }
+            Some(Labels::Text(texts)) => {
+                for (node, text) in texts.iter().enumerate() {
+                    self.texts.get(text).into_iter().for_each(|&category| visit(node, category));
+                }
+            }
+            None => {}
+        }
+    }
+
+    /// A node's standardised attributes.
+    pub(super) fn standardise<'a>(&'a self, values: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+        self.columns.attributes.iter().zip(values).map(|(scaling, value)| {
+            let scaled = (value - scaling.mean) / scaling.deviation;
+            if scaled.is_nan() { 0.0 } else { scaled.clamp(-ATTRIBUTE_LIMIT, ATTRIBUTE_LIMIT) }
+        })
+    }
+}
