@@ -25,7 +25,8 @@ pub struct InputArgs {
 
 impl InputArgs {
     pub fn input(&self) -> Input {
-        let options = ReadOptions { format: self.format, third_column: self.third_column, header: self.header };
+        let options =
+            ReadOptions { format: self.format, third_column: self.third_column, header: self.header, events: false };
         Input::new(self.input.clone().unwrap_or_else(|| "-".into())).with_options(options)
     }
 }
@@ -70,7 +71,11 @@ pub struct TreeArgs {
 impl TreeArgs {
     /// The settings that were given, and for the others those of `input`'s stored trees, or else the defaults.
     pub fn settings(&self, input: &Input) -> TreeSettings {
-        let base = input.stored_settings().unwrap_or_default();
+        self.over(input.stored_settings().unwrap_or_default())
+    }
+
+    /// The settings that were given, and for the others those of `base`.
+    pub fn over(&self, base: TreeSettings) -> TreeSettings {
         TreeSettings {
             height: self.height.unwrap_or(base.height),
             method: self.method.unwrap_or(base.method),

@@ -59,6 +59,7 @@ fn describe_table(Manifest { stamp, source, summary, shards }: &Manifest) -> (Va
         Kind::Trees => "encoding trees",
         Kind::Counts => "WL-ET label counts",
         Kind::Predictions => "predictions",
+        Kind::Changes => "a change log",
     };
     (facts, format!("{kind} of {} from {source:?}{}", counted(summary.graphs, "graph"), summary::table(&lines)))
 }

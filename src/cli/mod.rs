@@ -8,6 +8,7 @@ mod learn;
 mod network;
 mod progress;
 mod summary;
+mod track;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -27,6 +28,7 @@ enum Command {
     Convert(convert::Convert),
     Inspect(inspect::Inspect),
     Generate(generate::Generate),
+    Track(track::Track),
     #[command(flatten)]
     Learn(learn::Command),
     #[command(flatten)]
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
         Command::Generate(command) => command.run(),
+        Command::Track(command) => command.run(),
         Command::Learn(command) => command.run(),
         Command::Network(command) => command.run(),
     };

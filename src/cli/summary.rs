@@ -72,6 +72,10 @@ pub fn name(value: &impl ValueEnum) -> String {
 pub fn lines(summary: &Summary, trees: Option<TreeSettings>) -> Vec<(&'static str, String)> {
     let size = |total: u64| format!("{} ({:.2} a graph)", HumanCount(total), summary.mean(total as f64));
     let mut lines = vec![("nodes", size(summary.nodes)), ("edges", size(summary.edges))];
+    if summary.events > 0 {
+        let events = format!("{} in {}", HumanCount(summary.events), counted(summary.epochs, "epoch"));
+        lines = vec![("events", events), ("present", counted(summary.graphs.saturating_sub(summary.deleted), "graph"))];
+    }
     if let Some(TreeSettings { height, method, effort }) = trees {
         let (mean, method, effort) = (summary.mean(summary.total_entropy), name(&method), name(&effort));
         lines.push(("entropy", format!("{mean:.4} bits a graph (height {height}, method {method}, effort {effort})")));

@@ -30,6 +30,8 @@ pub enum Error {
     Source(#[from] source::Error),
     #[error(transparent)]
     Sink(#[from] sink::Error),
+    #[error(transparent)]
+    Model(#[from] crate::model::ModelError),
     #[error("cannot make the graphs into an Arrow batch")]
     Arrow(#[from] arrow_schema::ArrowError),
     #[error("internal error, please report it: {0}")]
@@ -60,6 +62,8 @@ pub struct Options {
     pub finished_shards: BTreeSet<u64>,
     /// How long a shard may stay open.
     pub shard_age: Option<Duration>,
+    /// How many bytes reading may run ahead of the sinks, if not as many as suit whole graphs.
+    pub read_ahead: Option<u64>,
     pub watcher: Arc<dyn Watcher>,
 }
 
@@ -70,6 +74,7 @@ impl Options {
             reject: false,
             finished_shards: BTreeSet::new(),
             shard_age: None,
+            read_ahead: None,
             watcher: Arc::new(()),
         }
     }
@@ -143,7 +148,7 @@ impl Run {
 
     /// How far reading may run ahead of the sinks. It is room to work on behind one slow graph, and bounds memory.
     pub(super) fn window(&self) -> u64 {
-        (48 + 8 * self.0.options.workers as u64) << 20
+        self.0.options.read_ahead.unwrap_or((48 + 8 * self.0.options.workers as u64) << 20)
     }
 
     pub(super) fn wake(&self) {

@@ -16,6 +16,7 @@ mod deliver;
 mod execute;
 mod feed;
 mod read;
+pub mod track;
 
 pub use batch::{Batch, Flow, Graphs, Rows};
 pub use build_trees::BuildTrees;

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{GraphError, Labels, Rows};
 
 /// Pairs of nodes, with an optional weight, label and attribute row for each pair.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct EdgeList {
     pub pairs: Vec<[u32; 2]>,
     pub weights: Option<Vec<f64>>,

@@ -3,6 +3,7 @@
 mod adjacency;
 mod canonical;
 mod edges;
+mod live;
 mod parts;
 mod petgraph;
 mod record;
@@ -11,12 +12,13 @@ mod rows;
 pub(crate) use adjacency::{Adjacency, Link};
 pub use canonical::Canoniser;
 pub use edges::EdgeList;
+pub(crate) use live::{Edit, Effect, Label, LiveGraph, NodeName};
 pub use parts::{GraphError, GraphParts, MAX_EDGES, MAX_NODES};
 pub use record::Record;
 pub use rows::{Labels, Rows};
 
 /// An undirected graph without self loops or repeated edges, and what its source said about it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Graph {
     num_nodes: u32,
     edges: EdgeList,

@@ -3,7 +3,7 @@
 use super::Graph;
 
 /// A graph, with its place in its source and what the source said about it as a whole.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Record {
     /// The source's id. Sources without ids give the 1-based graph number.
     pub id: String,

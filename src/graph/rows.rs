@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Rows of possibly different lengths, stored end to end as in an Arrow list array.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Rows<T> {
     values: Vec<T>,
     ends: Vec<u32>,
@@ -91,7 +91,7 @@ impl<T, R: IntoIterator<Item = T>> FromIterator<R> for Rows<T> {
 }
 
 /// Categorical labels.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Labels {
     /// One or more columns of whole numbers.
     Numbers(Rows<i64>),

@@ -2,6 +2,7 @@
 
 mod load;
 mod plan;
+mod track;
 mod write;
 
 pub use load::{Dataset, load};

@@ -15,6 +15,8 @@ use crate::tree::TreeSettings;
 pub enum Job {
     /// The graphs with their trees.
     Trees { settings: TreeSettings, output: Destination },
+    /// The changes to trees, counts and predictions. Without an `output` they are printed.
+    Track { tracking: crate::flow::track::Tracking, output: Option<Destination> },
 }
 
 /// One run of the dataflow.
@@ -57,6 +59,9 @@ impl Plan {
                 let report =
                     table.write(options, move |graphs, run| Ok(graphs.build_trees(run, settings).tree_rows(run)))?;
                 table.publish().map(|()| report)
+            }
+            Job::Track { ref tracking, ref output } => {
+                super::track::run(&self.input, tracking, output.as_ref(), options)
             }
         }
     }

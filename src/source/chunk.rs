@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::files::Meter;
-use super::{Error, Place, Rejection};
+use super::{Error, Event, Place, Rejection};
 use crate::graph::Record;
 use crate::table::Summary;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
@@ -85,6 +85,8 @@ pub struct Decoded {
     pub trees: Option<(TreeSettings, Vec<Tree>)>,
     pub rejected: Vec<Rejection>,
     pub summary: Summary,
+    /// The changes, where they were asked for.
+    pub(super) events: Vec<Event>,
     pub(super) origin: Origin,
 }
 

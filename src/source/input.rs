@@ -35,7 +35,9 @@ pub enum ThirdColumn {
     Weight,
     /// A category, kept as the edge's label
     Label,
-    /// A number such as a time, kept as an attribute of the edge
+    /// When the edge was seen: `track` replays the rows, and other commands keep it as an attribute of the edge
+    Time,
+    /// A number, kept as an attribute of the edge
     Attribute,
     /// Nothing to keep
     Ignore,
@@ -48,6 +50,8 @@ pub struct ReadOptions {
     pub third_column: Option<ThirdColumn>,
     /// Whether an edge list's first row names its columns.
     pub header: Option<bool>,
+    /// Whether changes to graphs are read as well: lines with an `op`, and the rows of a timed edge list.
+    pub events: bool,
 }
 
 /// A source of graphs: a file, a folder, `tu:NAME`, or `-` for standard input.

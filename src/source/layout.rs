@@ -121,11 +121,13 @@ fn open_bytes(
     fingerprint: Option<u128>,
 ) -> Result<Source, Error> {
     Ok(match options.format.unwrap_or(Format::Jsonl) {
-        Format::Jsonl => {
-            Source::new(JsonLines::new(Lines::new(name, bytes), fingerprint.is_none()), meter, fingerprint)
-        }
+        Format::Jsonl => Source::new(
+            JsonLines::new(Lines::new(name, bytes), fingerprint.is_none(), options.events),
+            meter,
+            fingerprint,
+        ),
         Format::Dgcnn => Source::new(dgcnn::Dgcnn::new(Lines::new(name, bytes))?, meter, fingerprint),
-        Format::Edges => Source::new(edges::Single::new(name, bytes, path, options), meter, fingerprint),
+        Format::Edges => edges::open_file(Lines::new(name, bytes), path, options, meter, fingerprint)?,
         Format::Arrow => Source::new(Slicer::of_ipc(name, bytes)?, meter, fingerprint),
         Format::Parquet => {
             let mut file = Vec::new();

@@ -166,6 +166,15 @@ impl Lines {
         block
     }
 
+    /// Takes the next lines, of about `bytes`. From a pipe it waits for one row, and takes what else has arrived.
+    pub fn take_arrived(&mut self, bytes: usize, is_pipe: bool) -> Result<Option<Block>, Error> {
+        if !self.has_rows()? {
+            return Ok(None);
+        }
+        let length = if is_pipe { self.peek_pending(bytes) } else { self.peek(bytes)? }.len();
+        Ok(Some(self.take(length)))
+    }
+
     /// Takes the rest of the file.
     pub fn take_rest(&mut self) -> Result<Block, Error> {
         while self.read_more()? {}

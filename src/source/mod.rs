@@ -10,6 +10,7 @@ mod dgcnn;
 mod download;
 mod edges;
 mod error;
+mod event;
 mod files;
 mod generate;
 mod input;
@@ -24,6 +25,7 @@ mod tu;
 
 pub use chunk::{Chunk, Decoded, Source};
 pub use error::{Error, Place, Rejection};
+pub(crate) use event::{Action, Event};
 pub use generate::{Generator, Shape};
 pub use input::{Format, Input, ReadOptions, ThirdColumn};
 pub use shards::Shards;

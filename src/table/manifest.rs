@@ -24,6 +24,8 @@ pub enum Kind {
     Trees,
     Counts,
     Predictions,
+    /// One of the change logs of tracking.
+    Changes,
 }
 
 /// How a table was made.

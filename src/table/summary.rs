@@ -29,6 +29,10 @@ pub struct Summary {
     pub graphs_with_node_attributes: u64,
     pub graphs_with_targets: u64,
     pub rejected: u64,
+    /// Of tracking, where `graphs` counts those that came and `deleted` those that went.
+    pub events: u64,
+    pub epochs: u64,
+    pub deleted: u64,
     /// The number of graphs in each class.
     pub classes: BTreeMap<String, u64>,
     /// What the reader ignored or had to interpret.
@@ -84,6 +88,9 @@ impl Summary {
         self.graphs_with_node_attributes += other.graphs_with_node_attributes;
         self.graphs_with_targets += other.graphs_with_targets;
         self.rejected += other.rejected;
+        self.events += other.events;
+        self.epochs += other.epochs;
+        self.deleted += other.deleted;
         other.classes.iter().for_each(|(class, &graphs)| self.count_class(class, graphs));
         other.notes.iter().for_each(|note| self.note(note.clone()));
     }

@@ -16,6 +16,7 @@ mod logs;
 mod moves;
 mod random;
 mod refined;
+mod repair;
 mod search;
 mod settings;
 mod stretch;
@@ -23,6 +24,7 @@ mod tally;
 mod units;
 
 pub use builder::TreeBuilder;
+pub(crate) use repair::{LiveTree, Place};
 pub use settings::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
 use crate::graph::Graph;

@@ -6,10 +6,21 @@
 use super::hierarchy::{Hierarchy, ROOT};
 use super::logs::Logs;
 use super::random::Random;
-use super::units::Units;
+use crate::graph::Link;
 
 /// A gain below this many bits for each unit of volume is rounding, and moving for it might never end.
 const MIN_GAIN: f64 = 1e-9;
+
+/// A subtree, or a piece made of sibling subtrees.
+pub(super) struct Unit<'a> {
+    /// The edges that leave it.
+    pub links: &'a [Link],
+    pub volume: u32,
+    /// For a piece, the weight between its subtrees, which its parent owns.
+    pub inner: u32,
+    /// Its parent.
+    pub home: u32,
+}
 
 /// What the unit being moved would meet in one module.
 #[derive(Clone, Copy, Default)]
@@ -32,24 +43,23 @@ pub(super) struct Mover {
 }
 
 impl Mover {
-    /// Moves `unit` to its best place, and returns whether that is a new one. With `heat`, in bits for an average link,
-    /// worse places have a chance.
+    /// Moves `unit` to its best place, and returns its parent there. `parent_of` gives the parent of a link's far end.
+    /// With `heat`, in bits for an average link, worse places have a chance.
     #[inline]
-    pub fn place(&mut self, units: &mut Units, unit: usize, heat: f64, tree: &mut Hierarchy) -> bool {
+    pub fn place(&mut self, unit: Unit, parent_of: impl Fn(u32) -> u32, heat: f64, tree: &mut Hierarchy) -> u32 {
         if self.offers.len() < tree.modules.len() {
             self.offers.resize(2 * tree.modules.len(), Offer::default());
             self.touched.resize(2 * tree.modules.len() + 1, 0);
         }
         let (offers, touched, modules) = (&mut self.offers[..], &mut self.touched[..], &mut tree.modules[..]);
-        let (links, volume, home) = (units.graph.of(unit as u32), units.volumes[unit], units.parents[unit]);
-        let inner = units.inner.get(unit).copied().unwrap_or(0);
+        let Unit { links, volume, inner, home } = unit;
         let (logs, root) = (self.logs, ROOT as usize);
 
         // Sum the links by module, then up the tree. The root starts at 1, to stay off the list.
         offers[root] = Offer { cost: 0.0, log: logs.of(modules[root].volume), weight: 1 };
         let mut count = 0;
         for link in links {
-            let module = units.parents[link.node as usize];
+            let module = parent_of(link.node);
             touched[count] = module;
             count += usize::from(offers[module as usize].weight == 0);
             offers[module as usize].weight += link.weight;
@@ -118,9 +128,8 @@ impl Mover {
         for &module in &touched[..count] {
             offers[module as usize].weight = 0;
         }
-        let parent = tree.descend(target, units.level + 1, volume);
+        let parent = tree.descend(target, tree.modules[home as usize].level, volume);
         tree.modules[parent as usize].own += inner;
-        units.parents[unit] = parent;
-        moves
+        parent
     }
 }

@@ -75,7 +75,11 @@ impl Sweeper {
         for _ in 0..sweeps {
             let mut settled = true;
             for unit in 0..units.volumes.len() {
-                if std::mem::take(&mut self.active[unit]) && self.mover.place(units, unit, heat, tree) {
+                if !std::mem::take(&mut self.active[unit]) {
+                    continue;
+                }
+                let parent = self.mover.place(units.unit(unit), |other| units.parents[other as usize], heat, tree);
+                if std::mem::replace(&mut units.parents[unit], parent) != parent {
                     (moved, settled) = (true, false);
                     for link in units.graph.of(unit as u32) {
                         self.active[link.node as usize] = true;

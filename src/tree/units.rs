@@ -2,6 +2,7 @@
 
 use super::clusters::NONE;
 use super::hierarchy::Hierarchy;
+use super::moves::Unit;
 use super::tally::Tally;
 use crate::graph::Adjacency;
 
@@ -16,6 +17,12 @@ pub(super) struct Units<'a> {
 }
 
 impl Units<'_> {
+    #[inline]
+    pub fn unit(&self, index: usize) -> Unit<'_> {
+        let inner = self.inner.get(index).copied().unwrap_or(0);
+        Unit { links: self.graph.of(index as u32), volume: self.volumes[index], inner, home: self.parents[index] }
+    }
+
     pub fn reborrow(&mut self) -> Units<'_> {
         Units { parents: self.parents, ..*self }
     }

@@ -1,8 +1,11 @@
 //! Encoding trees, against brute force, Equation 1 written out, and renumbered copies.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod invariance;
 mod minimum;
 mod oracle;
+mod real_data;
 mod shapes;
 
 use entrotree::tree::{Effort, Method, TreeSettings};

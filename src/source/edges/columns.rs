@@ -28,6 +28,7 @@ const TARGETS: [&str; 14] = [
     "dest",
 ];
 const WEIGHTS: [&str; 4] = ["weight", "weights", "edgeweight", "w"];
+const TIMES: [&str; 7] = ["time", "timestamp", "ts", "t", "date", "datetime", "unixts"];
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,8 @@ pub(super) struct Columns {
     pub first_line: u64,
     /// Whether the first edge could as well be a header in words unknown here.
     pub may_be_header: bool,
+    /// The column that says when an edge was seen. A whole graph keeps it as an attribute or a label.
+    pub time: Option<usize>,
 }
 
 pub(super) fn is_comment(row: &[u8]) -> bool {
@@ -134,7 +137,12 @@ impl Columns {
         };
         let edges = &sample[header.map_or(0, |at| at + 1)..];
         let Some((first_line, first)) = edges.first() else {
-            return Ok(Self { roles: vec![Role::Source, Role::Target], first_line: u64::MAX, may_be_header: false });
+            return Ok(Self {
+                roles: vec![Role::Source, Role::Target],
+                first_line: u64::MAX,
+                may_be_header: false,
+                time: None,
+            });
         };
         let commented = comment.filter(|names| names.len() == first.len() && named_ends(names).is_some());
         let names = header.map(|at| sample[at].1.clone()).or(commented);
@@ -145,7 +153,12 @@ impl Columns {
         let is_table = matches!(splitter.separator, b',' | b';');
         let is_words = !first.iter().any(|field| is_number(field));
         let may_be_header = names.is_none() && options.header.is_none() && is_table && is_words;
-        Ok(Self { roles, first_line: *first_line, may_be_header })
+        let time = match options.third_column {
+            Some(ThirdColumn::Time) => roles.iter().position(|&role| role == Role::Attribute),
+            _ => names.and_then(|names| find(&names, &TIMES)),
+        };
+        let time = time.filter(|&column| matches!(roles[column], Role::Attribute | Role::Label));
+        Ok(Self { roles, first_line: *first_line, may_be_header, time })
     }
 }
 
@@ -153,7 +166,7 @@ fn third_role(third: ThirdColumn) -> Role {
     match third {
         ThirdColumn::Weight => Role::Weight,
         ThirdColumn::Label => Role::Label,
-        ThirdColumn::Attribute => Role::Attribute,
+        ThirdColumn::Attribute | ThirdColumn::Time => Role::Attribute,
         ThirdColumn::Ignore => Role::Ignored,
     }
 }
@@ -225,7 +238,7 @@ fn unnamed_roles(
 pub(super) fn ambiguous(third: &[u8]) -> String {
     format!(
         "the third column, {}, is ambiguous: it may be a weight, a time or a label. Add a header such as \
-         `source target weight`, or pass --third-column weight|attribute|label|ignore",
+         `source target weight`, or pass --third-column weight|time|attribute|label|ignore",
         quote(third)
     )
 }

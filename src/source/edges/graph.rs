@@ -56,7 +56,7 @@ impl Names {
     }
 }
 
-fn text(field: &[u8]) -> Result<&str, String> {
+pub(super) fn text(field: &[u8]) -> Result<&str, String> {
     let is_text = |text: &&str| !text.bytes().any(|byte| byte < b' ' && byte != b'\t');
     str::from_utf8(field).ok().filter(is_text).ok_or_else(|| format!("{} is not UTF-8 text", quote(field)))
 }
@@ -165,7 +165,7 @@ pub(super) fn read(
         }
     }
     let mut splitter = Splitter::fitting(block.rows().map(|(_, row)| row).filter(|row| !is_comment(row)));
-    let Columns { roles, first_line, may_be_header } = Columns::find(block, &mut splitter, options, summary)?;
+    let Columns { roles, first_line, may_be_header, .. } = Columns::find(block, &mut splitter, options, summary)?;
     let mut edges = Edges {
         roles: &roles,
         separator: splitter.separator,

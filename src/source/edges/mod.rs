@@ -3,13 +3,15 @@
 mod columns;
 mod graph;
 mod split;
+mod timed;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
+use std::sync::Arc;
 
 use self::split::Splitter;
 use super::chunk::Cutter;
-use super::files::{self, Bytes, Member, Meter, plain_name};
+use super::files::{self, Member, Meter, plain_name};
 use super::lines::Lines;
 use super::{Chunk, Decoded, Error, Place, ReadOptions, Source, numbers};
 use crate::graph::Record;
@@ -49,16 +51,27 @@ fn decode(
 }
 
 /// One edge list.
-pub(super) struct Single {
+struct Single {
     lines: Option<Lines>,
     id: String,
     options: ReadOptions,
 }
 
-impl Single {
-    pub fn new(name: &str, bytes: Bytes, path: &Path, options: ReadOptions) -> Self {
-        Self { lines: Some(Lines::new(name, bytes)), id: stem(path), options }
+/// A pipe has no `fingerprint`.
+pub(super) fn open_file(
+    mut lines: Lines,
+    path: &Path,
+    options: ReadOptions,
+    meter: Meter,
+    fingerprint: Option<u128>,
+) -> Result<Source, Error> {
+    let (id, is_pipe) = (stem(path), fingerprint.is_none());
+    if options.events
+        && let Some(layout) = timed::Layout::find(&mut lines, id.clone(), options, is_pipe)?
+    {
+        return Ok(Source::new(timed::Timed { lines, layout: Arc::new(layout), is_pipe }, meter, fingerprint));
     }
+    Ok(Source::new(Single { lines: Some(lines), id, options }, meter, fingerprint))
 }
 
 impl Cutter for Single {

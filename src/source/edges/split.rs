@@ -21,7 +21,10 @@ impl Splitter {
         };
         let rows: Vec<_> = rows.take(20).map(bare).collect();
         let is_common = |separator: &u8| 2 * rows.iter().filter(|row| row.contains(separator)).count() >= rows.len();
-        let separator = [b'\t', b';', b',', b'|'].into_iter().find(is_common).unwrap_or(b' ');
+        Self::new([b'\t', b';', b',', b'|'].into_iter().find(is_common).unwrap_or(b' '))
+    }
+
+    pub fn new(separator: u8) -> Self {
         Self { separator, quoted: None, unquoted: Vec::new(), ends: Vec::new() }
     }
 

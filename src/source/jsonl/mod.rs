@@ -1,5 +1,6 @@
 //! JSON Lines, one graph a line.
 
+mod event;
 mod visit;
 
 use std::collections::BTreeSet;
@@ -7,32 +8,31 @@ use std::collections::BTreeSet;
 use serde::de::DeserializeSeed;
 
 use super::chunk::Cutter;
+use super::event::EventOrigin;
 use super::lines::{Block, Lines, count_rows};
-use super::{Chunk, Decoded, Error, Place, Rejection};
+use super::{Action, Chunk, Decoded, Error, Event, Place, Rejection};
 use crate::table::Fields;
 
 pub(super) struct JsonLines {
     lines: Lines,
     /// Whether more lines may be long in coming.
     is_pipe: bool,
+    events: bool,
     next: u64,
 }
 
 impl JsonLines {
-    pub fn new(lines: Lines, is_pipe: bool) -> Self {
-        Self { lines, is_pipe, next: 0 }
+    pub fn new(lines: Lines, is_pipe: bool, events: bool) -> Self {
+        Self { lines, is_pipe, events, next: 0 }
     }
 }
 
 impl Cutter for JsonLines {
     fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
-        if !self.lines.has_rows()? {
-            return Ok(None);
-        }
-        let length = if self.is_pipe { self.lines.peek_pending(bytes) } else { self.lines.peek(bytes)? }.len();
-        let (block, first) = (self.lines.take(length), self.next);
+        let Some(block) = self.lines.take_arrived(bytes, self.is_pipe)? else { return Ok(None) };
+        let (first, decode) = (self.next, if self.events { decode_events } else { decode });
         self.next += count_rows(&block.text) as u64;
-        Ok(Some(Chunk::new(length, move || Ok(decode(block, first)))))
+        Ok(Some(Chunk::new(block.text.len(), move || Ok(decode(block, first)))))
     }
 }
 
@@ -55,9 +55,42 @@ fn decode(block: Block, first: u64) -> Decoded {
             }
         }
     }
-    ignored.iter().for_each(|name| decoded.summary.note(format!("ignored the field {name:?}")));
+    note_ignored(ignored, &mut decoded);
     decoded.origin.text = block.text;
     decoded
+}
+
+fn decode_events(block: Block, first: u64) -> Decoded {
+    let (mut decoded, mut ignored) = (Decoded::new(&block.file), BTreeSet::new());
+    for (index, (line, row)) in (first..).zip(block.rows()) {
+        let (mut id, mut time) = (None, None);
+        let mut read = || {
+            if let Some(mut object) = event::Object::of(row) {
+                (id, time) = (object.word("id")?, object.time()?);
+                match object.action(&mut ignored)? {
+                    Some(action) if id.is_some() || matches!(action, Action::Save) => return Ok(action),
+                    Some(_) => return Err("the event needs `id`".to_owned()),
+                    None => {}
+                }
+            }
+            let mut fields = Fields::default();
+            let parsed = parse(row, &mut fields, &mut ignored);
+            id = fields.id.clone();
+            let (record, _) = parsed.and_then(|()| fields.into_record(index))?;
+            id = Some(record.id.clone());
+            Ok(Action::Insert(Box::new(record)))
+        };
+        let action = read().unwrap_or_else(Action::Invalid);
+        let origin = EventOrigin::line(Place::line(&block.file, line), index, row);
+        decoded.events.push(Event { id: id.unwrap_or_default(), time, action, origin });
+    }
+    ignored.retain(|name| name != "op" && name != "time");
+    note_ignored(ignored, &mut decoded);
+    decoded
+}
+
+fn note_ignored(ignored: BTreeSet<String>, decoded: &mut Decoded) {
+    ignored.iter().for_each(|name| decoded.summary.note(format!("ignored the field {name:?}")));
 }
 
 fn parse(row: &[u8], fields: &mut Fields, ignored: &mut BTreeSet<String>) -> Result<(), String> {

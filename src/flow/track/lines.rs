@@ -1,0 +1,70 @@
+//! Epochs as JSON Lines: one for each graph that changed, and one when the most similar graphs did.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::Tracking;
+use super::log::Logged;
+use crate::flow::batch::map_batches;
+use crate::flow::{Flow, Run};
+
+#[derive(Serialize)]
+struct GraphLine<'a> {
+    epoch: u64,
+    id: &'a str,
+    entropy: Option<f64>,
+    /// With a model. Null where it has no answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class: Option<Option<&'a str>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    deleted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct SimilarLine<'a> {
+    epoch: u64,
+    similar: Vec<Neighbour<'a>>,
+}
+
+#[derive(Serialize)]
+struct Neighbour<'a> {
+    id: &'a str,
+    similarity: f64,
+}
+
+fn push_line(text: &mut Vec<u8>, line: &impl Serialize) {
+    serde_json::to_writer(&mut *text, line).expect("plain fields can be written to memory");
+    text.push(b'\n');
+}
+
+pub(super) fn lines<'scope>(
+    epochs: Flow<'scope, Vec<Logged>>,
+    run: &Run,
+    tracking: &Tracking,
+) -> Flow<'scope, Vec<u8>> {
+    let (model, mut similar) = (tracking.model.clone(), BTreeSet::new());
+    map_batches(epochs, "Lines", run, move |mut batch| {
+        let mut text = Vec::new();
+        for logged in std::mem::take(&mut batch.data) {
+            let (epoch, time) = (logged.epoch.number, logged.epoch.clock);
+            for update in &logged.updates {
+                let class =
+                    model.as_ref().map(|model| update.scores[1].as_ref().map(|scores| &*model.classes()[scores.0]));
+                let (id, entropy) = (&*update.id.name, update.entropy[1]);
+                push_line(&mut text, &GraphLine { epoch, id, entropy, class, deleted: entropy.is_none(), time });
+            }
+            if !logged.similar.is_empty() {
+                for (one, diff) in logged.similar {
+                    _ = if diff > 0 { similar.insert(one) } else { similar.remove(&one) };
+                }
+                let similar =
+                    similar.iter().map(|one| Neighbour { id: &one.name, similarity: one.similarity() }).collect();
+                push_line(&mut text, &SimilarLine { epoch, similar });
+            }
+        }
+        Ok(batch.with(text))
+    })
+}

@@ -1,0 +1,74 @@
+//! Timed edge lists, against `convert` on the rows within the window.
+
+use std::fs;
+
+use entrotree::graph::Graph;
+use entrotree::tree::{TreeBuilder, TreeSettings};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::common::{Run, dataset, run, run_piped, text};
+
+/// Each printed entropy, with that of a fresh tree for the `rows` within `window` of its time.
+fn entropies(run: &Run, rows: &[[u32; 3]], window: f64) -> Vec<(f64, f64)> {
+    let nodes = rows.iter().map(|row| row[0].max(row[1])).max().unwrap() as usize + 1;
+    let mut builder = TreeBuilder::default();
+    let pairs = run.json_lines().into_iter().map(|line| {
+        let time = line["time"].as_f64().unwrap();
+        let within = rows.iter().filter(|row| f64::from(row[2]) <= time && f64::from(row[2]) > time - window);
+        let graph = Graph::from_edges(nodes, within.map(|row| [row[0], row[1]])).unwrap();
+        (line["entropy"].as_f64().unwrap(), builder.build(&graph, TreeSettings::default()).entropy())
+    });
+    pairs.collect()
+}
+
+#[test]
+fn edges_expire_after_the_window() {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let rows: Vec<_> = (0..600).map(|row| [random.random_range(0..25), random.random_range(0..25), row / 3]).collect();
+    let list: String = rows.iter().map(|[a, b, time]| format!("n{a};n{b};{time}\r\n")).collect();
+    let options = ["track", "--format", "edges", "--window", "12", "--epoch-time", "5"];
+    let run = run_piped(&options, format!("\u{feff}From;To;Time\r\n{list}").as_bytes()).ok();
+    let entropies = entropies(&run, &rows, 12.0);
+    assert_eq!(entropies.len(), 40);
+    // Only the nodes that the window's edges touch are there, so the canonical order may differ in its ties.
+    assert!(entropies.iter().all(|(tracked, fresh)| (tracked / fresh - 1.0).abs() < 0.03), "{entropies:?}");
+
+    let folder = tempfile::tempdir().unwrap();
+    let [all, last, tracked, converted] =
+        ["all.csv", "last.csv", "tracked", "converted"].map(|name| folder.path().join(name));
+    fs::write(&all, &list).unwrap();
+    fs::write(&last, list.split_inclusive('\n').skip(600 - 36).collect::<String>()).unwrap();
+    crate::common::run(&["track", text(&all), "-o", text(&tracked), "--window", "12", "--third-column", "time"]).ok();
+    crate::common::run(&["convert", text(&last), "-o", text(&converted), "--third-column", "ignore"]).ok();
+    let columns = ["num_nodes", "num_edges", "entropy"];
+    assert_eq!(crate::logs::rows(&tracked.join("graphs"), &columns), crate::logs::rows(&converted, &columns));
+}
+
+#[test]
+fn late_rows_count_or_are_rejected() {
+    let list = "source,target,date\na,b,2024-01-10\nb,c,2024-01-09\nc,d,2024-01-01\nc,d\nd,e,2024-01-11T12:00:00\n";
+    let run = run_piped(
+        &["track", "--format", "edges", "--window", "172800", "--epoch-events", "1", "--height", "1"],
+        list.as_bytes(),
+    )
+    .ends(3, &["line 4", "before the window", "line 5", "no time"]);
+    let entropies: Vec<_> = run.json_lines().iter().map(|line| line["entropy"].as_f64().unwrap()).collect();
+    // One edge, a path, and two edges apart: the late edge has expired by its own time.
+    assert_eq!(entropies, [1.0, 1.5, 2.0]);
+}
+
+#[test]
+#[ignore = "needs ENTROTREE_DATASETS"]
+fn college_messages_stay_within_a_hundredth_of_a_fresh_tree() {
+    let path = dataset("graphs/CollegeMsg.txt");
+    let numbers = |line: &str| line.split_whitespace().map(|field| field.parse().unwrap()).collect::<Vec<u32>>();
+    let rows: Vec<[u32; 3]> =
+        fs::read_to_string(&path).unwrap().lines().skip(1).map(|line| numbers(line).try_into().unwrap()).collect();
+    for window in [1e12, 30.0 * 86400.0] {
+        let run = run(&["track", text(&path), "--epoch-time", "86400", "--window", &window.to_string()]).ok();
+        let entropies = entropies(&run, &rows, window);
+        assert!(entropies.len() > 150);
+        assert!(entropies.iter().all(|(tracked, fresh)| *tracked <= 1.01 * fresh), "{entropies:?}");
+    }
+}
