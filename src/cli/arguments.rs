@@ -2,9 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use crate::sink::Destination;
-use crate::source::{Format, Input, ReadOptions, ThirdColumn};
+use crate::flow::{Hosts, MAX_SHARD_BYTES};
+use crate::pipeline::{Job, Plan, Running, Sink, Step};
+use crate::source::{Connector, Format, Input, ReadOptions, ThirdColumn};
 use crate::tree::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
 /// Where graphs come from.
@@ -39,7 +41,7 @@ pub struct OutputArgs {
     output: PathBuf,
     /// Replace finished output. Files that entrotree did not write stay
     #[arg(long)]
-    overwrite: bool,
+    pub overwrite: bool,
     /// Set bad graphs aside and carry on, with exit status 3. By default the first one fails the command
     #[arg(long)]
     pub skip_bad: bool,
@@ -49,8 +51,11 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    pub fn destination(&self) -> Destination {
-        Destination { path: self.output.clone(), overwrite: self.overwrite }
+    /// The plan that writes the table of `step`.
+    pub fn plan(&self, input: Input, step: Step, flow: &FlowArgs) -> anyhow::Result<Plan> {
+        let mut running = Running { reject: self.skip_bad, ..flow.running()? };
+        running.policy.overwrite = self.overwrite;
+        Ok(Plan { source: Connector::Input(input), job: Job::single(step, Sink::Table(self.output.clone())), running })
     }
 }
 
@@ -96,4 +101,57 @@ impl WorkerArgs {
     pub fn count(&self) -> usize {
         self.workers.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get), usize::from)
     }
+}
+
+/// The processes that share the work.
+#[derive(clap::Args, Clone, Debug)]
+pub struct ClusterArgs {
+    /// A file with each process's host:port, one a line. All need the same storage and a trusted network
+    #[arg(long, value_name = "FILE", requires = "process", help_heading = "Cluster")]
+    hosts: Option<PathBuf>,
+    /// This process's line in that file, from 0. Process 0 prints the results
+    #[arg(long, value_name = "K", requires = "hosts", help_heading = "Cluster")]
+    process: Option<usize>,
+    /// How long a peer may take to join, or stay silent
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds, help_heading = "Cluster")]
+    peer_timeout: Duration,
+}
+
+impl ClusterArgs {
+    pub fn hosts(&self) -> anyhow::Result<Option<Hosts>> {
+        let read = |(path, process): (&PathBuf, _)| Hosts::read(path, process, self.peer_timeout);
+        Ok(self.hosts.as_ref().zip(self.process).map(read).transpose()?)
+    }
+}
+
+/// How a dataflow runs.
+#[derive(clap::Args, Clone, Debug)]
+pub struct FlowArgs {
+    #[command(flatten)]
+    workers: WorkerArgs,
+    /// Commit the output after this much input, which is then the most that a crash costs [default: 28 MiB]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_SHARD_BYTES))]
+    #[arg(help_heading = "Commits")]
+    commit_bytes: Option<u64>,
+    /// Also commit this long after a graph has come [default: 5 on a stream whose output is published as it goes]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "hosts", help_heading = "Commits")]
+    commit_seconds: Option<Duration>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+impl FlowArgs {
+    pub fn running(&self) -> anyhow::Result<Running> {
+        let commit_bytes = self.commit_bytes.unwrap_or(MAX_SHARD_BYTES);
+        let (commit_time, hosts) = (self.commit_seconds, self.cluster.hosts()?);
+        Ok(Running { commit_bytes, commit_time, hosts, ..Running::new(self.workers.count()) })
+    }
+}
+
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("it is not a positive number")
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    positive(text).map(|seconds| Duration::from_secs_f64(seconds.clamp(1e-3, 1e9)))
 }

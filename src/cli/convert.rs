@@ -1,8 +1,8 @@
 //! `entrotree convert`.
 
-use super::arguments::{InputArgs, OutputArgs, TreeArgs, WorkerArgs};
+use super::arguments::{FlowArgs, InputArgs, OutputArgs, TreeArgs};
 use super::{Outcome, summary};
-use crate::pipeline::{Job, Plan};
+use crate::pipeline::Step;
 
 /// Build each graph's encoding tree, and write both as Parquet
 #[derive(clap::Args)]
@@ -10,7 +10,7 @@ pub struct Convert {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
-    workers: WorkerArgs,
+    flow: FlowArgs,
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -21,8 +21,7 @@ impl Convert {
     pub fn run(self) -> anyhow::Result<Outcome> {
         let input = self.input.input();
         let settings = self.trees.settings(&input);
-        let job = Job::Trees { settings, output: self.output.destination() };
-        let plan = Plan { input, job, workers: self.workers.count(), reject: self.output.skip_bad };
+        let plan = self.output.plan(input, Step::Trees(settings), &self.flow)?;
         summary::run(&plan, "Converted", Some(settings), self.output.json)
     }
 }

@@ -60,6 +60,7 @@ fn describe_table(Manifest { stamp, source, summary, shards }: &Manifest) -> (Va
         Kind::Counts => "WL-ET label counts",
         Kind::Predictions => "predictions",
         Kind::Changes => "a change log",
+        Kind::Rejections => "records rejected in a run",
     };
     (facts, format!("{kind} of {} from {source:?}{}", counted(summary.graphs, "graph"), summary::table(&lines)))
 }

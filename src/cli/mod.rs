@@ -1,12 +1,15 @@
 //! Arguments and printing.
 
 pub mod arguments;
+mod classify;
 mod convert;
+mod features;
 mod generate;
 mod inspect;
 mod learn;
 mod network;
 mod progress;
+mod signals;
 mod summary;
 mod track;
 
@@ -28,6 +31,8 @@ enum Command {
     Convert(convert::Convert),
     Inspect(inspect::Inspect),
     Generate(generate::Generate),
+    Features(features::Features),
+    Classify(classify::Classify),
     Track(track::Track),
     #[command(flatten)]
     Learn(learn::Command),
@@ -54,6 +59,8 @@ pub fn main() -> ExitCode {
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
         Command::Generate(command) => command.run(),
+        Command::Features(command) => command.run(),
+        Command::Classify(command) => command.run(),
         Command::Track(command) => command.run(),
         Command::Learn(command) => command.run(),
         Command::Network(command) => command.run(),
@@ -74,8 +81,12 @@ pub fn note(line: impl std::fmt::Display) {
     let _ = writeln!(io::stderr().lock(), "{line}");
 }
 
-/// Whether the reader of our output has left, as `head` does.
+/// Whether the reader of standard output has left, as `head` does. Any other broken pipe is a failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    let mut output = libc::pollfd { fd: libc::STDOUT_FILENO, events: libc::POLLOUT, revents: 0 };
+    // SAFETY: the call writes only to `output`.
+    unsafe { libc::poll(&mut output, 1, 0) };
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        && output.revents & (libc::POLLERR | libc::POLLHUP) != 0
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
-use super::note;
+use super::{note, signals};
 use crate::pipeline::Watcher;
 use crate::source::Rejection;
 
@@ -33,6 +33,11 @@ impl Progress {
         Self { bar, graphs: AtomicU64::new(0) }
     }
 
+    fn say(&self, line: std::fmt::Arguments) {
+        let report = || note(line);
+        self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
+    }
+
     pub fn clear(&self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }
@@ -52,11 +57,20 @@ impl Watcher for Progress {
     }
 
     fn reject(&self, rejection: &Rejection) {
-        let report = || note(format_args!("rejected: {rejection}"));
-        self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
+        self.say(format_args!("rejected: {rejection}"));
     }
 
-    fn restart(&self) {
+    fn warn(&self, warning: &str) {
+        self.say(format_args!("warning: {warning}"));
+    }
+
+    fn start(&self) {
         self.graphs.store(0, Relaxed);
+        // Until now there was nothing to finish.
+        signals::catch();
+    }
+
+    fn wants_stop(&self) -> bool {
+        signals::has_come()
     }
 }

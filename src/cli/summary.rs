@@ -9,8 +9,9 @@ use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
-use super::{Outcome, Usage, note};
-use crate::pipeline::Plan;
+use super::{Outcome, Usage, note, signals};
+use crate::flow::Hosts;
+use crate::pipeline::{Plan, Report, Running};
 use crate::table::Summary;
 use crate::tree::TreeSettings;
 
@@ -19,29 +20,48 @@ const CLASSES_SHOWN: usize = 12;
 
 /// Runs `plan` under a progress bar, then says what it has `done`.
 pub fn run(plan: &Plan, done: &str, trees: Option<TreeSettings>, as_json: bool) -> anyhow::Result<Outcome> {
-    if plan.input.path() == "-" && io::stdin().is_terminal() {
+    if plan.source.path().is_some_and(|path| path == "-") && io::stdin().is_terminal() {
         return Err(Usage("name an INPUT, or pipe graphs to standard input".to_owned()).into());
     }
-    let (start, progress) = (Instant::now(), Arc::new(Progress::new(true)));
+    // A bar would garble the results on the same terminal.
+    let (start, progress) =
+        (Instant::now(), Arc::new(Progress::new(!(plan.job.prints() && io::stdout().is_terminal()))));
     let report = plan.run(progress.clone());
+    signals::release();
     progress.clear();
-    let (report, seconds) = (report?, start.elapsed().as_secs_f64());
+    tell(plan, &report?, start, (done, trees), as_json)
+}
+
+/// Says what a plan that began at `start` has `done`.
+pub fn tell(
+    plan: &Plan,
+    report: &Report,
+    start: Instant,
+    (done, trees): (&str, Option<TreeSettings>),
+    as_json: bool,
+) -> anyhow::Result<Outcome> {
+    let (seconds, Running { workers, hosts, .. }) = (start.elapsed().as_secs_f64(), &plan.running);
+    let workers = workers * hosts.as_ref().map_or(1, Hosts::processes);
     if as_json {
-        let mut facts = to_json(&report.summary, trees);
+        let mut facts = if plan.running.leads() { to_json(&report.summary, trees) } else { json!({}) };
         facts["seconds"] = seconds.into();
         facts["tree_seconds"] = report.tree_time.as_secs_f64().into();
-        facts["workers"] = plan.workers.into();
+        facts["serial_seconds"] = report.cut_time.as_secs_f64().into();
+        facts["workers"] = workers.into();
+        facts["bytes_sent"] = report.bytes_sent.into();
         facts["shards_kept"] = report.shards_kept.into();
         writeln!(io::stdout().lock(), "{facts}")?;
-    } else {
-        let (graphs, workers) = (counted(report.summary.graphs, "graph"), counted(plan.workers as u64, "worker"));
+    } else if plan.running.leads() {
+        let (graphs, workers) = (counted(report.summary.graphs, "graph"), counted(workers as u64, "worker"));
         let mut lines = lines(&report.summary, trees);
         if report.shards_kept > 0 {
-            lines.push(("resumed", format!("{} from an interrupted run", counted(report.shards_kept as u64, "shard"))));
+            lines.push(("resumed", format!("after {} of an earlier run", counted(report.shards_kept, "commit"))));
         }
         note(format_args!("{done} {graphs} in {seconds:.2} s on {workers}{}", table(&lines)));
+    } else {
+        note(format_args!("Done in {seconds:.2} s; process 0 has the summary"));
     }
-    Ok(if report.summary.rejected > 0 { Outcome::Rejected } else { Outcome::Done })
+    Ok(if report.summary.rejected > 0 && plan.running.leads() { Outcome::Rejected } else { Outcome::Done })
 }
 
 pub fn to_json(summary: &Summary, trees: Option<TreeSettings>) -> Value {

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::arguments::{InputArgs, TreeArgs, WorkerArgs};
+use super::arguments::{FlowArgs, InputArgs, TreeArgs, positive};
+use super::classify::load_model;
+use super::network::DeviceArgs;
 use super::{Outcome, summary};
 use crate::flow::track::{Epochs, Similar, Tracking};
 use crate::kernel::Leaves;
-use crate::model::Model;
 use crate::pipeline::{Job, Plan};
-use crate::sink::Destination;
+use crate::source::Connector;
 
 /// Keep trees, WL-ET counts and predictions current as graphs change
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ pub struct Track {
     #[arg(long, value_enum, default_value_t)]
     leaves: Leaves,
     #[command(flatten)]
-    workers: WorkerArgs,
+    flow: FlowArgs,
     /// End an epoch after N events at the latest [default: 10000, or none with --epoch-time]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Epochs")]
     epoch_events: Option<u64>,
@@ -51,15 +52,14 @@ pub struct Track {
     input: InputArgs,
     #[command(flatten)]
     trees: TreeArgs,
-}
-
-fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("it is not a positive number")
+    #[command(flatten)]
+    device: DeviceArgs,
 }
 
 impl Track {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        let (input, model) = (self.input.input(), self.model.as_deref().map(Model::load).transpose()?);
+        let (input, load) = (self.input.input(), |path| load_model(path, self.device));
+        let (model, model_id) = self.model.as_deref().map(load).transpose()?.unzip();
         let of_model = model.as_ref().and_then(|model| model.manifest().trees.first().copied());
         let wait = self.epoch_wait.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
         let tracking = Tracking {
@@ -70,8 +70,9 @@ impl Track {
             model,
             similar: self.similar_to.map(|id| Similar { id, top: self.top.into() }),
         };
-        let output = self.output.map(|path| Destination { path, overwrite: self.overwrite });
-        let plan = Plan { input, job: Job::Track { tracking, output }, workers: self.workers.count(), reject: true };
+        let (job, mut running) = (Job::Track { tracking, model_id, output: self.output }, self.flow.running()?);
+        running.policy.overwrite = self.overwrite;
+        let plan = Plan { source: Connector::Input(input), job, running };
         summary::run(&plan, "Tracked", None, false)
     }
 }

@@ -15,17 +15,18 @@ use timely::dataflow::operators::Operator;
 use super::{Error, Run};
 use crate::source::{Decoded, Rejection};
 use crate::table::Summary;
-use crate::tree::Tree;
+use crate::tree::{Tree, TreeSettings};
 
 /// A stream of batches, timed by their position in the input.
 pub type Flow<'scope, T> = Stream<'scope, u64, Vec<Batch<T>>>;
 
 /// What has become of one chunk of the input.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Batch<T> {
-    /// The chunk's positions. The next chunk starts where this one ends, unless shards were skipped or closed early.
+    /// The chunk's positions. The next chunk starts where this one ends, unless a shard ends here.
     pub span: Range<u64>,
     pub data: T,
+    /// First those that the source rejected, which `summary` counts, and then those of later steps.
     pub rejected: Vec<Rejection>,
     pub summary: Summary,
 }
@@ -40,13 +41,28 @@ impl<T> Batch<T> {
 /// Parsed graphs, which stay on the worker that read them.
 pub struct Graphs {
     pub decoded: Decoded,
-    /// For each time that trees were built, one tree a record.
-    pub trees: Vec<Vec<Tree>>,
+    /// For each time that trees were built, the settings and one tree a record.
+    pub trees: Vec<(TreeSettings, Vec<Tree>)>,
     /// While this lives, the worker takes no other chunk, which a free worker could be doing.
     pub(super) _in_hand: Rc<()>,
 }
 
+impl Graphs {
+    /// The trees with these settings, if they were built.
+    pub fn trees(&self, settings: TreeSettings) -> Option<&[Tree]> {
+        self.trees.iter().find(|(built, _)| *built == settings).map(|(_, trees)| trees.as_slice())
+    }
+
+    /// The trees that an earlier operator has built with these settings. Their entropy goes into `summary`.
+    pub(super) fn built_trees(&self, settings: TreeSettings, summary: &mut Summary) -> &[Tree] {
+        let trees = self.trees(settings).expect("an earlier operator has built the trees");
+        summary.total_entropy = trees.iter().map(Tree::entropy).sum();
+        trees
+    }
+}
+
 /// An Arrow batch that timely can exchange: as a pointer between threads, and as Arrow IPC between processes.
+#[derive(Clone)]
 pub struct Rows(pub RecordBatch);
 
 impl Serialize for Rows {
@@ -56,7 +72,7 @@ impl Serialize for Rows {
             writer.write(&self.0)?;
             writer.into_inner()
         };
-        encode().map_err(ser::Error::custom)?.serialize(serializer)
+        serializer.serialize_bytes(&encode().map_err(ser::Error::custom)?)
     }
 }
 
@@ -95,7 +111,7 @@ pub(crate) fn map_batches<'scope, T: 'static, U: 'static>(
 mod tests {
     use super::*;
     use crate::graph::{Graph, Record};
-    use crate::tree::{TreeBuilder, TreeSettings};
+    use crate::tree::TreeBuilder;
 
     #[test]
     fn rows_survive_serialisation() {

@@ -1,19 +1,29 @@
 //! The operator that gives graphs their encoding trees.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::batch::map_batches;
-use super::{Flow, Graphs, Rows, Run};
+use super::{Batch, Flow, Graphs, Rows, Run};
 use crate::table;
-use crate::tree::{Tree, TreeBuilder, TreeSettings};
+use crate::tree::{TreeBuilder, TreeSettings};
 
 /// Extension trait for a stream of graphs.
 pub trait BuildTrees<'scope> {
     /// Adds a tree for each graph to [`Graphs::trees`]. Stored trees with the same settings are reused.
     fn build_trees(self, run: &Run, settings: TreeSettings) -> Flow<'scope, Graphs>;
 
-    /// The rows of the trees table, from the trees that were built last.
-    fn tree_rows(self, run: &Run) -> Flow<'scope, Rows>;
+    /// The same graphs as a stream that several operators can read.
+    fn share(self, run: &Run) -> Flow<'scope, Shared>;
+}
+
+/// Graphs with all their trees.
+pub type Shared = Rc<Graphs>;
+
+/// Extension trait for a stream of graphs with their trees.
+pub trait TreeRows<'scope> {
+    /// The rows of the trees table, from the trees with these `settings`.
+    fn tree_rows(self, run: &Run, settings: TreeSettings) -> Flow<'scope, Rows>;
 }
 
 impl<'scope> BuildTrees<'scope> for Flow<'scope, Graphs> {
@@ -23,16 +33,23 @@ impl<'scope> BuildTrees<'scope> for Flow<'scope, Graphs> {
             let before = thread_time();
             let trees = batch.data.decoded.take_trees(settings, &mut builder);
             timer.add_tree_time(thread_time().saturating_sub(before));
-            batch.summary.total_entropy = trees.iter().map(Tree::entropy).sum();
-            batch.data.trees.push(trees);
+            batch.data.trees.push((settings, trees));
             Ok(batch)
         })
     }
 
-    fn tree_rows(self, run: &Run) -> Flow<'scope, Rows> {
-        map_batches(self, "TreeRows", run, |batch| {
-            let Graphs { decoded, trees, .. } = &batch.data;
-            let rows = table::trees::batch(&decoded.records, trees.last().map_or(&[], Vec::as_slice))?;
+    fn share(self, run: &Run) -> Flow<'scope, Shared> {
+        map_batches(self, "Share", run, |Batch { span, data, rejected, summary }| {
+            Ok(Batch { span, data: Rc::new(data), rejected, summary })
+        })
+    }
+}
+
+impl<'scope> TreeRows<'scope> for Flow<'scope, Shared> {
+    fn tree_rows(self, run: &Run, settings: TreeSettings) -> Flow<'scope, Rows> {
+        map_batches(self, "TreeRows", run, move |mut batch| {
+            let trees = batch.data.built_trees(settings, &mut batch.summary);
+            let rows = table::trees::batch(&batch.data.decoded.records, trees)?;
             Ok(batch.with(Rows(rows)))
         })
     }

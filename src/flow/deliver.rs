@@ -1,7 +1,6 @@
 //! The operators that end a flow: batches reach their sink in input order.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use timely::ExchangeData;
@@ -13,37 +12,55 @@ use timely::dataflow::operators::vec::Map;
 
 use super::batch::map_batches;
 use super::execute::lock;
-use super::{Batch, Error, Flow, Rows, Run};
-use crate::sink::{self, Folder, ShardWriter};
-
-/// A shard holds the batches that start within this many bytes of input.
-pub const SHARD_SPAN: u64 = 32 << 20;
+use super::{Batch, Error, Flow, Rows, Run, SHARD_SPAN};
+use crate::sink::{self, Folder, Outlet, ShardWriter};
+use crate::table::Summary;
 
 /// A stream without records, whose frontier says how much of the input has been delivered.
 pub type Delivered<'scope> = Stream<'scope, u64, Vec<()>>;
 
+/// What a sink reports to the run, so that nothing is reported twice when a flow has several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tally {
+    Everything,
+    /// The graphs that were read well and rejected later.
+    LateRejections,
+    Nothing,
+}
+
 /// Where batches end up. Each worker has one.
 trait Sink<T> {
-    fn write(&mut self, batch: Batch<T>) -> Result<(), sink::Error>;
+    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<(), sink::Error>;
 
-    /// Every batch before `position` has been written, or all of them if there is none.
-    fn advance(&mut self, _position: Option<u64>) -> Result<(), sink::Error> {
-        Ok(())
+    /// The shard has had its last batch. This returns once it is safe from a crash.
+    fn close(&mut self, shard: u64) -> Result<(), sink::Error>;
+}
+
+/// Puts a batch's rejections in order, and reports what `tally` says.
+fn report<T>(run: &Run, tally: Tally, Batch { rejected, summary, .. }: &mut Batch<T>) {
+    let late = rejected.get(summary.rejected as usize..).unwrap_or_default();
+    if tally == Tally::LateRejections {
+        run.report(&Summary { rejected: late.len() as u64, ..Summary::default() }, late);
+    }
+    summary.rejected = rejected.len() as u64;
+    rejected.sort_by_key(|rejection| rejection.index);
+    if tally == Tally::Everything {
+        run.report(summary, rejected);
     }
 }
 
-/// Sends each batch to the worker that `route` names for its position, and there to `sink` once all earlier ones are out.
+/// Sends each batch to the worker that `route` names for its shard, and there to `sink` once all earlier ones are out.
 fn in_order<'scope, T: ExchangeData>(
     stream: Flow<'scope, T>,
     name: &str,
-    run: &Run,
+    (run, tally): (&Run, Tally),
     route: fn(u64) -> u64,
     mut sink: impl Sink<T> + 'static,
 ) -> Delivered<'scope> {
     let run = run.clone();
-    let exchange = Exchange::new(move |batch: &Batch<T>| route(batch.span.start));
+    let exchange = Exchange::new(move |batch: &Batch<T>| route(batch.span.start / SHARD_SPAN));
     stream.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(exchange, name, |_, _| {
-        let (mut waiting, mut next) = (BTreeMap::new(), 0);
+        let (mut waiting, mut next, mut open) = (BTreeMap::new(), run.start(), None);
         move |(input, frontier), _| {
             input.for_each(|_, batches| waiting.extend(batches.drain(..).map(|batch| (batch.span.start, batch))));
             // A batch that continues the last one need not wait for the other workers to report.
@@ -51,16 +68,21 @@ fn in_order<'scope, T: ExchangeData>(
                 waiting.first_entry().filter(|first| *first.key() == next || !frontier.less_than(first.key()))
             {
                 let mut batch = first.remove();
-                let start = batch.span.start;
+                let (start, shard) = (batch.span.start, batch.span.start / SHARD_SPAN);
                 next = batch.span.end;
                 if run.is_sound_through(start) {
-                    batch.summary.rejected = batch.rejected.len() as u64;
-                    run.report(&batch.summary, &batch.rejected);
-                    sink.write(batch).unwrap_or_else(|error| run.fail(start, error.into()));
+                    report(&run, tally, &mut batch);
+                    let closed =
+                        open.replace(shard).filter(|&last| last != shard).map_or(Ok(()), |last| sink.close(last));
+                    closed
+                        .and_then(|()| sink.write(shard, batch))
+                        .unwrap_or_else(|error| run.fail(start, error.into()));
                 }
             }
-            if run.is_sound_through(u64::MAX) {
-                sink.advance(frontier.frontier().first().copied()).unwrap_or_else(|error| run.fail(next, error.into()));
+            if let Some(shard) = open.take_if(|shard| !frontier.less_than(&((*shard + 1) * SHARD_SPAN)))
+                && run.is_sound_through(u64::MAX)
+            {
+                sink.close(shard).unwrap_or_else(|error| run.fail(next, error.into()));
             }
         }
     })
@@ -69,20 +91,28 @@ fn in_order<'scope, T: ExchangeData>(
 /// Extension trait for the ends of a flow.
 pub trait Deliver<'scope, T> {
     /// Writes Parquet shards, which the workers take in turns.
-    fn write_shards(self, run: &Run, folder: Arc<Folder>) -> Delivered<'scope>
+    fn write_shards(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope>
     where
         T: ExchangeData + Into<Rows>;
 
-    /// Writes the batches' bytes to standard output, each as soon as it is due.
-    fn print(self, run: &Run) -> Delivered<'scope>
+    /// Hands each batch's data to `outlet` on the first worker, as soon as it is due.
+    fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet<T>>) -> Delivered<'scope>
     where
-        T: ExchangeData + AsRef<[u8]>;
+        T: ExchangeData;
+
+    /// Calls `take` with each batch on the worker that has it, without waiting for earlier ones.
+    fn hand_over(self, run: &Run, take: impl FnMut(Batch<T>) + 'static) -> Delivered<'scope>;
 
     /// Keeps what `keep` makes of each batch in `kept`, by position.
-    fn gather<U: 'static>(self, run: &Run, kept: Gathered<U>, keep: impl Fn(T) -> U + 'static) -> Delivered<'scope>;
+    fn gather<U: 'static>(self, run: &Run, kept: Gathered<U>, keep: impl Fn(T) -> U + 'static) -> Delivered<'scope>
+    where
+        Self: Sized,
+    {
+        self.hand_over(run, move |batch| kept.insert(batch.span.start, keep(batch.data)))
+    }
 }
 
-/// One value for each batch, collected in memory from all workers.
+/// One value for each batch, collected in memory from all workers of a process.
 pub struct Gathered<U>(Arc<Mutex<BTreeMap<u64, U>>>);
 
 impl<U> Default for Gathered<U> {
@@ -109,60 +139,58 @@ impl<U> Gathered<U> {
 }
 
 impl<'scope, T: 'static> Deliver<'scope, T> for Flow<'scope, T> {
-    fn write_shards(self, run: &Run, folder: Arc<Folder>) -> Delivered<'scope>
+    fn write_shards(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope>
     where
         T: ExchangeData + Into<Rows>,
     {
-        in_order(self, "WriteShards", run, |position| position / SHARD_SPAN, Shards { folder, open: None })
+        in_order(self, "WriteShards", (run, tally), |shard| shard, Shards { folder, open: None })
     }
 
-    fn print(self, run: &Run) -> Delivered<'scope>
+    fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet<T>>) -> Delivered<'scope>
     where
-        T: ExchangeData + AsRef<[u8]>,
+        T: ExchangeData,
     {
-        in_order(self, "Print", run, |_| 0, Printer)
+        in_order(self, "WriteTo", (run, tally), |_| 0, outlet)
     }
 
-    fn gather<U: 'static>(self, run: &Run, kept: Gathered<U>, keep: impl Fn(T) -> U + 'static) -> Delivered<'scope> {
+    fn hand_over(self, run: &Run, mut take: impl FnMut(Batch<T>) + 'static) -> Delivered<'scope> {
         let watched = run.clone();
-        let gathered = map_batches(self, "Gather", run, move |Batch { span, data, rejected, summary }| {
-            watched.report(&summary, &rejected);
-            kept.insert(span.start, keep(data));
-            Ok::<_, Error>(Batch { span, data: (), rejected, summary })
+        let handed = map_batches(self, "HandOver", run, move |mut batch| {
+            report(&watched, Tally::Everything, &mut batch);
+            let span = batch.span.clone();
+            take(batch);
+            Ok::<_, Error>(Batch { span, data: (), rejected: Vec::new(), summary: Summary::default() })
         });
-        gathered.flat_map(|_| None)
+        handed.flat_map(|_| None)
     }
 }
 
-struct Printer;
+impl<T> Sink<T> for Arc<dyn Outlet<T>> {
+    fn write(&mut self, _: u64, batch: Batch<T>) -> Result<(), sink::Error> {
+        Outlet::write(&**self, batch.data)
+    }
 
-impl<T: AsRef<[u8]>> Sink<T> for Printer {
-    fn write(&mut self, batch: Batch<T>) -> Result<(), sink::Error> {
-        let mut output = std::io::stdout().lock();
-        output.write_all(batch.data.as_ref()).and_then(|()| output.flush()).map_err(sink::Error::Output)
+    fn close(&mut self, shard: u64) -> Result<(), sink::Error> {
+        self.end_shard(shard)
     }
 }
 
 struct Shards {
     folder: Arc<Folder>,
-    open: Option<(u64, ShardWriter)>,
+    open: Option<ShardWriter>,
 }
 
 impl<T: Into<Rows>> Sink<T> for Shards {
-    fn write(&mut self, batch: Batch<T>) -> Result<(), sink::Error> {
-        let (start, Rows(rows)) = (batch.span.start, batch.data.into());
-        Sink::<T>::advance(self, Some(start))?;
-        let (_, writer) = match &mut self.open {
+    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<(), sink::Error> {
+        let Rows(rows) = batch.data.into();
+        let writer = match &mut self.open {
             Some(open) => open,
-            None => self.open.insert((start / SHARD_SPAN, self.folder.start_shard(start / SHARD_SPAN, rows.schema())?)),
+            None => self.open.insert(self.folder.start_shard(shard, rows.schema())?),
         };
         writer.write(&rows, &batch.summary, &batch.rejected)
     }
 
-    fn advance(&mut self, position: Option<u64>) -> Result<(), sink::Error> {
-        match self.open.take_if(|(shard, _)| position.is_none_or(|position| position / SHARD_SPAN > *shard)) {
-            Some((_, writer)) => self.folder.commit(writer),
-            None => Ok(()),
-        }
+    fn close(&mut self, _: u64) -> Result<(), sink::Error> {
+        self.open.take().map_or(Ok(()), |writer| self.folder.commit(writer))
     }
 }

@@ -1,20 +1,38 @@
-//! Hands the chunks of one source to whichever worker asks, and gives each its position.
+//! Hands the chunks of one source to whichever worker asks, gives each its position, and groups them into shards.
 
-use std::collections::BTreeSet;
+use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, TryRecvError};
 
-use super::{Error, SHARD_SPAN};
-use crate::source::{Chunk, Source};
+use super::error::catch;
+use super::execute::lock;
+use super::{Error, Options};
+use crate::sink::Checkpoint;
+use crate::source::{Chunk, Cursor, Source};
 
-/// A chunk advances the position by its size, but by no more than this, so that several huge graphs fit the window.
-const MAX_STEP: u64 = 4 << 20;
+/// Shard `n` holds the batches whose positions are from `n` to `n + 1` times this.
+pub const SHARD_SPAN: u64 = 32 << 20;
+
+/// A chunk advances the position by its size within these bounds, so that the window holds several huge graphs, and a
+/// bounded number of tiny batches.
+const STEP: Range<u64> = 256..4 << 20;
+
+/// A shard ends after this much input at the latest, so no chunk lies in two.
+pub const MAX_SHARD_BYTES: u64 = SHARD_SPAN - STEP.end;
 
 type Cut = Result<Option<Chunk>, Error>;
+
+/// Why no more chunks came.
+pub enum Ending {
+    Exhausted,
+    Interrupted,
+    /// The rest of the input cannot be read. What came before has been delivered.
+    Broken(Error),
+}
 
 enum Supply {
     /// Workers cut a file themselves, so that a run uses no more cores than it has workers.
@@ -25,16 +43,25 @@ enum Supply {
 
 struct State {
     supply: Supply,
+    /// Where the source is after the chunks so far.
+    cursor: Cursor,
+    chunks: u64,
     /// When the current shard got its first chunk.
     shard_opened: Option<Instant>,
+    cut_time: Duration,
+    ending: Option<Ending>,
 }
 
 pub(super) struct Feed {
     state: Mutex<State>,
     /// Tells whether a pipe has delivered, without the lock.
     arrivals: Option<Receiver<Cut>>,
-    finished_shards: BTreeSet<u64>,
+    /// The ends of the shards that are not committed yet.
+    closed: Mutex<VecDeque<Checkpoint>>,
+    shard_bytes: u64,
     shard_age: Option<Duration>,
+    /// This process, and the number of processes. All of them cut every chunk, and take turns to decode.
+    turn: (u64, u64),
     position: AtomicU64,
     stopped: AtomicBool,
     /// The bits of the share of the input that is read, or of NaN.
@@ -42,14 +69,8 @@ pub(super) struct Feed {
 }
 
 impl Feed {
-    /// Chunks in `finished_shards` are passed over. A shard ends early once it is `shard_age` old. `wake` is called when
-    /// a pipe has delivered.
-    pub fn new(
-        mut source: Source,
-        finished_shards: BTreeSet<u64>,
-        shard_age: Option<Duration>,
-        wake: impl Fn() + Send + 'static,
-    ) -> Self {
+    /// `wake` is called when a pipe has delivered.
+    pub fn new(mut source: Source, options: &Options, wake: impl Fn() + Send + 'static) -> Self {
         let (supply, arrivals) = if source.fingerprint().is_some() {
             (Supply::File(source), None)
         } else {
@@ -57,7 +78,7 @@ impl Feed {
             std::thread::spawn(move || {
                 let mut more = true;
                 while more {
-                    let cut = super::execute::catch(|| Ok(source.next_chunk()?));
+                    let cut = catch(|| Ok(source.next_chunk()?));
                     more = matches!(cut, Ok(Some(_)));
                     more &= sender.send(cut).is_ok();
                     wake();
@@ -65,12 +86,17 @@ impl Feed {
             });
             (Supply::Pipe(receiver.clone()), Some(receiver))
         };
+        let cursor = options.start.cursor.clone();
+        let state = State { supply, cursor, chunks: 0, shard_opened: None, cut_time: Duration::ZERO, ending: None };
+        let hosts = options.cluster.as_ref().map(|cluster| cluster.hosts());
         Self {
-            state: Mutex::new(State { supply, shard_opened: None }),
+            state: Mutex::new(state),
             arrivals,
-            finished_shards,
-            shard_age,
-            position: AtomicU64::new(0),
+            closed: Mutex::default(),
+            shard_bytes: options.shard_bytes.min(MAX_SHARD_BYTES),
+            shard_age: options.shard_age,
+            turn: hosts.map_or((0, 1), |hosts| (hosts.process() as u64, hosts.processes() as u64)),
+            position: AtomicU64::new(options.start.shards * SHARD_SPAN),
             stopped: AtomicBool::new(false),
             share: AtomicU64::new(f64::NAN.to_bits()),
         }
@@ -89,30 +115,75 @@ impl Feed {
         Some(f64::from_bits(self.share.load(SeqCst))).filter(|share| !share.is_nan())
     }
 
+    /// The time spent on cutting files, which more workers do not shorten.
+    pub fn cut_time(&self) -> Duration {
+        lock(&self.state).cut_time
+    }
+
+    pub fn chunks(&self) -> u64 {
+        lock(&self.state).chunks
+    }
+
     /// Whether [`take`](Self::take) may have something.
     pub fn is_ready(&self) -> bool {
         self.arrivals.as_ref().is_none_or(|arrivals| !arrivals.is_empty())
     }
 
-    /// Ends the current shard if it is old, by moving the position to the next.
-    pub fn end_old_shard(&self) {
-        let Some(age) = self.shard_age else { return };
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if state.shard_opened.take_if(|opened| opened.elapsed() >= age).is_some() {
-            self.position.store(self.position.load(SeqCst).next_multiple_of(SHARD_SPAN), SeqCst);
+    fn end_shard(&self, state: &mut State) {
+        if state.shard_opened.take().is_some() {
+            let shards = self.position.load(SeqCst).div_ceil(SHARD_SPAN);
+            lock(&self.closed).push_back(Checkpoint { shards, cursor: state.cursor.clone() });
+            self.position.store(shards * SHARD_SPAN, SeqCst);
         }
     }
 
-    /// The next chunk, if there is one now. `fail` gets a fault in the input before any other worker sees the end.
-    pub fn take(&self, fail: impl FnOnce(u64, Error)) -> Option<(Range<u64>, Chunk)> {
+    pub fn end_old_shard(&self) {
+        if let Some(age) = self.shard_age
+            && let Ok(mut state) = self.state.try_lock()
+            && state.shard_opened.is_some_and(|opened| opened.elapsed() >= age)
+        {
+            self.end_shard(&mut state);
+        }
+    }
+
+    fn end(&self, state: &mut State, ending: Ending) {
+        self.end_shard(state);
+        state.ending.get_or_insert(ending);
+        self.stop();
+    }
+
+    /// Ends the shard, and reads no more.
+    pub fn interrupt(&self) {
+        self.end(&mut lock(&self.state), Ending::Interrupted);
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        matches!(lock(&self.state).ending, Some(Ending::Exhausted))
+    }
+
+    pub fn take_ending(&self) -> Ending {
+        lock(&self.state).ending.take().unwrap_or(Ending::Interrupted)
+    }
+
+    /// The last end of a shard up to `position`, unless it has been asked for before.
+    pub fn take_checkpoint(&self, position: u64) -> Option<Checkpoint> {
+        let mut closed = lock(&self.closed);
+        let passed = closed.partition_point(|checkpoint| checkpoint.shards * SHARD_SPAN <= position);
+        closed.drain(..passed).next_back()
+    }
+
+    /// The next chunk, if there is one now.
+    pub fn take(&self) -> Option<(Range<u64>, Chunk)> {
         // A poisoned lock means that a worker has panicked, and the run is ending.
-        let mut state = self.state.lock().ok()?;
-        loop {
+        let state = &mut *self.state.lock().ok()?;
+        let ending = loop {
             let start = self.position()?;
             let cut = match &mut state.supply {
                 Supply::File(source) => {
+                    let (began, cut) = (Instant::now(), source.next_chunk().map_err(Error::from));
+                    state.cut_time += began.elapsed();
                     self.share.store(source.share_read().unwrap_or(f64::NAN).to_bits(), SeqCst);
-                    source.next_chunk().map_err(Error::from)
+                    cut
                 }
                 Supply::Pipe(arrivals) => match arrivals.try_recv() {
                     Ok(cut) => cut,
@@ -122,20 +193,25 @@ impl Feed {
             };
             let chunk = match cut {
                 Ok(Some(chunk)) => chunk,
-                Ok(None) => break,
-                Err(error) => {
-                    fail(start, error);
-                    break;
-                }
+                Ok(None) => break Ending::Exhausted,
+                Err(error) => break Ending::Broken(error),
             };
-            let end = start + (chunk.bytes() as u64).clamp(1, MAX_STEP);
+            chunk.advance(&mut state.cursor);
+            if chunk.is_idle() {
+                continue;
+            }
+            let end = start + (chunk.bytes() as u64).clamp(STEP.start, STEP.end);
             self.position.store(end, SeqCst);
             state.shard_opened.get_or_insert_with(Instant::now);
-            if !self.finished_shards.contains(&(start / SHARD_SPAN)) {
+            if end - start / SHARD_SPAN * SHARD_SPAN >= self.shard_bytes {
+                self.end_shard(state);
+            }
+            state.chunks += 1;
+            if state.chunks % self.turn.1 == self.turn.0 {
                 return Some((start..end, chunk));
             }
-        }
-        self.stop();
+        };
+        self.end(state, ending);
         None
     }
 }

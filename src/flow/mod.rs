@@ -1,24 +1,37 @@
 //! The timely operators.
 //!
 //! ```text
-//! feed ─► read ─► build trees ─► make rows ══► in order ─► sink
+//!                              ┌─► tree rows ═══► in order ─► sink
+//! feed ─► read ─► build trees ─┼─► count labels ══► in order ─► sink
+//!                              └─► classify ══════► in order ─► sink
 //! ```
 //!
 //! A worker takes a chunk of the input when it is free, and carries it alone as far as its Arrow batch. That balances
 //! graphs of any sizes. The batch then goes (══►) to the worker that writes its shard.
 //!
 //! A batch's time is its position in the input, in bytes. So the frontier at the sinks says how much of the input is
-//! finished, which closes shards and holds the reading back.
+//! finished, which closes shards, commits them, and holds the reading back.
 
 mod batch;
 mod build_trees;
+mod classify;
+mod cluster;
+mod count_labels;
 mod deliver;
+mod error;
 mod execute;
 mod feed;
 mod read;
 pub mod track;
 
+pub(crate) use batch::map_batches;
 pub use batch::{Batch, Flow, Graphs, Rows};
-pub use build_trees::BuildTrees;
-pub use deliver::{Deliver, Delivered, Gathered, SHARD_SPAN};
-pub use execute::{Error, Options, Run, Watcher, execute};
+pub use build_trees::{BuildTrees, Shared, TreeRows};
+pub use classify::Classify;
+pub use cluster::{Cluster, ClusterError, Hosts, Terms};
+pub use count_labels::{CountLabels, Counted};
+pub use deliver::{Deliver, Delivered, Gathered, Tally};
+pub use error::Error;
+pub(crate) use execute::lock;
+pub use execute::{Commit, Options, Run, Watcher, execute};
+pub use feed::{Ending, MAX_SHARD_BYTES, SHARD_SPAN};

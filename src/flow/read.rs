@@ -44,7 +44,8 @@ impl Tap {
 
     fn decode(&self, span: std::ops::Range<u64>, chunk: Chunk) -> Result<Batch<Graphs>, source::Error> {
         let mut decoded = chunk.decode()?;
-        let (mut rejected, summary) = (std::mem::take(&mut decoded.rejected), std::mem::take(&mut decoded.summary));
+        let (mut rejected, mut summary) = (std::mem::take(&mut decoded.rejected), std::mem::take(&mut decoded.summary));
+        summary.rejected = rejected.len() as u64;
         if !self.run.options().reject && !rejected.is_empty() {
             return Err(Box::new(rejected.swap_remove(0)).into());
         }
@@ -61,7 +62,7 @@ pub(super) fn read(scope: Scope<'_, u64>, tap: Rc<Tap>) -> Flow<'_, Graphs> {
             let (run, feed) = (&tap.run, tap.run.feed());
             let Some(held) = &mut capability else { return };
             if feed.position().is_some_and(|position| tap.may_take(position)) {
-                let taken = feed.take(|position, error| run.fail(position, error));
+                let taken = feed.take();
                 // The others hold the frontier where the feed was.
                 run.wake();
                 if let Some((span, chunk)) = taken {

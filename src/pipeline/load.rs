@@ -1,9 +1,9 @@
 //! Reads a whole data set into memory.
 
-use super::{Error, with_source};
-use crate::flow::{self, BuildTrees, Deliver, Gathered, Graphs, Options};
+use super::Error;
+use crate::flow::{self, BuildTrees, Deliver, Ending, Gathered, Graphs, Options};
 use crate::graph::Record;
-use crate::source::Input;
+use crate::source::{self, Input};
 use crate::tree::{Tree, TreeSettings};
 
 /// A data set in memory, in index order.
@@ -25,18 +25,25 @@ pub struct Dataset {
 /// # Ok::<(), pipeline::Error>(())
 /// ```
 pub fn load(input: &Input, settings: &[TreeSettings], workers: usize) -> Result<Dataset, Error> {
-    with_source(input, &(), |source| {
+    let read = |source| {
         let parts = Gathered::default();
         let (kept, all_settings) = (parts.clone(), settings.to_vec());
-        flow::execute(source, Options::new(workers), move |graphs, run| {
+        let run = flow::execute(source, Options::new(workers), move |graphs, run| {
             let graphs = all_settings.iter().fold(graphs, |graphs, &settings| graphs.build_trees(run, settings));
             Ok(graphs.gather(run, kept.clone(), |Graphs { decoded, trees, .. }| (decoded.records, trees)))
         })?;
+        if let (Ending::Broken(error), _) = run.take_ending() {
+            return Err(error);
+        }
         let mut dataset = Dataset { records: Vec::new(), trees: vec![Vec::new(); settings.len()] };
         for (records, trees) in parts.take() {
             dataset.records.extend(records);
-            dataset.trees.iter_mut().zip(trees).for_each(|(all, more)| all.extend(more));
+            dataset.trees.iter_mut().zip(trees).for_each(|(all, (_, more))| all.extend(more));
         }
         Ok(dataset)
-    })
+    };
+    match read(input.open()?) {
+        Err(Error::Source(source::Error::Unsorted)) => read(input.open_unsorted()?),
+        result => result,
+    }
 }

@@ -1,27 +1,17 @@
 //! Checked plans, and the dataflows built from them.
 
+mod branches;
 mod load;
 mod plan;
+mod session;
 mod track;
-mod write;
 
 pub use load::{Dataset, load};
-pub use plan::{Job, Plan, Report};
+pub use plan::{Branch, Job, Plan, Report, Running, Sink, Step};
 
 pub use crate::flow::{Error, Watcher};
-use crate::source::{self, Input, Source};
 
-/// Calls `attempt` with the open input, and again if that turns out to be a TU data set whose files are not sorted.
-fn with_source<T>(
-    input: &Input,
-    watcher: &dyn Watcher,
-    mut attempt: impl FnMut(Source) -> Result<T, Error>,
-) -> Result<T, Error> {
-    match attempt(input.open()?) {
-        Err(Error::Source(source::Error::Unsorted)) => {
-            watcher.restart();
-            attempt(input.open_unsorted()?)
-        }
-        result => result,
-    }
+/// A short hash, by which a restart and a peer know the same job.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes.as_ref()))
 }

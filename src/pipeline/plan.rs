@@ -1,67 +1,146 @@
-//! What a command asks for, apart from how it runs.
+//! What a command or a pipeline file asks of one source, apart from how it runs.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::write::Table;
-use super::{Error, Watcher};
-use crate::flow::{BuildTrees, Options};
-use crate::sink::Destination;
-use crate::source::Input;
-use crate::table::{Kind, Stamp, Summary};
+use super::{Error, Watcher, branches, track};
+use crate::flow::track::Tracking;
+use crate::flow::{Counted, Gathered, Hosts, MAX_SHARD_BYTES};
+use crate::kernel::Leaves;
+use crate::model::Model;
+use crate::sink::{Encoding, Policy};
+use crate::source::Connector;
+use crate::table::Summary;
 use crate::tree::TreeSettings;
 
-/// What to make of the graphs, and where to put it.
+/// What to make of each graph.
+#[derive(Clone)]
+pub enum Step {
+    /// The graph with its tree.
+    Trees(TreeSettings),
+    /// The WL-ET label counts of its tree. With `keep` they are also collected in memory, and the job cannot be resumed.
+    Counts { trees: TreeSettings, leaves: Leaves, keep: Option<Gathered<Vec<Counted>>> },
+    /// A prediction. `id` is a hash of the model.
+    Classify { model: Model, id: String },
+    /// Nothing: the branch only has the source's dead letters.
+    Read,
+}
+
+/// Where a step's rows go.
+#[derive(Clone)]
+pub enum Sink {
+    /// A folder of Parquet shards.
+    Table(PathBuf),
+    /// A table of the records that were rejected on the way, in place of the rows.
+    DeadLetters(PathBuf),
+    File(PathBuf, Encoding),
+    StandardOutput(Encoding),
+}
+
+/// A step and its sinks.
+#[derive(Clone)]
+pub struct Branch {
+    pub step: Step,
+    pub sinks: Vec<Sink>,
+}
+
+/// What becomes of a source.
 pub enum Job {
-    /// The graphs with their trees.
-    Trees { settings: TreeSettings, output: Destination },
+    /// Each graph goes down every branch, and is forgotten. Branches that need the same trees share them.
+    Branches(Vec<Branch>),
     /// The changes to trees, counts and predictions. Without an `output` they are printed.
-    Track { tracking: crate::flow::track::Tracking, output: Option<Destination> },
+    Track { tracking: Tracking, model_id: Option<String>, output: Option<PathBuf> },
+}
+
+impl Job {
+    /// One step into one sink.
+    pub fn single(step: Step, sink: Sink) -> Self {
+        Self::Branches(vec![Branch { step, sinks: vec![sink] }])
+    }
+
+    /// Whether it writes to standard output.
+    pub fn prints(&self) -> bool {
+        match self {
+            Self::Branches(all) => {
+                all.iter().flat_map(|one| &one.sinks).any(|sink| matches!(sink, Sink::StandardOutput(_)))
+            }
+            Self::Track { output, .. } => output.is_none(),
+        }
+    }
+}
+
+/// How a plan runs. None of it but `reject` changes the rows.
+#[derive(Clone, Debug)]
+pub struct Running {
+    /// In this process.
+    pub workers: usize,
+    /// Whether bad graphs are set aside. Otherwise the first one fails the run.
+    pub reject: bool,
+    /// `live` counts for pipes only: files never are, and other sources always.
+    pub policy: Policy,
+    /// A commit follows after this much input, or this long after its first graph. The time is by default 5 seconds in a
+    /// live job, and otherwise none.
+    pub commit_bytes: u64,
+    pub commit_time: Option<Duration>,
+    /// A folder for the commit record, in place of the first output.
+    pub state: Option<PathBuf>,
+    pub hosts: Option<Hosts>,
+}
+
+impl Running {
+    pub fn new(workers: usize) -> Self {
+        let (policy, commit_bytes) = (Policy::default(), MAX_SHARD_BYTES);
+        Self { workers, reject: false, policy, commit_bytes, commit_time: None, state: None, hosts: None }
+    }
+
+    /// Whether this process commits and reports: it is alone, or process 0.
+    pub fn leads(&self) -> bool {
+        self.hosts.as_ref().is_none_or(|hosts| hosts.process() == 0)
+    }
 }
 
 /// One run of the dataflow.
 ///
 /// ```
-/// use entrotree::pipeline::{Job, Plan};
-/// use entrotree::{sink::Destination, source::Input, tree::TreeSettings};
+/// use entrotree::pipeline::{Job, Plan, Running, Sink, Step};
+/// use entrotree::source::{Connector, Input};
 ///
 /// let folder = tempfile::tempdir()?;
-/// let output = Destination { path: folder.path().join("trees"), overwrite: false };
-/// let job = Job::Trees { settings: TreeSettings::default(), output };
-/// let plan = Plan { input: Input::new("data/SHAPES"), job, workers: 2, reject: false };
+/// let job = Job::single(Step::Trees(Default::default()), Sink::Table(folder.path().join("trees")));
+/// let plan = Plan { source: Connector::Input(Input::new("data/SHAPES")), job, running: Running::new(2) };
 /// assert_eq!(plan.run(std::sync::Arc::new(()))?.summary.classes.len(), 3);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Plan {
-    pub input: Input,
+    pub source: Connector,
     pub job: Job,
-    pub workers: usize,
-    /// Whether bad graphs are set aside. Otherwise the first one fails the run.
-    pub reject: bool,
+    pub running: Running,
 }
 
 /// What a run did.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Report {
+    /// Of the first table, with what earlier runs wrote to it, or else of this run.
     pub summary: Summary,
-    /// The processor time spent on building trees, over all workers.
+    /// The processor time spent on building trees, over this process's workers.
     pub tree_time: Duration,
-    /// How many shards an interrupted run had finished.
-    pub shards_kept: usize,
+    /// The time spent on cutting files into chunks, which is serial.
+    pub cut_time: Duration,
+    /// The bytes that this process sent to its peers.
+    pub bytes_sent: u64,
+    /// How many shards earlier runs had committed.
+    pub shards_kept: u64,
+    /// Whether earlier runs had left nothing to read.
+    pub was_finished: bool,
 }
 
 impl Plan {
     pub fn run(&self, watcher: Arc<dyn Watcher>) -> Result<Report, Error> {
-        let options = Options { reject: self.reject, watcher, ..Options::new(self.workers) };
-        match self.job {
-            Job::Trees { settings, ref output } => {
-                let mut table = Table::claim(&self.input, output, Stamp::new(Kind::Trees, Some(settings), ().into()))?;
-                let report =
-                    table.write(options, move |graphs, run| Ok(graphs.build_trees(run, settings).tree_rows(run)))?;
-                table.publish().map(|()| report)
-            }
-            Job::Track { ref tracking, ref output } => {
-                super::track::run(&self.input, tracking, output.as_ref(), options)
+        match &self.job {
+            Job::Branches(all) => branches::run(self, all, watcher),
+            Job::Track { tracking, model_id, output } => {
+                track::run(self, (tracking, model_id.as_deref()), output.as_deref(), watcher)
             }
         }
     }

@@ -14,11 +14,15 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
 
 use super::Error;
+use super::folder::{rejected_name, shard_name};
 use crate::source::Rejection;
-use crate::table::{Stamp, Summary};
+use crate::table::{Kind, Stamp, Summary};
 
 /// The key of the shard's own summary, as JSON, in its Parquet metadata.
 const SUMMARY_KEY: &str = "entrotree.summary";
+
+/// The key of the number of the last shard that was merged into this one.
+const THROUGH_KEY: &str = "entrotree.through";
 
 /// A row group ends after about this much Arrow data. Readers share a table out by row groups.
 const ROW_GROUP_BYTES: usize = 4 << 20;
@@ -44,22 +48,18 @@ fn properties(schema: &SchemaRef) -> WriterProperties {
 /// A shard being written.
 pub struct ShardWriter {
     pub(super) number: u64,
-    pub(super) path: PathBuf,
+    path: PathBuf,
     writer: ArrowWriter<File>,
     group_bytes: usize,
     summary: Summary,
+    keeps_rejected: bool,
     rejected_path: PathBuf,
     rejected: Option<File>,
 }
 
 impl ShardWriter {
-    pub(super) fn create(
-        number: u64,
-        path: PathBuf,
-        rejected_path: PathBuf,
-        schema: SchemaRef,
-        stamp: &Stamp,
-    ) -> Result<Self, Error> {
+    pub(super) fn create(folder: &Path, number: u64, schema: SchemaRef, stamp: &Stamp) -> Result<Self, Error> {
+        let (path, rejected_path) = (folder.join(shard_name(number)), folder.join(rejected_name(number)));
         let create = || -> io::Result<_> {
             let options = ArrowWriterOptions::new().with_properties(properties(&schema)).with_skip_arrow_metadata(true);
             let mut writer = ArrowWriter::try_new_with_options(File::create(&path)?, schema.clone(), options)?;
@@ -67,7 +67,16 @@ impl ShardWriter {
             Ok(writer)
         };
         let writer = create().map_err(Error::io(&path))?;
-        Ok(Self { number, path, writer, group_bytes: 0, summary: Summary::default(), rejected_path, rejected: None })
+        Ok(Self {
+            number,
+            path,
+            writer,
+            group_bytes: 0,
+            summary: Summary::default(),
+            keeps_rejected: stamp.table != Kind::Rejections,
+            rejected_path,
+            rejected: None,
+        })
     }
 
     pub fn write(&mut self, rows: &RecordBatch, summary: &Summary, rejected: &[Rejection]) -> Result<(), Error> {
@@ -82,7 +91,8 @@ impl ShardWriter {
     }
 
     fn keep(&mut self, rejected: &[Rejection]) -> io::Result<()> {
-        for Rejection { place, index, id, cause, text } in rejected {
+        // A dead-letter table has them as its rows.
+        for Rejection { place, index, id, cause, text } in rejected.iter().filter(|_| self.keeps_rejected) {
             let file = match &mut self.rejected {
                 Some(file) => file,
                 None => self.rejected.insert(File::create(&self.rejected_path)?),
@@ -95,21 +105,35 @@ impl ShardWriter {
         Ok(())
     }
 
-    /// Writes the footer and waits until both files are on disk.
-    pub(super) fn finish(mut self) -> Result<(), Error> {
+    /// Writes the footer and waits until both files are on disk. They hold the shards up to `through`.
+    pub(super) fn finish(mut self, through: u64) -> Result<(), Error> {
         self.rejected.map(|file| file.sync_all()).transpose().map_err(Error::io(&self.rejected_path))?;
         let finish = || -> io::Result<()> {
             self.writer
                 .append_key_value_metadata(KeyValue::new(SUMMARY_KEY.into(), serde_json::to_string(&self.summary)?));
+            self.writer.append_key_value_metadata(KeyValue::new(THROUGH_KEY.into(), through.to_string()));
             self.writer.into_inner()?.sync_all()
         };
         finish().map_err(Error::io(&self.path))
     }
 }
 
-/// The rows and summary of the shard at `path`. `None` if it is no whole shard of this program's.
-pub(super) fn describe(path: &Path) -> Option<(u64, Summary)> {
+/// What a shard's footer says.
+pub(super) struct Description {
+    pub rows: u64,
+    pub summary: Summary,
+    /// The last shard whose rows it holds.
+    pub through: u64,
+}
+
+/// `None` if `path` is no whole shard of this program's.
+pub(super) fn describe(path: &Path) -> Option<Description> {
     let metadata = ParquetMetaDataReader::new().parse_and_finish(&File::open(path).ok()?).ok()?;
-    let summary = metadata.file_metadata().key_value_metadata()?.iter().find(|entry| entry.key == SUMMARY_KEY)?;
-    Some((metadata.file_metadata().num_rows() as u64, serde_json::from_str(summary.value.as_ref()?).ok()?))
+    let entries = metadata.file_metadata().key_value_metadata()?;
+    let value = |key| entries.iter().find(|entry| entry.key == key)?.value.as_deref();
+    Some(Description {
+        rows: metadata.file_metadata().num_rows() as u64,
+        summary: serde_json::from_str(value(SUMMARY_KEY)?).ok()?,
+        through: value(THROUGH_KEY)?.parse().ok()?,
+    })
 }

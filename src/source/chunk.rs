@@ -1,6 +1,9 @@
 //! A source as a sequence of chunks, and the graphs in one.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+
+use serde_json::{Value, json};
 
 use super::files::Meter;
 use super::{Error, Event, Place, Rejection};
@@ -15,6 +18,12 @@ pub(super) trait Cutter: Send {
     fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error>;
 }
 
+/// Where a source stands, in terms that only that source need understand.
+pub type Cursor = BTreeMap<String, Value>;
+
+/// A file's entry in the cursor: the chunks and the bytes that have been cut.
+const CUT: &str = "cut";
+
 /// An open input.
 pub struct Source {
     pub(super) cutter: Box<dyn Cutter>,
@@ -24,20 +33,33 @@ pub struct Source {
     /// Whether reading may yet end in [`Error::Unsorted`].
     pub(super) assumes_order: bool,
     bytes_cut: usize,
+    chunks_cut: u64,
 }
 
 impl Source {
     pub(super) fn new(cutter: impl Cutter + 'static, meter: Meter, fingerprint: Option<u128>) -> Self {
-        Self { cutter: Box::new(cutter), meter, fingerprint, assumes_order: false, bytes_cut: 0 }
+        Self { cutter: Box::new(cutter), meter, fingerprint, assumes_order: false, bytes_cut: 0, chunks_cut: 0 }
     }
 
     /// The next chunk. On a pipe this waits for one graph, and takes what else has arrived.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>, Error> {
         // Chunks start small, so that a small input still spreads over the workers, and stop growing while the graphs of
         // one fit the processor's cache.
-        let chunk = self.cutter.cut((self.bytes_cut / 32).clamp(8 << 10, 256 << 10))?;
-        self.bytes_cut += chunk.as_ref().map_or(0, Chunk::bytes);
-        Ok(chunk)
+        let Some(chunk) = self.cutter.cut((self.bytes_cut / 32).clamp(8 << 10, 256 << 10))? else { return Ok(None) };
+        (self.chunks_cut, self.bytes_cut) = (self.chunks_cut + 1, self.bytes_cut + chunk.bytes);
+        Ok(Some(if self.fingerprint.is_some() { chunk.marking(CUT, self.cut_so_far()) } else { chunk }))
+    }
+
+    fn cut_so_far(&self) -> Value {
+        json!([self.chunks_cut, self.bytes_cut])
+    }
+
+    /// Passes over the chunks of a file up to `cursor`, without parsing them.
+    pub fn skip_to(&mut self, cursor: &Cursor) -> Result<(), Error> {
+        let Some(cut) = cursor.get(CUT) else { return Ok(()) };
+        while cut[0].as_u64().is_some_and(|chunks| self.chunks_cut < chunks) && self.next_chunk()?.is_some() {}
+        let cause = "it does not lead to the place where the interrupted run stopped";
+        if self.cut_so_far() == *cut { Ok(()) } else { Err(Place::file("the input").invalid(cause)) }
     }
 
     /// The share of the input that has been cut, if its size is known.
@@ -59,12 +81,32 @@ impl Source {
 /// Consecutive graphs, not yet parsed.
 pub struct Chunk {
     bytes: usize,
-    decode: Box<dyn FnOnce() -> Result<Decoded, Error> + Send>,
+    /// `None` if the source only shows that it is alive, or moves its cursor.
+    decode: Option<Box<dyn FnOnce() -> Result<Decoded, Error> + Send>>,
+    /// The entries of the cursor that this chunk changes. Null removes one.
+    marks: Vec<(String, Value)>,
 }
 
 impl Chunk {
     pub(super) fn new(bytes: usize, decode: impl FnOnce() -> Result<Decoded, Error> + Send + 'static) -> Self {
-        Self { bytes, decode: Box::new(decode) }
+        Self { bytes, decode: Some(Box::new(decode)), marks: Vec::new() }
+    }
+
+    pub(super) fn marking(mut self, key: impl Into<String>, value: Value) -> Self {
+        self.marks.push((key.into(), value));
+        self
+    }
+
+    /// Whether the chunk has nothing to decode.
+    pub fn is_idle(&self) -> bool {
+        self.decode.is_none()
+    }
+
+    /// Moves `cursor` past this chunk.
+    pub fn advance(&self, cursor: &mut Cursor) {
+        for (key, value) in &self.marks {
+            _ = if value.is_null() { cursor.remove(key) } else { cursor.insert(key.clone(), value.clone()) };
+        }
     }
 
     /// The size in the source, uncompressed.
@@ -73,7 +115,7 @@ impl Chunk {
     }
 
     pub fn decode(self) -> Result<Decoded, Error> {
-        (self.decode)()
+        self.decode.map_or_else(|| Ok(Decoded::default()), |decode| decode())
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod arrow;
 mod chunk;
+mod connector;
 mod dgcnn;
 mod download;
 mod edges;
@@ -23,7 +24,8 @@ mod parquet;
 mod shards;
 mod tu;
 
-pub use chunk::{Chunk, Decoded, Source};
+pub use chunk::{Chunk, Cursor, Decoded, Source};
+pub use connector::{Acknowledge, Connector};
 pub use error::{Error, Place, Rejection};
 pub(crate) use event::{Action, Event};
 pub use generate::{Generator, Shape};

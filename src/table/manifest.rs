@@ -26,6 +26,7 @@ pub enum Kind {
     Predictions,
     /// One of the change logs of tracking.
     Changes,
+    Rejections,
 }
 
 /// How a table was made.

@@ -1,9 +1,12 @@
 //! Arrow schemas and batches, and the manifest of a table on disk.
 
 mod columns;
+pub mod counts;
 mod fields;
 mod lists;
 mod manifest;
+pub mod predictions;
+pub mod rejections;
 mod summary;
 pub mod trees;
 

@@ -60,6 +60,22 @@ impl Summary {
         }
     }
 
+    /// Takes back a graph that a later step has rejected. Its class and its repeated edges stay counted.
+    pub(crate) fn uncount(&mut self, record: &Record) {
+        let mut one = Self::default();
+        one.count(record, record.graph.edges().len() + record.graph.self_loops());
+        self.graphs -= 1;
+        self.nodes -= one.nodes;
+        self.edges -= one.edges;
+        self.self_loops -= one.self_loops;
+        self.graphs_without_nodes -= one.graphs_without_nodes;
+        self.graphs_without_edges -= one.graphs_without_edges;
+        self.graphs_with_weights -= one.graphs_with_weights;
+        self.graphs_with_node_labels -= one.graphs_with_node_labels;
+        self.graphs_with_node_attributes -= one.graphs_with_node_attributes;
+        self.graphs_with_targets -= one.graphs_with_targets;
+    }
+
     pub(crate) fn count_class(&mut self, class: &str, graphs: u64) {
         if let Some(count) = self.classes.get_mut(class) {
             *count += graphs;

@@ -4,7 +4,7 @@ mod export;
 mod options;
 mod train;
 
-pub(super) use options::{NetworkArgs, NetworkKind};
+pub(super) use options::{DeviceArgs, NetworkArgs, NetworkKind};
 pub(super) use train::JobArgs;
 
 use super::Outcome;

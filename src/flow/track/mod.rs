@@ -21,14 +21,16 @@ mod state;
 mod tables;
 mod window;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use differential_dataflow::operators::CountTotal;
 use timely::dataflow::operators::Concatenate;
 
-use super::{Deliver, Delivered, Error, Flow, Graphs, Run};
+use super::{Deliver, Delivered, Error, Flow, Graphs, Run, Tally};
 use crate::kernel::Leaves;
 use crate::model::Model;
+use crate::sink::Outlet;
 use crate::tree::TreeSettings;
 use messages::Change;
 pub(crate) use tables::{Log, Tables};
@@ -71,31 +73,39 @@ pub struct Tracking {
     pub similar: Option<Similar>,
 }
 
-/// Attaches the whole of tracking. Without `tables`, changes are printed.
+/// Where the changes go.
+#[derive(Clone)]
+pub(crate) enum Logs {
+    Tables(Tables),
+    Printed(Arc<dyn Outlet<Vec<u8>>>),
+}
+
+/// Attaches the whole of tracking.
 pub(crate) fn track<'scope>(
     graphs: Flow<'scope, Graphs>,
     run: &Run,
     tracking: &Tracking,
-    tables: Option<&Tables>,
+    logs: &Logs,
 ) -> Result<Delivered<'scope>, Error> {
+    let has_tables = matches!(logs, Logs::Tables(_));
     let pace = epochs::Pace::default();
     let slabs = epochs::cut(graphs, run, tracking, pace.clone());
-    let (changes, labels) = apply::apply(slabs, run, tracking, tables.is_some())?;
+    let (changes, labels) = apply::apply(slabs, run, tracking, has_tables)?;
     let mut derived = Vec::new();
-    if tables.is_some() || tracking.similar.is_some() {
+    if has_tables || tracking.similar.is_some() {
         let counts = labels.clone().count_total();
         if let Some(query) = &tracking.similar {
             derived.push(similar::most_similar(labels, counts.clone(), query).map(Change::Similar).inner);
         }
-        if tables.is_some() {
+        if has_tables {
             let totals = counts.clone().explode(|((_, label), count)| Some((label, (count, 1isize)))).count_total();
             derived.push(totals.map(|(label, (count, graphs))| Change::Total { label, count, graphs }).inner);
             derived.push(counts.map(|((id, label), count)| Change::Count { id, label, count }).inner);
         }
     }
     let epochs = log::gather(changes.scope().concatenate(derived.into_iter().chain([changes])));
-    Ok(pace.follow(match tables {
-        Some(tables) => tables.write(epochs, run, tracking),
-        None => lines::lines(epochs, run, tracking).print(run),
+    Ok(pace.follow(match logs {
+        Logs::Tables(tables) => tables.write(epochs, run, tracking),
+        Logs::Printed(outlet) => lines::lines(epochs, run, tracking).write_to(run, Tally::Everything, outlet.clone()),
     }))
 }

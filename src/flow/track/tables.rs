@@ -13,7 +13,7 @@ use timely::dataflow::operators::{Concatenate, Operator};
 use super::Tracking;
 use super::log::Logged;
 use super::messages::Saved;
-use crate::flow::{Batch, Deliver, Delivered, Error, Flow, Rows, Run};
+use crate::flow::{Batch, Deliver, Delivered, Error, Flow, Rows, Run, Tally};
 use crate::sink::Folder;
 use crate::table::{self, Summary};
 use crate::tree::Tree;
@@ -180,8 +180,6 @@ pub(crate) struct Tables {
     /// The first also keeps the rejected events and the summary.
     pub logs: Vec<(Log, Arc<Folder>)>,
     pub graphs: Arc<Folder>,
-    /// The input's name.
-    pub source: String,
 }
 
 impl Tables {
@@ -209,7 +207,10 @@ impl Tables {
         let parts =
             batches.partition::<CapacityContainerBuilder<Vec<Batch<Rows>>>, _, _>(self.logs.len() as u64, |part| part);
         scope.concatenate(
-            parts.into_iter().zip(&self.logs).map(|(rows, (_, folder))| rows.write_shards(run, folder.clone())),
+            parts
+                .into_iter()
+                .zip(&self.logs)
+                .map(|(rows, (_, folder))| rows.write_shards(run, Tally::Everything, folder.clone())),
         )
     }
 
@@ -224,7 +225,7 @@ impl Tables {
         if let Some(logged) =
             batch.data.iter_mut().rfind(|logged| logged.epoch.save).filter(|_| run.is_sound_through(u64::MAX))
         {
-            self.save(std::mem::take(&mut logged.saved))?;
+            self.graphs.replace(|| self.save(std::mem::take(&mut logged.saved)))?;
         }
         let mut parts = Vec::new();
         for (part, (log, _)) in (0..).zip(&self.logs) {
@@ -238,7 +239,6 @@ impl Tables {
     }
 
     fn save(&self, saved: Vec<Saved>) -> Result<(), Error> {
-        self.graphs.stage(None)?;
         let (shards, mut saved) = (saved.len().div_ceil(SAVED_BATCH * SAVED_SHARD).max(1), (0..).zip(saved).peekable());
         for shard in 0..shards as u64 {
             let mut writer = self.graphs.start_shard(shard, table::trees::batch(&[], &[])?.schema())?;
@@ -260,6 +260,6 @@ impl Tables {
             }
             self.graphs.commit(writer)?;
         }
-        Ok(self.graphs.publish(&self.graphs.manifest(self.source.clone())?)?)
+        Ok(())
     }
 }

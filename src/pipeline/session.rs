@@ -1,0 +1,260 @@
+//! What every job needs around its flow: the open source, the peers, the claimed outputs and their commits.
+
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::{Error, Report, Running, Watcher, digest};
+use crate::flow::{self, Cluster, Delivered, Ending, Flow, Graphs, Options, Run, Terms, lock};
+use crate::sink::{
+    self, Appender, Checkpoint, Folder, Identity, Journal, Lock, Outlet, Output, Policy, Printer, RECORD,
+};
+use crate::source::{self, Connector, Cursor, Place, Source};
+use crate::table::Stamp;
+
+/// How often a live job commits, unless it is told.
+const COMMIT_TIME: Duration = Duration::from_secs(5);
+
+/// In the cursor of a TU data set that has turned out not to be sorted.
+const UNSORTED: &str = "unsorted";
+
+/// One attempt at a job. Its outputs are claimed first, and then it is [run](Self::run).
+pub(super) struct Session<'a> {
+    connector: &'a Connector,
+    running: &'a Running,
+    policy: Policy,
+    job: Identity,
+    /// Files are opened at once, since the job depends on them. Other sources wait for the cursor.
+    files: Option<Source>,
+    /// Whether a TU data set is to be read whole, because nothing that is written can be taken back.
+    pub reads_whole: bool,
+    /// Whether an input without graphs is no mistake.
+    pub may_be_empty: bool,
+    pub options: Options,
+    /// Called when all that the flow has made is void, and it starts over.
+    pub on_restart: Box<dyn Fn()>,
+    attempt: u64,
+    outputs: Vec<Arc<dyn Output>>,
+    folders: Vec<Arc<Folder>>,
+    printer: Option<(Arc<Printer>, Vec<u8>)>,
+}
+
+impl<'a> Session<'a> {
+    /// Joins the cluster if there is one, and calls `work`. `settings` is all that the output depends on beside the input.
+    pub fn with(
+        (connector, running): (&'a Connector, &'a Running),
+        settings: &str,
+        watcher: Arc<dyn Watcher>,
+        work: impl FnOnce(Self) -> Result<Report, Error>,
+    ) -> Result<Report, Error> {
+        let files = connector.files().map(|input| input.open()).transpose()?;
+        if running.hosts.is_some() && files.is_none() {
+            return Err(Error::Unsupported("a cluster reads files on shared storage, and this input is a stream"));
+        }
+        let input = files.as_ref().map_or_else(|| connector.describe(), |files| format!("{:?}", files.fingerprint()));
+        let settings = digest(format!("{settings} {} {}", running.reject, connector.describe()));
+        let job = Identity { settings, input: (!connector.is_pipe()).then(|| digest(input)) };
+        let terms = Terms {
+            workers: running.workers,
+            settings: format!("{} {}", job.settings, running.commit_bytes),
+            input: job.input.clone().unwrap_or_default(),
+        };
+        let cluster = running.hosts.as_ref().map(|hosts| Cluster::join(hosts, terms)).transpose()?;
+        let live = files.is_none() && (running.policy.live || !connector.is_pipe());
+        let options = Options {
+            reject: running.reject,
+            shard_bytes: running.commit_bytes,
+            // The processes of a cluster must end their shards at the same chunks.
+            shard_age: running.commit_time.or(live.then_some(COMMIT_TIME)).filter(|_| cluster.is_none()),
+            cluster: cluster.clone(),
+            watcher,
+            ..Options::new(running.workers)
+        };
+        let attempt = cluster.as_ref().map_or_else(rand::random, Cluster::attempt);
+        let (policy, outputs, folders) = (Policy { live, ..running.policy }, Vec::new(), Vec::new());
+        let (reads_whole, may_be_empty, on_restart, printer) = (false, false, Box::new(|| ()), None);
+        let session = Self {
+            connector,
+            running,
+            policy,
+            job,
+            files,
+            reads_whole,
+            may_be_empty,
+            options,
+            on_restart,
+            attempt,
+            outputs,
+            folders,
+            printer,
+        };
+        let Some(cluster) = cluster else { return work(session) };
+        let report = work(session).inspect_err(|error| cluster.abort(error))?;
+        cluster.leave()?;
+        Ok(Report { bytes_sent: cluster.bytes_sent(), ..report })
+    }
+
+    /// Makes a restart begin again, for a job with a result that no commit covers.
+    pub fn forbid_resuming(&mut self) {
+        self.job.input = None;
+    }
+
+    fn check_apart(&self, path: &Path) -> Result<(), Error> {
+        let is_same = |input: &Path| input.canonicalize().is_ok_and(|it| path.canonicalize().is_ok_and(|us| it == us));
+        match self.connector.path().is_some_and(is_same) {
+            true => Err(sink::Error::Io(path.into(), io::Error::other("it is also the input")).into()),
+            false => Ok(()),
+        }
+    }
+
+    /// A table's folder, which the journal does not look after.
+    pub fn folder(&self, path: &Path, stamp: Stamp) -> Result<Arc<Folder>, Error> {
+        self.check_apart(path)?;
+        let name = self.connector.name();
+        let name = Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
+        Ok(Arc::new(match self.running.leads() {
+            true => Folder::claim(path, stamp, &name, self.attempt)?,
+            false => Folder::join(path, stamp, &name, self.attempt),
+        }))
+    }
+
+    /// Puts an output under the journal. The first holds the commit record.
+    pub fn add(&mut self, output: Arc<dyn Output>) {
+        self.outputs.push(output);
+    }
+
+    pub fn table(&mut self, path: &Path, stamp: Stamp) -> Result<Arc<Folder>, Error> {
+        let folder = self.folder(path, stamp)?;
+        self.add(folder.clone());
+        self.folders.push(folder.clone());
+        Ok(folder)
+    }
+
+    pub fn file(&mut self, path: &Path, header: Vec<u8>) -> Result<Arc<Appender>, Error> {
+        self.check_apart(path)?;
+        let file = Arc::new(Appender::new(path, header, self.running.leads())?);
+        self.add(file.clone());
+        Ok(file)
+    }
+
+    pub fn printer(&mut self, header: Vec<u8>, is_only_sink: bool) -> Result<Arc<Printer>, Error> {
+        // What is held back would be lost in a crash, which matters only if other outputs are committed past it.
+        self.reads_whole |= !is_only_sink || self.running.state.is_some();
+        let may_restart = self.files.as_ref().is_some_and(Source::assumes_order) && !self.reads_whole;
+        let printer = Arc::new(if may_restart { Printer::holding()? } else { Printer::default() });
+        self.printer = Some((printer.clone(), header));
+        Ok(printer)
+    }
+
+    /// Runs the flow that `build` attaches to the graphs, from the last commit on.
+    pub fn run(
+        mut self,
+        build: impl for<'s> Fn(Flow<'s, Graphs>, &Run) -> Result<Delivered<'s>, Error> + Clone + Send + Sync + 'static,
+    ) -> Result<Report, Error> {
+        let state = self.running.state.as_deref().filter(|_| self.running.leads());
+        let _lock = state.map(|state| Lock::take(state, state)).transpose()?;
+        let home = state.or(self.outputs.first().map(|output| output.home())).filter(|_| self.running.leads());
+        let open = |home: &Path| Journal::open(home.join(RECORD), self.job.clone(), self.outputs.clone(), self.policy);
+        let journal = Arc::new(Mutex::new(home.map(open).transpose()?));
+        let mut start = lock(&journal).as_ref().map_or(Some(Checkpoint::default()), Journal::start);
+        if let Some(cluster) = &self.options.cluster {
+            start = cluster.agree_on_start(start)?;
+        }
+        let mut report = Report { was_finished: start.is_none(), ..Report::default() };
+        if let Some(start) = start {
+            self.folders.iter().try_for_each(|folder| folder.check_shared())?;
+            report.shards_kept = start.shards;
+            let mut result = self.attempt(start, &journal, build.clone());
+            if matches!(result, Err(Error::Source(source::Error::Unsorted))) {
+                let cause = "the TU files are not sorted by graph: convert them on one machine first";
+                self.options.cluster.is_none().then_some(()).ok_or(Error::Unsupported(cause))?;
+                let cursor = Cursor::from([(UNSORTED.to_owned(), true.into())]);
+                lock(&journal).as_mut().map(|journal| journal.begin(cursor.clone())).transpose()?;
+                (self.on_restart)();
+                result = self.attempt(Checkpoint { shards: 0, cursor }, &journal, build);
+            }
+            // A faulty input must change before the next run, which then starts afresh. A full disk need not cost the work.
+            let is_hopeless = |error: &Error| match error {
+                Error::Source(error) if self.files_are_read() => !matches!(error, source::Error::Io { .. }),
+                _ => self.job.input.is_none(),
+            };
+            let run = result
+                .inspect_err(|error| lock(&journal).iter().filter(|_| is_hopeless(error)).for_each(Journal::discard))?;
+            (report.summary, report.tree_time, report.cut_time) = (run.summary(), run.tree_time(), run.cut_time());
+        }
+        if self.running.leads() && lock(&journal).as_ref().is_some_and(Journal::has_published) {
+            // The tables also know of earlier runs, and of the shards that other processes wrote.
+            for (place, folder) in self.folders.iter().enumerate() {
+                let (summary, before) = (folder.manifest()?.summary, report.summary.rejected);
+                let rejected = before.max(summary.rejected);
+                report.summary = if place == 0 { summary } else { report.summary };
+                report.summary.rejected = rejected;
+            }
+        }
+        Ok(report)
+    }
+
+    fn files_are_read(&self) -> bool {
+        self.connector.files().is_some()
+    }
+
+    fn attempt(
+        &mut self,
+        start: Checkpoint,
+        journal: &Arc<Mutex<Option<Journal>>>,
+        build: impl for<'s> Fn(Flow<'s, Graphs>, &Run) -> Result<Delivered<'s>, Error> + Send + Sync + 'static,
+    ) -> Result<Run, Error> {
+        let watcher = self.options.watcher.clone();
+        let (mut source, acknowledge) = match (self.files.take(), self.connector.files()) {
+            (Some(files), _)
+                if !(files.assumes_order() && (self.reads_whole || start.cursor.contains_key(UNSORTED))) =>
+            {
+                (files, None)
+            }
+            (_, Some(input)) => (input.open_unsorted()?, None),
+            (_, None) => {
+                let watcher = watcher.clone();
+                self.connector.open(&start.cursor, Arc::new(move |warning| watcher.warn(warning)))?
+            }
+        };
+        source.skip_to(&start.cursor)?;
+        let printer = self.printer.as_ref().filter(|_| self.running.leads());
+        printer.map(|(printer, header)| printer.restart().and_then(|()| printer.write(header.clone()))).transpose()?;
+
+        let (committed, is_fresh) = (journal.clone(), start.shards == 0);
+        let commit = Arc::new(move |checkpoint: Checkpoint| {
+            lock(&committed).as_mut().map(|journal| journal.commit(checkpoint.clone())).transpose()?;
+            acknowledge.iter().for_each(|acknowledge| acknowledge(&checkpoint.cursor));
+            watcher.commit();
+            Ok(())
+        });
+        let run = flow::execute(source, Options { start, commit: commit.clone(), ..self.options.clone() }, build)?;
+
+        let (ending, last) = run.take_ending();
+        let has_ended = match ending {
+            Ending::Exhausted => self.files_are_read() || self.connector.is_pipe(),
+            Ending::Interrupted | Ending::Broken(_) => self.connector.is_pipe() && self.policy.live,
+        };
+        let is_empty =
+            is_fresh && run.is_empty() && !self.may_be_empty && (!self.folders.is_empty() || self.files_are_read());
+        if matches!(ending, Ending::Exhausted) && has_ended && is_empty {
+            let place = Place { file: self.connector.name(), ..Place::default() };
+            return Err(source::Error::Invalid { place, cause: "it holds no graphs".to_owned() }.into());
+        } else if has_ended {
+            printer.map(|(printer, _)| printer.release()).transpose()?;
+            match lock(journal).as_mut() {
+                Some(journal) if is_empty => journal.discard(),
+                Some(journal) => journal.finish(last)?,
+                None => {}
+            }
+        } else {
+            last.map(&*commit).transpose()?;
+        }
+        match ending {
+            Ending::Broken(error) => Err(error),
+            Ending::Interrupted if !self.policy.live => Err(Error::Interrupted),
+            _ => Ok(run),
+        }
+    }
+}
