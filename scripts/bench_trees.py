@@ -36,10 +36,13 @@ SINGLE_GRAPHS = {
     "email-Enron": "graphs/email-Enron.txt.gz",
 }
 
+# The interpreter's start and the import are no part of igraph's work, so it times itself.
 LEIDEN = """
-import sys, igraph
+import sys, time, igraph
+start = time.thread_time()
 graph = igraph.Graph.Read_Edgelist(sys.argv[1], directed=False).simplify()
-print(*graph.community_leiden(objective_function="modularity").membership)
+modules = graph.community_leiden(objective_function="modularity").membership
+print(time.thread_time() - start, *modules)
 """
 
 Row = list[object]
@@ -143,10 +146,8 @@ def peer_rows(work: Path, codeseg: Path | None) -> Iterator[Row]:
         np.savetxt(source, edges, fmt="%d", delimiter="\t")
         ours, building = convert(source, work, "--height", 2, repeats=5), tree_seconds(source, work, "--height", 2)
         yield [name, "entrotree", f"{ours.json()['mean_entropy']:.3f}", f"{building:.3f}", f"{ours.cpu:.3f}"]
-        peer = measure([sys.executable, "-c", LEIDEN, source], repeats=3)
-        # The interpreter's start and igraph's import are no part of its work.
-        cpu = peer.cpu - measure([sys.executable, "-c", "import igraph"], repeats=3).cpu
-        entropy = partition_entropy(edges, np.array(peer.stdout.split(), dtype=np.int64))
+        printed = measure([sys.executable, "-c", LEIDEN, source], repeats=3).stdout.split()
+        cpu, entropy = float(printed[0]), partition_entropy(edges, np.array(printed[1:], dtype=np.int64))
         yield ["", "igraph Leiden", f"{entropy:.3f}", "", f"{cpu:.3f} ({cpu / ours.cpu:.1f}×)"]
         if codeseg:
             peer = measure([codeseg, "-i", source, "-o", work / "modules", "-n", 100, "-e", 0], repeats=3)

@@ -1,5 +1,6 @@
 //! Clusters that merge in pairs, and the binary tree that records it.
 
+use super::prefetch::{MOST_LINKS, prefetch};
 use super::tally::Tally;
 use crate::graph::{Adjacency, Link};
 
@@ -68,6 +69,21 @@ impl Clusters {
 
     pub fn volume(&self, cluster: u32) -> u32 {
         self.clusters[cluster as usize].volume
+    }
+
+    /// Asks for what [`Self::best`] will read of four coming clusters, one step further for each nearer one.
+    #[inline]
+    pub fn prefetch(&self, [near, second, third, far]: [u32; 4]) {
+        let links = |cluster: u32| self.lists[cluster as usize].iter().take(MOST_LINKS);
+        prefetch(&self.lists, far);
+        prefetch(&self.clusters, far);
+        (0..3).for_each(|line| prefetch(&self.lists[third as usize], 8 * line));
+        links(second).for_each(|link| prefetch(&self.absorbed_by, link.node));
+        for root in links(near).map(|link| self.absorbed_by[link.node as usize]) {
+            prefetch(&self.absorbed_by, root);
+            prefetch(&self.clusters, root);
+            self.tally.prefetch(root);
+        }
     }
 
     /// The link from `cluster` with the highest positive `score`, which is given the other cluster's volume.

@@ -14,6 +14,7 @@ mod hcse;
 mod hierarchy;
 mod logs;
 mod moves;
+mod prefetch;
 mod random;
 mod refined;
 mod repair;

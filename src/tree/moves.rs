@@ -5,6 +5,7 @@
 
 use super::hierarchy::{Hierarchy, ROOT};
 use super::logs::Logs;
+use super::prefetch::prefetch;
 use super::random::Random;
 use crate::graph::Link;
 
@@ -43,6 +44,12 @@ pub(super) struct Mover {
 }
 
 impl Mover {
+    #[inline]
+    pub fn prefetch(&self, module: u32, tree: &Hierarchy) {
+        prefetch(&self.offers, module);
+        prefetch(&tree.modules, module);
+    }
+
     /// Moves `unit` to its best place, and returns its parent there. `parent_of` gives the parent of a link's far end.
     /// With `heat`, in bits for an average link, worse places have a chance.
     #[inline]

@@ -3,9 +3,10 @@
 use super::clusters::NONE;
 use super::hierarchy::Hierarchy;
 use super::moves::Mover;
+use super::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
 use super::random::Random;
 use super::units::{Contraction, Units};
-use crate::graph::Adjacency;
+use crate::graph::{Adjacency, Link};
 
 /// Gains dwindle long before this many sweeps.
 const MAX_SWEEPS: u32 = 16;
@@ -73,10 +74,13 @@ impl Sweeper {
         let mut moved = false;
         let (sweeps, heat) = if let Pass::Hot(heat) = pass { (1, heat) } else { (MAX_SWEEPS, 0.0) };
         for _ in 0..sweeps {
-            let mut settled = true;
+            let (mut settled, mut coming) = (true, [0; 4]);
             for unit in 0..units.volumes.len() {
                 if !std::mem::take(&mut self.active[unit]) {
                     continue;
+                }
+                if self.active.len() >= FROM_NODES {
+                    self.look_ahead(&mut coming, unit, units, tree);
                 }
                 let parent = self.mover.place(units.unit(unit), |other| units.parents[other as usize], heat, tree);
                 if std::mem::replace(&mut units.parents[unit], parent) != parent {
@@ -91,6 +95,19 @@ impl Sweeper {
             }
         }
         moved
+    }
+
+    /// Shifts the next active unit into `coming`, and asks for what each of those will read, a step further for each nearer one.
+    fn look_ahead(&self, coming: &mut [usize; 4], unit: usize, units: &Units, tree: &Hierarchy) {
+        let after = coming[3].max(unit) + 1;
+        let Some(gap) = self.active[after..].iter().take(256).position(|&active| active) else { return };
+        *coming = [coming[1], coming[2], coming[3], after + gap];
+        let [near, second, third, far] = coming.map(|unit| units.graph.of(unit as u32));
+        let modules = |links| <[Link]>::iter(links).take(MOST_LINKS).map(|link| units.parents[link.node as usize]);
+        prefetch(far, 0);
+        third.iter().take(MOST_LINKS).for_each(|link| prefetch(units.parents, link.node));
+        modules(second).for_each(|module| self.mover.prefetch(module, tree));
+        modules(near).for_each(|module| self.mover.prefetch(tree.modules[module as usize].parent, tree));
     }
 
     /// Moves ever larger pieces of the units' parents, up to whole ones, as the Leiden algorithm does. This shifts,

@@ -5,6 +5,7 @@
 //! hub is then read once a step rather than once a merge, and the whole is O(m) for each step that touches it.
 
 use super::clusters::Clusters;
+use super::prefetch::FROM_NODES;
 
 #[derive(Default)]
 pub(super) struct Stretcher {
@@ -20,7 +21,7 @@ impl Stretcher {
         self.waiting.clear();
         self.waiting.extend(clusters.alive().map(|cluster| (cluster, f32::INFINITY)));
         self.due.resize(self.waiting.len(), 0);
-        let mut threshold = f32::INFINITY;
+        let (mut threshold, is_large) = (f32::INFINITY, self.waiting.len() >= FROM_NODES);
         while !self.waiting.is_empty() {
             let mut count = 0;
             for (index, &(_, bound)) in (0..).zip(&self.waiting) {
@@ -28,7 +29,10 @@ impl Stretcher {
                 count += usize::from(bound >= threshold);
             }
             let before = clusters.branches.len() as u32;
-            for &index in &self.due[..count] {
+            for (turn, &index) in self.due[..count].iter().enumerate() {
+                if is_large && turn + 8 < count {
+                    clusters.prefetch([1, 2, 4, 8].map(|ahead| self.waiting[self.due[turn + ahead] as usize].0));
+                }
                 let (cluster, bound) = &mut self.waiting[index as usize];
                 // One that has grown in this step waits for the next, or a hub would be read again for each merge.
                 if clusters.branch(*cluster) >= before {

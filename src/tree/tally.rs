@@ -1,5 +1,6 @@
 //! Sums of weights by node, at a cost that follows the nodes touched rather than all of them.
 
+use super::prefetch::prefetch;
 use crate::graph::Link;
 
 #[derive(Default)]
@@ -32,6 +33,11 @@ impl Tally {
             *sum += link.weight;
         }
         self.count = count;
+    }
+
+    #[inline]
+    pub fn prefetch(&self, node: u32) {
+        prefetch(&self.sums, node);
     }
 
     pub fn sum(&self, node: u32) -> u32 {
