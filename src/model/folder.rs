@@ -41,6 +41,27 @@ pub fn is_model(path: &Path) -> bool {
 
 /// Checks, before the work of training, that a model may be written at `path`.
 pub fn check_destination(path: &Path, overwrite: bool) -> Result<(), ModelError> {
+    check_vacant(path, overwrite)?;
+    check_writable(path).map_err(|source| ModelError::Io { action: "write", path: path.into(), source })
+}
+
+fn check_writable(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    let path = resolve(path)?;
+    let above = path.ancestors().skip(1).find(|folder| folder.exists()).ok_or(io::ErrorKind::InvalidInput)?;
+    tempfile::tempfile_in(above)?;
+    if path.exists() && fs::metadata(&path)?.dev() != fs::metadata(above)?.dev() {
+        return Err(io::Error::other("a mount point cannot be replaced in one step; name a folder inside it"));
+    }
+    Ok(())
+}
+
+/// The absolute path. Through a link, it is the folder linked to that is replaced.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+}
+
+fn check_vacant(path: &Path, overwrite: bool) -> Result<(), ModelError> {
     match fs::read_dir(path).map(|mut entries| entries.next().is_none()) {
         Ok(true) => Ok(()),
         // Other programs also write a `model.json`.
@@ -110,8 +131,7 @@ pub(super) fn write(path: &Path, manifest: &Manifest, files: &Files, overwrite: 
 }
 
 fn install<'a>(path: &Path, contents: impl Iterator<Item = (&'a str, &'a [u8])>) -> io::Result<()> {
-    // Through a link, it is the folder linked to that is replaced.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let path = resolve(path)?;
     let parent = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(parent)?;
     let mut staged = tempfile::Builder::new().prefix(".entrotree-model-").tempdir_in(parent)?;

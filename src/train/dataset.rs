@@ -12,7 +12,7 @@ use crate::model::Needs;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
 /// Work and memory for pairs of classes grow with the square of this.
-pub(super) const MAX_CLASSES: usize = 1000;
+pub(super) const MAX_CLASSES: usize = 256;
 
 /// The graphs of a data set, in source order, and their trees.
 pub struct Dataset {

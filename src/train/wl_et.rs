@@ -159,7 +159,7 @@ impl Learner for WlEtLearner {
     }
 
     fn warning(&self) -> Option<String> {
-        let text = "the solver reached its limit of steps short of the optimum; a smaller -C converges sooner";
+        let text = "for some settings the solver stopped short of the optimum; a smaller -C converges sooner";
         self.gave_up.load(Ordering::Relaxed).then(|| text.into())
     }
 }
@@ -192,7 +192,10 @@ impl WlEtTrainer<'_> {
             SolverKind::Linear => Solver::Linear,
         };
         let examples = Examples { features, rows: &train.indices, classes: &train.classes, class_weights };
-        Ok(work(&mut Problem::new(examples, held_out, kernel, solver), kernel))
+        let mut problem = Problem::new(examples, held_out, kernel, solver);
+        let result = work(&mut problem, kernel);
+        self.learner.gave_up.fetch_or(!problem.converged(), Ordering::Relaxed);
+        Ok(result)
     }
 }
 
@@ -213,7 +216,6 @@ impl Trainer for WlEtTrainer<'_> {
     fn fit(&self, train: &Part, step: usize, seed: u64) -> Result<Arc<dyn Classifier>, TrainError> {
         self.with_problem(train, &[], |problem, kernel| {
             let svc = problem.fit(self.path[step], seed);
-            self.learner.gave_up.fetch_or(!problem.converged(), Ordering::Relaxed);
             Arc::new(WlEt { trees: self.trees, similarity: Similarity { leaves: self.leaves, kernel }, svc }) as _
         })
     }
