@@ -19,5 +19,6 @@ pub mod flow;
 pub mod train;
 
 pub mod pipeline;
+pub mod view;
 
 pub mod cli;

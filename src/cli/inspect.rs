@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Outcome;
 use super::summary::{self, counted};
+use crate::model;
 use crate::table::{Kind, Manifest};
 
 /// Describe a folder of results or a model
@@ -28,6 +29,7 @@ impl Inspect {
         self.folder.metadata().with_context(|| format!("cannot read {name}"))?;
         let (facts, words) = match Manifest::read(&self.folder)? {
             Some(manifest) => describe_table(&manifest),
+            None if model::is_model(&self.folder) => describe_model(&model::Manifest::read(&self.folder)?),
             None => bail!("{name} is not a folder that entrotree wrote"),
         };
         writeln!(io::stdout().lock(), "{}", if self.json { facts.to_string() } else { format!("{name}: {words}") })?;
@@ -63,4 +65,25 @@ fn describe_table(Manifest { stamp, source, summary, shards }: &Manifest) -> (Va
         Kind::Rejections => "records rejected in a run",
     };
     (facts, format!("{kind} of {} from {source:?}{}", counted(summary.graphs, "graph"), summary::table(&lines)))
+}
+
+fn describe_model(manifest: &model::Manifest) -> (Value, String) {
+    let model::Manifest { model, classes, trees, needs, training } = manifest;
+    let class = |(class, size): (&String, _)| format!("{} ({size})", class.escape_debug());
+    let mut lines =
+        vec![("classes", classes.iter().zip(&training.class_sizes).map(class).collect::<Vec<_>>().join(", "))];
+    for tree in trees {
+        let (method, effort) = (summary::name(&tree.method), summary::name(&tree.effort));
+        lines.push(("trees", format!("height {}, method {method}, effort {effort}", tree.height)));
+    }
+    lines.extend(needs.node_labels.then(|| ("needs", "node labels".into())));
+    lines.extend(
+        (needs.node_attributes > 0).then(|| ("needs", counted(needs.node_attributes as u64, "node attribute"))),
+    );
+    lines.push(("settings", model::describe(&training.settings)));
+    lines.extend(training.validation.map(|score| {
+        ("accuracy", format!("{:.1}% on the {} held-out graphs that chose them", 100.0 * score.accuracy, score.graphs))
+    }));
+    let words = format!("{model} model, trained on {:?} with seed {}", training.data, training.seed);
+    (json!(manifest), words + &summary::table(&lines))
 }

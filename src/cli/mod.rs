@@ -8,6 +8,7 @@ mod generate;
 mod inspect;
 mod learn;
 mod network;
+mod picture;
 mod progress;
 mod signals;
 mod summary;
@@ -36,6 +37,8 @@ enum Command {
     Track(track::Track),
     #[command(flatten)]
     Learn(learn::Command),
+    Explain(picture::Explain),
+    Show(picture::Show),
     #[command(flatten)]
     Network(network::Command),
 }
@@ -63,6 +66,8 @@ pub fn main() -> ExitCode {
         Command::Classify(command) => command.run(),
         Command::Track(command) => command.run(),
         Command::Learn(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Show(command) => command.run(),
         Command::Network(command) => command.run(),
     };
     match result {

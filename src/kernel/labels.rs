@@ -47,7 +47,19 @@ impl LabelCounter {
     ///
     /// `tree` must be a tree of `graph`. A graph without nodes has no counts.
     pub fn count(&mut self, graph: &Graph, tree: &Tree, leaves: Leaves) -> &[Count] {
-        self.counts.clear();
+        let mut counts = std::mem::take(&mut self.counts);
+        counts.clear();
+        self.visit(graph, tree, leaves, |level, labels| {
+            labels.sort_unstable();
+            let runs = labels.chunk_by(|a, b| a == b);
+            counts.extend(runs.map(|run| Count { level, label: run[0], count: run.len() as u32 }));
+        });
+        self.counts = counts;
+        &self.counts
+    }
+
+    /// Hands `each` every level from the leaves up, with its labels by node.
+    pub(super) fn visit(&mut self, graph: &Graph, tree: &Tree, leaves: Leaves, mut each: impl FnMut(u32, &mut [u64])) {
         self.label_leaves(graph, leaves);
         for (level, parents) in (0..).zip(tree.parents()) {
             self.sums.clear();
@@ -55,12 +67,11 @@ impl LabelCounter {
             for (&parent, &label) in parents.iter().zip(&self.labels) {
                 self.sums[parent as usize] = self.sums[parent as usize].wrapping_add(label);
             }
-            self.tally(level);
+            each(level, &mut self.labels);
             self.labels.clear();
             self.labels.extend(self.sums.iter().map(|&sum| module_label(level + 1, sum)));
         }
-        self.tally(tree.height());
-        &self.counts
+        each(tree.height(), &mut self.labels);
     }
 
     fn label_leaves(&mut self, graph: &Graph, leaves: Leaves) {
@@ -73,12 +84,6 @@ impl LabelCounter {
         self.labels.clear();
         self.labels
             .extend(self.degrees.iter().enumerate().map(|(node, &degree)| leaf_label(leaves, degree, key(node))));
-    }
-
-    fn tally(&mut self, level: u32) {
-        self.labels.sort_unstable();
-        let runs = self.labels.chunk_by(|a, b| a == b);
-        self.counts.extend(runs.map(|run| Count { level, label: run[0], count: run.len() as u32 }));
     }
 }
 
@@ -98,6 +103,6 @@ pub(super) fn module_label(level: u32, sum: u64) -> u64 {
 }
 
 /// XXH3 of the words in little-endian order.
-fn hash<const N: usize>(words: [u64; N]) -> u64 {
+pub(super) fn hash<const N: usize>(words: [u64; N]) -> u64 {
     xxh3_64(words.map(u64::to_le_bytes).as_flattened())
 }

@@ -12,6 +12,7 @@ pub(crate) mod parallel;
 mod simd;
 mod similarity;
 pub mod svm;
+pub mod views;
 
 pub use features::Features;
 pub use gram::Gram;

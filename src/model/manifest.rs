@@ -3,13 +3,25 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{ModelError, Unfit, folder};
 use crate::graph::Graph;
 use crate::tree::TreeSettings;
 
 /// Settings by name, as reports and manifests show them.
-pub type Settings = serde_json::Map<String, serde_json::Value>;
+pub type Settings = serde_json::Map<String, Value>;
+
+/// Such as `c 2, height 3, kernel minmax`, or `tree (c 2, weight 0.4)`.
+pub fn describe(settings: &Settings) -> String {
+    let setting = |(name, value): (&String, &Value)| match (value, value.as_f64()) {
+        (Value::String(text), _) => format!("{name} {text}"),
+        (Value::Object(inner), _) => format!("{name} ({})", describe(inner)),
+        (_, Some(number)) => format!("{name} {number}"),
+        _ => format!("{name} {value}"),
+    };
+    settings.iter().map(setting).collect::<Vec<_>>().join(", ")
+}
 
 /// The description of a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,10 +3,13 @@
 //! A kind of model implements [`Classifier`] and [`Scorer`], and has a line in [`Model::load`]. Everything that
 //! predicts goes through a [`Predictor`], so training, evaluation and streams cannot disagree.
 
+pub(crate) mod ensemble;
+mod explain;
 mod folder;
 mod manifest;
 pub mod network;
 mod predictor;
+mod shares;
 pub(crate) mod wl_et;
 
 use std::collections::BTreeMap;
@@ -14,8 +17,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use ensemble::EnsembleKind;
+pub use explain::{Attribution, Explanation, Measure, Question, Subtree};
 pub use folder::{check_destination, is_model};
-pub use manifest::{Manifest, Needs, Settings, Training, Validation};
+pub use manifest::{Manifest, Needs, Settings, Training, Validation, describe};
 pub use predictor::{Input, Prediction, Predictor, Unfit, predicted_class};
 
 use crate::graph::Graph;
@@ -63,6 +68,11 @@ pub trait Classifier: Send + Sync {
 
     /// A scorer for one worker.
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause>;
+
+    /// Takes one graph's score for a class apart.
+    fn attribute(&self, _question: Question) -> Result<Attribution, Cause> {
+        Err(format!("a model of the kind {} cannot be explained", self.kind()).into())
+    }
 }
 
 /// One worker's means of running a [`Classifier`].
@@ -98,6 +108,7 @@ impl Model {
     pub fn load(path: &Path) -> Result<Self, ModelError> {
         let (manifest, files) = folder::read(path)?;
         let loaded = match manifest.model.as_str() {
+            "auto" | "wl" | "blind" => ensemble::load(&manifest, files),
             wl_et::KIND => wl_et::load(&manifest, files),
             "etl" => network::load(&manifest, files),
             other => {
@@ -126,6 +137,20 @@ impl Model {
     /// The classes, in the order of a prediction's scores.
     pub fn classes(&self) -> &[String] {
         &self.manifest.classes
+    }
+
+    /// Explains the score of `class`, given the graph's `prediction`, and its tree if the model reads one.
+    pub fn explain(
+        &self,
+        graph: &Graph,
+        tree: Option<&Tree>,
+        prediction: &Prediction,
+        class: usize,
+    ) -> Result<Explanation, ModelError> {
+        let mut others = prediction.scores.clone();
+        others[class] = f64::NEG_INFINITY;
+        let question = Question { graph, tree, class, rival: predicted_class(&others), classes: self.classes() };
+        Ok(Explanation::new(self.classifier.attribute(question).map_err(ModelError::Run)?, tree))
     }
 
     /// A predictor for one worker.

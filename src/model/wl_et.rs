@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Classifier, Files, Manifest, Needs, Scorer};
+use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
 use crate::graph::Graph;
 use crate::kernel::svm::{Scratch, Svc};
+use crate::kernel::views::{Reading, Scale, Subject, View};
 use crate::kernel::{Kernel, LabelCounter, Leaves};
 use crate::tree::{Tree, TreeSettings};
 
@@ -58,6 +59,12 @@ impl Classifier for WlEt {
 
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
         Ok(Box::new(WlEtScorer { model: self, counter: LabelCounter::default(), scratch: Scratch::default() }))
+    }
+
+    fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
+        let subject =
+            Subject::new(question.graph, question.tree, Reading { leaves: self.similarity.leaves, attributes: 0 });
+        Ok(shares::attribute(question, &subject, &Scale::default(), [(1.0, View::Tree, &self.svc)].into_iter()))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Checked plans, and the dataflows built from them.
 
 mod branches;
+mod find;
 mod load;
 mod plan;
 mod session;
 mod track;
 
+pub use find::{Found, find};
 pub use load::{Dataset, load};
 pub use plan::{Branch, Job, Plan, Report, Running, Sink, Step};
 

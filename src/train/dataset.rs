@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use super::TrainError;
 use crate::graph::Graph;
-use crate::kernel::parallel;
+use crate::kernel::{Leaves, parallel};
 use crate::model::Needs;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
@@ -66,6 +66,23 @@ impl Dataset {
         let build = |builder: &mut TreeBuilder, graph| builder.build(graph, settings);
         let build_all = || parallel::map(self.workers, self.graphs.iter(), TreeBuilder::default, build).into();
         known.entry(settings).or_insert_with(build_all).clone()
+    }
+
+    /// What leaves' labels are made of: as `wanted`, or of degrees if no graph has node labels.
+    pub fn leaves(&self, wanted: Leaves) -> Result<Leaves, TrainError> {
+        let labelled = self.graphs.iter().any(|graph| graph.num_nodes() > 0 && graph.node_labels().is_some());
+        let leaves = if labelled || wanted == Leaves::Label { wanted } else { Leaves::Degree };
+        self.check(Needs { node_labels: leaves != Leaves::Degree, node_attributes: 0 })?;
+        Ok(leaves)
+    }
+
+    /// The number of attributes that every node has, unless they differ in that.
+    pub fn attribute_width(&self) -> Option<usize> {
+        let width = |graph: &Graph, node| graph.node_attributes().map_or(0, |rows| rows.row(node).len());
+        let mut widths =
+            self.graphs.iter().flat_map(|graph| (0..graph.num_nodes()).map(move |node| width(graph, node)));
+        let first = widths.next().unwrap_or(0);
+        widths.all(|width| width == first).then_some(first)
     }
 
     /// Names the first graph that lacks what a model needs.

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::ensemble::{Corpus, Crew, Tuned};
 use super::metrics::{Confusion, mean, roc_auc};
-use super::search::Choice;
+use super::search::{Choice, Grid};
 use super::splits::Holdout;
-use super::{Part, Search, Split, TrainError};
+use super::{Approach, Baseline, CurvePoint, Part, Search, Split, TrainError};
 use crate::graph::Canoniser;
 use crate::kernel::parallel;
 use crate::model::{Classifier, Input, ModelError, Predictor, Settings, Validation, predicted_class};
@@ -45,6 +46,24 @@ pub struct Report {
     /// `confusion[true class][predicted class]`, over all folds.
     pub confusion: Vec<Vec<usize>>,
     pub folds: Vec<FoldReport>,
+    /// These two are empty unless asked for.
+    pub baselines: Vec<Baseline>,
+    pub learning_curve: Vec<CurvePoint>,
+}
+
+impl Report {
+    /// What to tell users of each protocol.
+    pub const FAIR: &str = "each fold chose its settings without its test graphs";
+    pub const OPTIMISTIC: &str = "the settings were chosen on the test folds, so these figures are optimistic";
+}
+
+/// The accuracy on the graphs that chose the settings, along one training run of the chosen ones.
+#[derive(Clone, Debug, Serialize)]
+pub struct Curve {
+    /// What changes along the run, such as `epoch` or `c`.
+    pub setting: String,
+    /// Its value and the accuracy.
+    pub points: Vec<(f64, f64)>,
 }
 
 /// The outcome on one test fold.
@@ -58,6 +77,8 @@ pub struct FoldReport {
     pub selected: Settings,
     /// The selected settings' score within the training graphs. The `paper` protocol has none.
     pub validation: Option<Validation>,
+    /// None for an ensemble, and for a run of one step.
+    pub curve: Option<Curve>,
     /// The test graphs' positions in the data set, in the order of `predictions` and `scores`.
     pub test: Vec<usize>,
     pub predictions: Vec<String>,
@@ -68,60 +89,43 @@ pub struct FoldReport {
 struct Answers {
     selected: Settings,
     validation: Option<Validation>,
+    curve: Option<Curve>,
     scores: Vec<Vec<f64>>,
 }
 
 impl Search<'_> {
     /// Trains and tests on each of `splits`, of which there is at least one.
     pub fn evaluate(&self, splits: &[Split], protocol: Protocol) -> Result<Report, TrainError> {
-        let candidates = self.learner.candidates(self.data)?;
-        let answers = match protocol {
-            Protocol::Nested => self.nested(&candidates, splits)?,
-            Protocol::Paper => self.paper(&candidates, splits)?,
-        };
+        let answers = match (self.approach, protocol) {
+            (Approach::Grid(learner), Protocol::Nested) => Grid::new(self, &**learner)?.nested(splits),
+            (Approach::Grid(learner), Protocol::Paper) => Grid::new(self, &**learner)?.paper(splits),
+            (Approach::Ensemble(options), Protocol::Nested) => {
+                self.nested_ensemble(&Corpus::new(self.data, *options)?, splits)
+            }
+            (Approach::Ensemble(options), Protocol::Paper) => {
+                self.paper_ensemble(&Corpus::new(self.data, *options)?, splits)
+            }
+        }?;
         Ok(self.report(protocol, splits, answers))
     }
 
-    /// Of a fold's test graphs this reads only the positions, and only once its model is final.
-    fn nested(&self, candidates: &[Settings], splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
-        let inner = |split: &Split| match self.inner_folds {
-            None if !split.validation.is_empty() => split.validation.clone(),
-            _ => self.inner_holdouts(&split.train),
-        };
-        let groups: Vec<Vec<Holdout>> = splits.iter().map(inner).collect();
-        let choices = self.choose(candidates, &groups, true)?;
-
-        let mut scores = vec![Vec::new(); splits.len()];
-        let mut refits = Vec::new();
-        for (fold, choice) in choices.iter().enumerate() {
-            match &choice.kept {
-                Some(kept) => scores[fold] = self.predict(kept.clone(), &splits[fold].test.indices)?,
-                None => refits.push((choice.candidate, fold)),
-            }
-        }
-        refits.sort_unstable();
-        let refitted = self.run(candidates, &refits, |trainer, _, &fold| {
-            self.predict(trainer.fit(&splits[fold].train, choices[fold].step, self.seed)?, &splits[fold].test.indices)
-        })?;
-        refits.iter().zip(refitted).for_each(|(refit, refitted)| scores[refit.1] = refitted);
-
-        let answers = |((choice, group), scores): ((&Choice, &Vec<Holdout>), _)| Answers {
-            selected: self.settings(candidates, choice),
-            validation: Some(self.validation(group, choice)),
-            scores,
-        };
-        Ok(choices.iter().zip(&groups).zip(scores).map(answers).collect())
+    fn nested_ensemble(&self, corpus: &Corpus, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
+        let crew = Crew { workers: (self.data.workers() / splits.len()).max(1), progress: &|_, _| {} };
+        self.crew().run(splits, |split| {
+            let Tuned { classifier, settings, validation } = self.tune(corpus, &split.train, crew)?;
+            let scores = self.predict(classifier, &split.test.indices)?;
+            Ok(Answers { selected: settings, validation: Some(validation), curve: None, scores })
+        })
     }
 
-    fn paper(&self, candidates: &[Settings], splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
-        let holdouts = splits.iter().map(|split| Holdout { train: split.train.clone(), held_out: split.test.clone() });
-        let choice = self.choose(candidates, &[holdouts.collect()], false)?.remove(0);
-        let answers = |scores: &Vec<f32>| Answers {
-            selected: self.settings(candidates, &choice),
-            validation: None,
-            scores: scores.chunks(self.data.num_classes()).map(|row| row.iter().map(|&p| p.into()).collect()).collect(),
+    fn paper_ensemble(&self, corpus: &Corpus, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
+        let selection = self.select(corpus, &test_holdouts(splits), splits[0].train.indices.len(), self.crew())?;
+        let (selected, mut rows) = (selection.settings(), selection.scores.into_iter());
+        let answers = |split: &Split| {
+            let scores = rows.by_ref().take(split.test.indices.len()).collect();
+            Answers { selected: selected.clone(), validation: None, curve: None, scores }
         };
-        Ok(choice.scores.iter().map(answers).collect())
+        Ok(splits.iter().map(answers).collect())
     }
 
     /// Scores graphs as `classify` would.
@@ -150,7 +154,7 @@ impl Search<'_> {
         let shapes = parallel::map(data.workers(), data.graphs().iter(), Canoniser::default, Canoniser::fingerprint);
         let (mut all, mut without_twins) = (Confusion::new(classes.len()), Confusion::new(classes.len()));
         let mut folds = Vec::new();
-        for (Split { train, test, .. }, Answers { selected, validation, scores }) in splits.iter().zip(answers) {
+        for (Split { train, test, .. }, Answers { selected, validation, curve, scores }) in splits.iter().zip(answers) {
             let known: HashSet<u128> = train.indices.iter().map(|&index| shapes[index]).collect();
             let (mut confusion, mut twins, mut predictions) = (Confusion::new(classes.len()), 0, Vec::new());
             for ((&index, &class), scores) in test.indices.iter().zip(&test.classes).zip(&scores) {
@@ -170,8 +174,9 @@ impl Search<'_> {
                 roc_auc: roc_auc(&test.classes, &scores),
                 majority_rate: majority_rate(train, test, classes.len()),
                 twins,
-                selected,
+                selected: self.with_class_weight(selected),
                 validation,
+                curve,
                 test: test.indices.clone(),
                 predictions,
                 scores,
@@ -193,8 +198,72 @@ impl Search<'_> {
             classes: classes.to_vec(),
             confusion: all.counts,
             folds,
+            baselines: Vec::new(),
+            learning_curve: Vec::new(),
         }
     }
+}
+
+impl Grid<'_> {
+    /// Of a fold's test graphs this reads only the positions, and only once its model is final.
+    fn nested(&self, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
+        let inner = |split: &Split| match self.search.inner_folds {
+            None if !split.validation.is_empty() => split.validation.clone(),
+            _ => self.inner_holdouts(&split.train),
+        };
+        let groups: Vec<Vec<Holdout>> = splits.iter().map(inner).collect();
+        let choices = self.choose(&groups, true)?;
+
+        let mut scores = vec![Vec::new(); splits.len()];
+        let mut refits = Vec::new();
+        for (fold, choice) in choices.iter().enumerate() {
+            match &choice.kept {
+                Some(kept) => scores[fold] = self.search.predict(kept.clone(), &splits[fold].test.indices)?,
+                None => refits.push((choice.candidate, fold)),
+            }
+        }
+        refits.sort_unstable();
+        let refitted = self.run(&refits, |trainer, _, &fold| {
+            self.search.predict(
+                trainer.fit(&splits[fold].train, choices[fold].step, self.search.seed)?,
+                &splits[fold].test.indices,
+            )
+        })?;
+        refits.iter().zip(refitted).for_each(|(refit, refitted)| scores[refit.1] = refitted);
+
+        let answers = |((choice, group), scores): ((&Choice, &Vec<Holdout>), _)| Answers {
+            selected: self.settings(choice),
+            validation: Some(self.validation(group, choice)),
+            curve: self.curve(choice),
+            scores,
+        };
+        Ok(choices.iter().zip(&groups).zip(scores).map(answers).collect())
+    }
+
+    fn paper(&self, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
+        let choice = self.choose(&[test_holdouts(splits)], false)?.remove(0);
+        let answers = |scores: &Vec<f32>| Answers {
+            selected: self.settings(&choice),
+            validation: None,
+            curve: self.curve(&choice),
+            scores: scores
+                .chunks(self.search.data.num_classes())
+                .map(|row| row.iter().map(|&p| p.into()).collect())
+                .collect(),
+        };
+        Ok(choice.scores.iter().map(answers).collect())
+    }
+
+    fn curve(&self, choice: &Choice) -> Option<Curve> {
+        let step = |step| self.learner.step(&self.candidates[choice.candidate], step).into_iter().next();
+        let point = |(at, &accuracy): (usize, &f64)| Some((step(at)?.1.as_f64()?, accuracy));
+        let points = choice.curve.iter().enumerate().map(point).collect::<Option<Vec<_>>>()?;
+        (points.len() > 1).then_some(Curve { setting: step(0)?.0, points })
+    }
+}
+
+fn test_holdouts(splits: &[Split]) -> Vec<Holdout> {
+    splits.iter().map(|split| Holdout { train: split.train.clone(), held_out: split.test.clone() }).collect()
 }
 
 fn majority_rate(train: &Part, test: &Part, classes: usize) -> f64 {

@@ -3,7 +3,9 @@
 //! A kind of model implements [`Learner`], and a [`Search`] chooses its settings, trains it and evaluates it.
 
 mod class_weight;
+mod context;
 mod dataset;
+mod ensemble;
 mod evaluate;
 mod learner;
 mod metrics;
@@ -13,10 +15,12 @@ mod splits;
 mod wl_et;
 
 pub use class_weight::ClassWeight;
+pub use context::{Baseline, CurvePoint};
 pub use dataset::{Classes, Dataset, Part};
-pub use evaluate::{FoldReport, Protocol, Report};
+pub use ensemble::EnsembleOptions;
+pub use evaluate::{Curve, FoldReport, Protocol, Report};
 pub use learner::{Learner, Trainer, Trial};
-pub use search::Search;
+pub use search::{Approach, Search};
 pub use splits::{Split, SplitError};
 pub use wl_et::{SolverKind, WlEtLearner, WlEtOptions};
 

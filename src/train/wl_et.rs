@@ -10,7 +10,7 @@ use super::{ClassWeight, Dataset, Learner, Part, TrainError, Trainer, Trial};
 use crate::kernel::svm::{Examples, Problem, Solver};
 use crate::kernel::{Features, Gamma, Kernel, KernelKind, LabelCounter, Leaves, parallel};
 use crate::model::wl_et::{Similarity, WlEt};
-use crate::model::{Classifier, Needs, Settings};
+use crate::model::{Classifier, Settings};
 use crate::tree::TreeSettings;
 
 /// Above this many graphs, only the min-max kernel is tried by default, and the linear kernel gets the linear solver.
@@ -138,11 +138,7 @@ impl Learner for WlEtLearner {
 
     fn prepare<'a>(&'a self, data: &'a Dataset, candidate: &Settings) -> Result<Box<dyn Trainer + 'a>, TrainError> {
         let candidate = Candidate::of(candidate);
-        let labelled = data.graphs().iter().any(|graph| graph.num_nodes() > 0 && graph.node_labels().is_some());
-        let leaves =
-            if labelled || self.options.leaves == Leaves::Label { self.options.leaves } else { Leaves::Degree };
-        data.check(Needs { node_labels: leaves != Leaves::Degree, node_attributes: 0 })?;
-
+        let leaves = data.leaves(self.options.leaves)?;
         let settings = TreeSettings { height: candidate.height, ..self.options.trees };
         let trees = data.trees(settings);
         let count = |counter: &mut LabelCounter, (graph, tree)| counter.count(graph, tree, leaves).to_vec();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 
-use entrotree::kernel::{Features, Gamma, Gram, Kernel, KernelKind, LabelCounter, Leaves};
+use entrotree::kernel::{Count, Features, Gamma, Gram, Kernel, KernelKind, LabelCounter, Leaves};
 use entrotree::tree::{Tree, TreeBuilder, TreeSettings};
 
 use crate::support::{Sample, samples};
@@ -129,4 +129,19 @@ fn labels_follow_their_documented_definition() {
     assert_eq!(counts(Leaves::Both), expected);
     assert!(counts(Leaves::Degree).contains(&(0, hash(&[0, 1]), 2)));
     assert!(counts(Leaves::Label).contains(&(0, hash(&[0, u64::MAX, hash(&[7, 1])]), 2)));
+}
+
+#[test]
+fn counts_past_sixteen_bits_stay_exact() {
+    let row = |graph: u32| [40_000 + graph, 65_535, 30_000 - graph, 70_000 * (graph % 2) + 1, graph + 1];
+    let mut features = Features::default();
+    for graph in 0..200 {
+        features
+            .push(&(0..).zip(row(graph)).map(|(label, count)| Count { level: 0, label, count }).collect::<Vec<_>>());
+    }
+    let (minmax, linear) = (matrix(&features, Kernel::Minmax), matrix(&features, Kernel::Linear));
+    for (at, (a, b)) in (0..200).flat_map(|a| (0..200).map(move |b| (row(a), row(b)))).enumerate() {
+        let sum = |term: fn(f64, f64) -> f64| a.iter().zip(b).map(|(&x, y)| term(x.into(), y.into())).sum::<f64>();
+        assert_eq!((minmax[at], linear[at]), (sum(f64::min) / sum(f64::max), sum(|x, y| x * y)));
+    }
 }

@@ -11,7 +11,7 @@ use crate::support::{Folder, Sample, samples};
 
 const QUICK: &str = "train data.jsonl -o model --height 2 --kernel minmax";
 
-fn predict(model: &Path, graphs: &[Graph]) -> Vec<Result<Prediction, Unfit>> {
+pub fn predict(model: &Path, graphs: &[Graph]) -> Vec<Result<Prediction, Unfit>> {
     let inputs: Vec<Input> = graphs.iter().map(|graph| Input { graph, tree: None }).collect();
     Model::load(model).unwrap().predictor().unwrap().predict(&inputs).unwrap()
 }
@@ -32,6 +32,9 @@ fn a_model_learns_and_records_how() {
     assert_eq!((&training.data[..], &training.class_sizes[..], training.seed), ("data.jsonl", &[100; 3][..], 4));
     assert_eq!(training.settings["height"], model.manifest().trees[0].height);
     assert!(training.validation.is_some_and(|score| score.graphs == 300 && score.accuracy > 0.55));
+
+    assert_eq!(folder.json("inspect models/first --json")["training"]["seed"], 4);
+    assert!(folder.run("inspect models/first", 0).0.contains("c0 (100), c1 (100)"));
 
     let fresh = samples(300, 3, 9);
     let answers = predict(&folder.path("models/first"), &fresh.iter().map(Sample::graph).collect::<Vec<_>>());
@@ -56,9 +59,10 @@ fn strange_graphs_get_a_prediction_and_one_without_needed_labels_is_rejected() {
     let star = Sample { edges: (1..99).map(|leaf| [0, leaf]).collect(), labels: vec![[77, 77]; 99], class: 0 };
     let graphs = [star.graph(), Graph::default(), Graph::from_edges(2, [[0, 1]]).unwrap()];
     let folder = Folder::with_samples(60, 2);
-    for kernel in ["linear", "rbf", "minmax"] {
-        folder.run(&format!("train data.jsonl -o {kernel} --kernel {kernel}"), 0);
-        let answers = predict(&folder.path(kernel), &graphs);
+    for options in ["--kernel linear", "--kernel rbf", "--kernel minmax", "--model auto", "--model wl", "--model blind"]
+    {
+        folder.run(&format!("train data.jsonl -o model --overwrite {options}"), 0);
+        let answers = predict(&folder.path("model"), &graphs);
         for answer in &answers[..2] {
             assert!((answer.as_ref().unwrap().scores.iter().sum::<f64>() - 1.0).abs() < 1e-12);
         }
@@ -94,7 +98,15 @@ fn data_that_is_no_classification_task_is_explained() {
     folder.fails(QUICK, "\"bare\"");
     folder.fails("train data.jsonl -o model --leaves degree --class-weight c9=2", "\"c9\"");
     assert!(!folder.path("model").exists());
-    for options in ["--solver linear --kernel rbf", "--kernel minmax --gamma 1", "-C 0", "--gamma nan", "--height 0"] {
+    for options in [
+        "--solver linear --kernel rbf",
+        "--kernel minmax --gamma 1",
+        "-C 0",
+        "--gamma nan",
+        "--height 0",
+        "--model auto -C 1",
+        "--model auto --height 2,3",
+    ] {
         folder.run(&format!("train data.jsonl -o model {options}"), 2);
     }
 }
@@ -108,7 +120,9 @@ fn the_smallest_and_dullest_data_sets_train() {
         (0..30).map(|n| graph(3, n % 3)).collect(),
     ] {
         let folder = Folder::with(graphs);
-        for options in ["", "--solver linear", "--inner-folds 1 --class-weight balanced"] {
+        for options in
+            ["", "--model wl-et", "--model blind", "--solver linear", "--inner-folds 1 --class-weight balanced"]
+        {
             assert!(!folder.run(&format!("train data.jsonl -o model --overwrite {options}"), 0).1.contains("warning"));
             assert!(predict(&folder.path("model"), &[Graph::default()])[0].is_ok());
         }

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use super::options::LearnArgs;
 use super::report;
-use crate::cli::note;
-use crate::train::{Protocol, Split};
+use crate::cli::summary::name;
+use crate::cli::{note, picture};
+use crate::sink::WholeFile;
+use crate::train::{Protocol, Report, Split};
+use crate::view::report_page;
 
 #[derive(clap::Args)]
 pub struct EvaluateArgs {
@@ -23,12 +26,22 @@ pub struct EvaluateArgs {
     /// Print the report as JSON, with every prediction
     #[arg(long)]
     json: bool,
+    /// Also run two simpler models on the same folds: one without trees, and one without edges
+    #[arg(long)]
+    baselines: bool,
+    /// Write a page with the folds, the confusion matrix, learning curves and the baselines; about twice the work
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Replace the page if it exists
+    #[arg(long, requires = "report")]
+    overwrite: bool,
     #[command(flatten)]
     learn: LearnArgs,
 }
 
 impl EvaluateArgs {
     pub fn run(self) -> anyhow::Result<()> {
+        let page = self.report.as_ref().map(|path| WholeFile::create(path, self.overwrite)).transpose()?;
         let report = super::search(&self.learn, |search, classes| {
             let splits = match &self.splits {
                 Some(path) => Split::read(path, classes)?,
@@ -40,12 +53,22 @@ impl EvaluateArgs {
                     note(format_args!("warning: the test folds overlap: {count} graphs are tested more than once"))
                 }
             }
-            Ok(search.evaluate(&splits, self.protocol)?)
+            let mut report = search.evaluate(&splits, self.protocol)?;
+            if self.baselines || page.is_some() {
+                search.add_baselines(&mut report, &splits, self.learn.ensemble(&self.learn.shared()))?;
+            }
+            if page.is_some() {
+                search.add_learning_curve(&mut report, &splits)?;
+            }
+            Ok(report)
         })?;
+        if let Some(page) = page {
+            picture::save(page, &report_page(&report, &name(&self.learn.model()), &self.learn.data_name()))?;
+        }
         let mut out = io::stdout().lock();
         if self.json {
             if report.optimistic {
-                note(format_args!("warning: {}", report::OPTIMISTIC));
+                note(format_args!("warning: {}", Report::OPTIMISTIC));
             }
             writeln!(out, "{}", serde_json::to_string(&report)?)?;
         } else {

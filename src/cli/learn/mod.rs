@@ -12,7 +12,7 @@ use options::LearnArgs;
 pub(super) use options::Shared;
 
 use super::{Outcome, note};
-use crate::train::{Classes, Dataset, Search, TrainError};
+use crate::train::{Approach, Classes, Dataset, Search, TrainError};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -59,8 +59,11 @@ fn load(shared: &Shared) -> anyhow::Result<(Dataset, Classes)> {
 /// Loads the input and runs `work` on the search that the arguments describe, under a progress bar.
 fn search<T>(args: &LearnArgs, work: impl FnOnce(&Search, &Classes) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let shared = args.shared();
-    let learner = args.learner(&shared)?;
+    let approach = args.approach(&shared)?;
     let (data, classes) = load(&shared)?;
+    if matches!(approach, Approach::Ensemble(options) if options.attributes) && data.attribute_width().is_none() {
+        note("warning: the nodes differ in their number of attributes, so attributes are left out");
+    }
     let style = ProgressStyle::with_template("training {wide_bar} {pos}/{len} runs, {elapsed}")?;
     let bar = ProgressBar::no_length().with_style(style);
     let progress = |done: usize, total: usize| {
@@ -68,7 +71,7 @@ fn search<T>(args: &LearnArgs, work: impl FnOnce(&Search, &Classes) -> anyhow::R
         bar.set_position(done as u64);
     };
     let search = Search {
-        learner: &*learner,
+        approach: &approach,
         data: &data,
         class_weight: &shared.class_weight,
         inner_folds: args.inner_folds.map(usize::from),
@@ -77,7 +80,9 @@ fn search<T>(args: &LearnArgs, work: impl FnOnce(&Search, &Classes) -> anyhow::R
     };
     let result = work(&search, &classes);
     bar.finish_and_clear();
-    if let Some(warning) = learner.warning() {
+    if let Approach::Grid(learner) = &approach
+        && let Some(warning) = learner.warning()
+    {
         note(format_args!("warning: {warning}"));
     }
     result

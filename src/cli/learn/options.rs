@@ -1,19 +1,25 @@
 //! The arguments that `train` and `evaluate` share, and the list of models.
 
 use super::wl_et::WlEtArgs;
+use crate::cli::Usage;
 use crate::cli::arguments::{InputArgs, TreeArgs, WorkerArgs};
 use crate::cli::network::{NetworkArgs, NetworkKind};
 use crate::kernel::Leaves;
+use crate::model::EnsembleKind;
 use crate::source::Input;
-use crate::train::{ClassWeight, Learner};
+use crate::train::{Approach, ClassWeight, EnsembleOptions};
 use crate::tree::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum ModelKind {
-    /// WL-ET, with its height, kernel and C chosen on the training graphs
+    /// A blend of support vector machines on several views of the graph, which tunes itself
     Auto,
     /// A support vector machine on the counts of subtree labels
     WlEt,
+    /// A baseline without trees: the Weisfeiler-Lehman kernel
+    Wl,
+    /// A baseline without edges: the nodes' number, labels and attributes
+    Blind,
     /// Encoding Tree Learning: a neural network that passes sums up the tree
     Etl,
 }
@@ -21,7 +27,7 @@ pub enum ModelKind {
 impl ModelKind {
     pub fn network(self) -> Option<NetworkKind> {
         match self {
-            Self::Auto | Self::WlEt => None,
+            Self::Auto | Self::WlEt | Self::Wl | Self::Blind => None,
             Self::Etl => Some(NetworkKind::Etl),
         }
     }
@@ -31,9 +37,9 @@ impl ModelKind {
 pub struct LearnArgs {
     #[command(flatten)]
     input: InputArgs,
-    /// The kind of model
-    #[arg(long, value_enum, default_value = "auto")]
-    pub model: ModelKind,
+    /// The kind of model [default: auto; wl-et with its options or several heights]
+    #[arg(long, value_enum)]
+    model: Option<ModelKind>,
     /// Decides the folds and all other chance
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -45,7 +51,7 @@ pub struct LearnArgs {
     pub inner_folds: Option<u16>,
     #[command(flatten)]
     workers: WorkerArgs,
-    /// The height of the trees, or several to choose from [default: 2,3,4,5 for wl-et; 3, or a converted folder's, for etl]
+    /// The height of the trees, or several to choose from [default: 2,3,4,5 for wl-et; 3, or a converted folder's, for the others]
     #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)))]
     #[arg(help_heading = "Trees")]
     height: Vec<u32>,
@@ -58,6 +64,9 @@ pub struct LearnArgs {
     /// What a leaf's label is made of
     #[arg(long, value_enum, default_value = "both", help_heading = "Trees")]
     leaves: Leaves,
+    /// Leave out the nodes' continuous attributes
+    #[arg(long)]
+    no_attributes: bool,
     #[command(flatten)]
     pub wl_et: WlEtArgs,
     #[command(flatten)]
@@ -72,6 +81,8 @@ pub struct Shared {
     /// The method and effort to use, with the height of the input's stored trees or else the default.
     pub trees: TreeSettings,
     pub leaves: Leaves,
+    /// Whether a model may read the nodes' attributes.
+    pub attributes: bool,
     pub class_weight: ClassWeight,
     pub seed: u64,
     pub workers: usize,
@@ -85,16 +96,45 @@ impl LearnArgs {
             input,
             heights: self.height.clone(),
             leaves: self.leaves,
+            attributes: !self.no_attributes,
             class_weight: self.class_weight.clone(),
             seed: self.seed,
             workers: self.workers.count(),
         }
     }
 
-    pub fn learner(&self, shared: &Shared) -> anyhow::Result<Box<dyn Learner>> {
-        match self.model.network() {
-            Some(kind) => self.wl_et.check_unused().and_then(|()| self.network.learner(kind, shared)),
-            None => self.network.check_unused().and_then(|()| self.wl_et.learner(shared)),
+    pub fn model(&self) -> ModelKind {
+        let implied = if self.wl_et.are_given() || self.height.len() > 1 { ModelKind::WlEt } else { ModelKind::Auto };
+        self.model.unwrap_or(implied)
+    }
+
+    pub fn approach(&self, shared: &Shared) -> anyhow::Result<Approach> {
+        let model = self.model();
+        if model != ModelKind::WlEt {
+            self.wl_et.check_unused()?;
+        }
+        if let Some(kind) = model.network() {
+            return Ok(Approach::Grid(self.network.learner(kind, shared)?));
+        }
+        self.network.check_unused()?;
+        let kind = match model {
+            ModelKind::WlEt => return Ok(Approach::Grid(self.wl_et.learner(shared)?)),
+            _ if self.height.len() > 1 => return Err(Usage("this model takes one --height".into()).into()),
+            ModelKind::Wl => EnsembleKind::Wl,
+            ModelKind::Blind => EnsembleKind::Blind,
+            _ => EnsembleKind::Auto,
+        };
+        Ok(Approach::Ensemble(EnsembleOptions { kind, ..self.ensemble(shared) }))
+    }
+
+    /// The options of `auto`.
+    pub fn ensemble(&self, shared: &Shared) -> EnsembleOptions {
+        EnsembleOptions {
+            kind: EnsembleKind::Auto,
+            trees: TreeSettings { height: self.height.first().copied().unwrap_or(shared.trees.height), ..shared.trees },
+            leaves: self.leaves,
+            attributes: shared.attributes,
+            cache_bytes: self.wl_et.cache_bytes(),
         }
     }
 

@@ -2,17 +2,15 @@
 
 use std::io::{self, Write};
 
-use crate::model::Settings;
+use crate::model::describe;
 use crate::train::Report;
-
-pub const OPTIMISTIC: &str = "the settings were chosen on the test folds, so these figures are optimistic";
 
 pub fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let percent = |rate: f64| format!("{:.1}%", 100.0 * rate);
     if report.optimistic {
-        writeln!(out, "protocol        paper: {OPTIMISTIC}")?;
+        writeln!(out, "protocol        paper: {}", Report::OPTIMISTIC)?;
     } else {
-        writeln!(out, "protocol        nested: each fold chose its settings without its test graphs")?;
+        writeln!(out, "protocol        nested: {}", Report::FAIR)?;
     }
     match report.folds.len() {
         1 => writeln!(out, "accuracy        {} on one split", percent(report.accuracy))?,
@@ -36,6 +34,11 @@ pub fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         _ => writeln!(out)?,
     }
 
+    for (at, baseline) in report.baselines.iter().enumerate() {
+        let (heading, accuracy) = (if at == 0 { "baselines" } else { "" }, percent(baseline.accuracy));
+        writeln!(out, "{heading:<16}{accuracy} ± {:.1}: {}", 100.0 * baseline.std, baseline.description)?;
+    }
+
     writeln!(out, "\nfold  accuracy  selected")?;
     for (fold, number) in report.folds.iter().zip(1..) {
         writeln!(out, "{number:>4}  {:>8}  {}", percent(fold.accuracy), describe(&fold.selected))?;
@@ -54,14 +57,4 @@ pub fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
     }
     Ok(())
-}
-
-/// Such as `c 2, height 3, kernel minmax`.
-pub fn describe(settings: &Settings) -> String {
-    let setting = |(name, value): (&String, &serde_json::Value)| match (value.as_str(), value.as_f64()) {
-        (Some(text), _) => format!("{name} {text}"),
-        (_, Some(number)) => format!("{name} {number}"),
-        _ => format!("{name} {value}"),
-    };
-    settings.iter().map(setting).collect::<Vec<_>>().join(", ")
 }

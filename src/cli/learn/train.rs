@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::options::LearnArgs;
-use super::report::describe;
 use crate::cli::network::JobArgs;
 use crate::cli::{Usage, note};
-use crate::model::{Manifest, check_destination};
+use crate::model::{Manifest, check_destination, describe};
 
 #[derive(clap::Args)]
 pub struct TrainArgs {
@@ -44,7 +43,7 @@ impl TrainArgs {
     /// Trains and saves the model. One network streams its input and keeps checkpoints; all else is a search.
     fn train(&self) -> anyhow::Result<Manifest> {
         let (learn, shared) = (&self.learn, self.learn.shared());
-        let recipes = learn.model.network().map(|kind| learn.network.recipes(kind, &shared));
+        let recipes = learn.model().network().map(|kind| learn.network.recipes(kind, &shared));
         if let Some([recipe]) = recipes.as_deref().filter(|_| learn.inner_folds.is_none()) {
             learn.wl_et.check_unused()?;
             let output = (&*self.output, self.overwrite);

@@ -26,12 +26,21 @@ pub struct WlEtArgs {
 }
 
 impl WlEtArgs {
-    /// Checks that none of these options was given, for a model that would ignore it.
+    /// Whether any option was given that only WL-ET has.
+    pub fn are_given(&self) -> bool {
+        !(self.kernel.is_empty() && self.gamma.is_empty() && self.c.is_empty() && self.solver.is_none())
+    }
+
+    /// Checks that none was, for a model that would ignore it.
     pub fn check_unused(&self) -> anyhow::Result<()> {
-        if self.kernel.is_empty() && self.gamma.is_empty() && self.c.is_empty() && self.solver.is_none() {
-            return Ok(());
+        if self.are_given() {
+            return Err(Usage("--kernel, --gamma, -C and --solver belong to --model wl-et".into()).into());
         }
-        Err(Usage("--kernel, --gamma, -C and --solver belong to --model wl-et".into()).into())
+        Ok(())
+    }
+
+    pub fn cache_bytes(&self) -> usize {
+        (self.cache as usize) << 20
     }
 
     pub fn learner(&self, shared: &Shared) -> anyhow::Result<Box<dyn Learner>> {
@@ -52,7 +61,7 @@ impl WlEtArgs {
             c: self.c.clone(),
             class_weight: shared.class_weight.clone(),
             solver: self.solver,
-            cache_bytes: (self.cache as usize) << 20,
+            cache_bytes: self.cache_bytes(),
         })))
     }
 }

@@ -87,9 +87,6 @@ struct LearningArgs {
     /// Stop after this many epochs without a better validation score; 0 never stops early [default: 100]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
-    /// Leave out the nodes' continuous attributes
-    #[arg(long)]
-    no_attributes: bool,
     /// Keep the last step's weights, not a running average of the latest steps'
     #[arg(long)]
     no_averaging: bool,
@@ -122,7 +119,7 @@ impl NetworkArgs {
         let recipe = |architecture| Recipe {
             architecture,
             leaves: shared.leaves,
-            attributes: !given.no_attributes,
+            attributes: shared.attributes,
             batch_size: 128,
             averaged: !given.no_averaging,
             schedule: Schedule {

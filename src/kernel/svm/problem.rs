@@ -96,26 +96,35 @@ impl<'a> Problem<'a> {
 
     /// Solves for `c`, and returns a row of uncalibrated probabilities for each held-out graph.
     pub fn held_out_scores(&mut self, c: f64) -> Vec<f64> {
+        let (decisions, classes) = (self.held_out_decisions(c), self.num_classes());
+        let mut scores = vec![0.0; self.groups[classes].len() * classes];
+        for (decisions, scores) in decisions.chunks(classes * (classes - 1) / 2).zip(scores.chunks_mut(classes)) {
+            couple(decisions.iter().map(|&decision| (decision.into(), Slopes::UNCALIBRATED)), scores);
+        }
+        scores
+    }
+
+    /// Solves for `c`, and returns a row for each held-out graph, with the decision value of each pair of classes.
+    pub fn held_out_decisions(&mut self, c: f64) -> Vec<f32> {
         let start = self.solved.take();
         let duals = self.solve(c, &self.weights(|_| true), start);
-        let classes = self.num_classes();
-        let mut scores = vec![0.0; self.groups[classes].len() * classes];
-        for (graph, scores) in scores.chunks_mut(classes).enumerate() {
-            couple(
-                duals.iter().map(|dual| (dual.decision(dual.coefficients.len() + graph), Slopes::UNCALIBRATED)),
-                scores,
-            );
-        }
+        let row = |graph| duals.iter().map(move |dual| dual.decision(dual.coefficients.len() + graph) as f32);
+        let decisions = (0..self.groups[self.num_classes()].len()).flat_map(row).collect();
         self.solved = Some((c, duals));
-        scores
+        decisions
     }
 
     /// The classifier for `c`. Its probabilities are calibrated by a cross-validation, whose folds `seed` decides.
     pub fn fit(&mut self, c: f64, seed: u64) -> Svc {
+        Svc { slopes: self.calibrate(c, seed), ..self.fit_uncalibrated(c) }
+    }
+
+    /// The classifier for `c`, for a use that needs only its decision values.
+    pub fn fit_uncalibrated(&mut self, c: f64) -> Svc {
         let duals = self.solve(c, &self.weights(|_| true), None);
         let machine = Machine::new(self.kernel, self.examples.features.labels(), &self.graphs, &self.groups, &duals);
         let biases = duals.iter().map(|dual| dual.bias).collect();
-        Svc { classes: self.num_classes(), machine, biases, slopes: self.calibrate(c, seed) }
+        Svc { classes: self.num_classes(), machine, biases, slopes: vec![Slopes::UNCALIBRATED; duals.len()] }
     }
 
     /// False if the solver has ever stopped at its limit of steps, short of the optimum.

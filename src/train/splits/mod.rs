@@ -77,6 +77,12 @@ impl Split {
         }
     }
 
+    /// The same test graphs, with about one in `divisor` of the training graphs.
+    pub(super) fn thinned(&self, divisor: usize, seed: u64) -> Self {
+        let train = sample(&self.train, self.train.indices.len() / divisor, seed);
+        Self { train, test: self.test.clone(), validation: Vec::new() }
+    }
+
     /// How many graphs are tested in more than one of the splits.
     pub fn tested_repeatedly(splits: &[Self]) -> usize {
         let mut tested: Vec<usize> = splits.iter().flat_map(|split| &split.test.indices).copied().collect();
@@ -134,9 +140,7 @@ impl Split {
 
 /// Stratified folds of `part`, or with 1 a single holdout of a tenth. Classes smaller than that are spread thin.
 pub(super) fn holdouts(part: &Part, folds: usize, seed: u64) -> Vec<Holdout> {
-    let mut order: Vec<usize> = (0..part.indices.len()).collect();
-    order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
-    order.sort_by_key(|&at| part.classes[at]);
+    let order = shuffled_by_class(part, seed);
     let shares = if folds == 1 { 10 } else { folds }.min(order.len());
     let mut fold_of = vec![0; order.len()];
     order.iter().enumerate().for_each(|(rank, &at)| fold_of[at] = rank % shares);
@@ -149,4 +153,22 @@ pub(super) fn holdouts(part: &Part, folds: usize, seed: u64) -> Vec<Holdout> {
         Holdout { train, held_out }
     };
     (0..folds.min(shares)).map(holdout).collect()
+}
+
+/// All of `part` if it has at most `size` graphs, and otherwise each class's share of that many, rounded up.
+pub(super) fn sample(part: &Part, size: usize, seed: u64) -> Part {
+    let order = shuffled_by_class(part, seed);
+    let classes = order.chunk_by(|&a, &b| part.classes[a] == part.classes[b]);
+    let mut chosen: Vec<_> =
+        classes.flat_map(|all| all.iter().take((all.len() * size).div_ceil(order.len()))).collect();
+    chosen.sort_unstable();
+    let (indices, classes) = chosen.into_iter().map(|&at| (part.indices[at], part.classes[at])).unzip();
+    Part { indices, classes }
+}
+
+fn shuffled_by_class(part: &Part, seed: u64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..part.indices.len()).collect();
+    order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+    order.sort_by_key(|&at| part.classes[at]);
+    order
 }

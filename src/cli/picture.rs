@@ -1,0 +1,135 @@
+//! `entrotree show` and `entrotree explain`: one graph, looked at closely.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+
+use super::arguments::{InputArgs, TreeArgs};
+use super::{Outcome, Usage};
+use crate::graph::Record;
+use crate::model::{Input, Model};
+use crate::pipeline::{self, Found};
+use crate::sink::WholeFile;
+use crate::tree::{Tree, TreeBuilder, TreeSettings};
+use crate::view::{self, Explained, Paint};
+
+#[derive(clap::Args)]
+struct GraphArgs {
+    /// The graph's id; for TU data its number, from 1. Not needed if the input is one graph
+    #[arg(long, allow_hyphen_values = true)]
+    id: Option<String>,
+    /// Replace the output file if it exists
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+impl GraphArgs {
+    /// The graph, and its tree under `settings`.
+    fn read(&self, settings: Option<TreeSettings>) -> anyhow::Result<(Record, Option<Tree>)> {
+        let input = self.input.input();
+        if input.path() == "-" && io::stdin().is_terminal() {
+            return Err(Usage("name an INPUT, or pipe graphs to standard input".into()).into());
+        }
+        match (pipeline::find(&input, self.id.as_deref())?, &self.id) {
+            (Found::Graph(record, stored), _) => {
+                let tree = settings.map(|settings| match stored {
+                    Some((own, tree)) if own == settings => tree,
+                    _ => TreeBuilder::default().build(&record.graph, settings),
+                });
+                Ok((*record, tree))
+            }
+            (Found::Missing(ids), _) if ids.is_empty() => bail!("the input has no graphs"),
+            (Found::Missing(ids), Some(id)) => bail!("no graph has the id {id:?}; the input's ids begin {ids:?}"),
+            (Found::Missing(ids), None) => Err(Usage(format!("choose a graph with --id, such as {:?}", ids[0])).into()),
+        }
+    }
+}
+
+/// Draw a graph, coloured by its modules, beside its tree
+#[derive(clap::Args)]
+pub struct Show {
+    /// The picture to write [default: standard output]
+    #[arg(short, long, value_name = "FILE.svg")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    graph: GraphArgs,
+    #[command(flatten)]
+    trees: TreeArgs,
+}
+
+impl Show {
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        let file = self.output.as_ref().map(|path| WholeFile::create(path, self.graph.overwrite)).transpose()?;
+        let (record, tree) = self.graph.read(Some(self.trees.settings(&self.graph.input.input())))?;
+        let picture = view::picture(&record, tree.as_ref(), Paint::Modules);
+        match file {
+            Some(file) => save(file, &picture)?,
+            None => io::stdout().lock().write_all(picture.as_bytes())?,
+        }
+        Ok(Outcome::Done)
+    }
+}
+
+/// Say which parts of a graph gave it its class
+#[derive(clap::Args)]
+pub struct Explain {
+    /// A model folder that train wrote
+    model: PathBuf,
+    /// The class whose score is explained [default: the predicted one]
+    #[arg(long, allow_hyphen_values = true)]
+    class: Option<String>,
+    /// Print JSON, with the score of every node
+    #[arg(long)]
+    json: bool,
+    /// Write a page with a picture
+    #[arg(short, long, value_name = "FILE.html")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    graph: GraphArgs,
+}
+
+impl Explain {
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        let file = self.output.as_ref().map(|path| WholeFile::create(path, self.graph.overwrite)).transpose()?;
+        let model = Model::load(&self.model)?;
+        let (classes, settings) = (model.classes(), model.manifest().trees.first().copied());
+        let place = |name: &String| {
+            let unknown = || Usage(format!("the model has no class {name:?}; its classes are {classes:?}"));
+            classes.iter().position(|class| class == name).ok_or_else(unknown)
+        };
+        let class = self.class.as_ref().map(place).transpose()?;
+        let (record, tree) = self.graph.read(settings)?;
+        let (record, tree) = (&record, tree.as_ref());
+
+        let answer = model.predictor()?.predict(&[Input { graph: &record.graph, tree: settings.zip(tree) }])?.remove(0);
+        let prediction = &answer.with_context(|| format!("graph {:?} cannot be classified", record.id))?;
+        let class = class.unwrap_or(prediction.class);
+        let explanation = &model.explain(&record.graph, tree, prediction, class)?;
+        let explained = Explained { record, tree, classes, prediction, class, explanation };
+
+        if let Some(file) = file {
+            save(file, &view::explanation_page(&explained))?;
+        }
+        let mut out = io::stdout().lock();
+        if self.json {
+            writeln!(out, "{}", serde_json::to_string(&explained)?)?;
+        } else if self.output.is_none() {
+            let plain = |text: &str| text.replace(char::is_control, "\u{fffd}");
+            explained.summary().iter().try_for_each(|line| writeln!(out, "{}", plain(line)))?;
+            for ranking in explained.rankings() {
+                writeln!(out, "\n{}", ranking.title)?;
+                ranking.rows.iter().try_for_each(|(what, score)| writeln!(out, "{score:>+9.3}  {}", plain(what)))?;
+            }
+        }
+        Ok(Outcome::Done)
+    }
+}
+
+/// Writes a picture or a page.
+pub(super) fn save(mut file: WholeFile, text: &str) -> anyhow::Result<()> {
+    file.write(|out| out.write_all(text.as_bytes()))?;
+    Ok(file.finish()?)
+}

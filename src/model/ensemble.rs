@@ -1,0 +1,150 @@
+//! `auto` and the baselines: a blend of support vector classifiers, each on one view of the graph.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
+use crate::graph::Graph;
+use crate::kernel::svm::{Blend, Scratch, Svc};
+use crate::kernel::views::{Reading, Scale, Subject, View};
+use crate::kernel::{Kernel, Leaves};
+use crate::tree::{Tree, TreeSettings};
+
+const DESIGN_FILE: &str = "ensemble.json";
+
+/// Which views an ensemble may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EnsembleKind {
+    /// All.
+    Auto,
+    /// The Weisfeiler-Lehman labels alone.
+    Wl,
+    /// Those that ignore the edges.
+    Blind,
+}
+
+pub(crate) struct Ensemble {
+    pub design: Design,
+    pub trees: Option<TreeSettings>,
+    pub classes: usize,
+    /// One for each of the design's members.
+    pub machines: Vec<Svc>,
+}
+
+/// All of an ensemble but its support vectors.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Design {
+    pub kind: EnsembleKind,
+    pub reading: Reading,
+    pub scale: Scale,
+    pub members: Vec<Member>,
+    pub blend: Blend,
+    /// For graphs without edge labels, if `blend` reads those.
+    pub plain_blend: Option<Blend>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Member {
+    pub view: View,
+    #[serde(flatten)]
+    pub kernel: Kernel,
+}
+
+fn member_file(member: usize) -> String {
+    format!("svm-{member}.bin")
+}
+
+pub(super) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
+    let file = |name: &str| files.get(name).ok_or_else(|| format!("it is damaged: model.json does not list {name}"));
+    let design: Design = serde_json::from_slice(file(DESIGN_FILE)?)?;
+    let machine = |(at, member): (usize, &Member)| Ok(Svc::from_bytes(file(&member_file(at))?, member.kernel)?);
+    let machines = design.members.iter().enumerate().map(machine).collect::<Result<Vec<Svc>, Cause>>()?;
+    let classes = manifest.classes.len();
+    let fits = machines.iter().all(|svc| svc.num_classes() == classes)
+        && design
+            .plain_blend
+            .iter()
+            .chain([&design.blend])
+            .all(|blend| blend.num_pairs() == classes * (classes - 1) / 2)
+        && manifest.trees.len() == usize::from(design.kind == EnsembleKind::Auto);
+    if !fits {
+        return Err(format!("it is damaged: the classes or trees in model.json do not fit {DESIGN_FILE}").into());
+    }
+    Ok(Arc::new(Ensemble { design, trees: manifest.trees.first().copied(), classes, machines }))
+}
+
+impl Design {
+    pub fn blend_for(&self, graph: &Graph) -> &Blend {
+        self.plain_blend.as_ref().filter(|_| graph.edge_labels().is_none()).unwrap_or(&self.blend)
+    }
+}
+
+impl Ensemble {
+    /// The members that have a say in `blend`, with their weights.
+    fn voices<'a>(&'a self, blend: &'a Blend) -> impl Iterator<Item = (f64, View, &'a Svc)> {
+        let members = blend.weights.iter().zip(&self.design.members).zip(&self.machines);
+        members.map(|((&weight, member), svc)| (weight, member.view, svc)).filter(|voice| voice.0 > 0.0)
+    }
+}
+
+impl Classifier for Ensemble {
+    fn kind(&self) -> &'static str {
+        match self.design.kind {
+            EnsembleKind::Auto => "auto",
+            EnsembleKind::Wl => "wl",
+            EnsembleKind::Blind => "blind",
+        }
+    }
+
+    fn trees(&self) -> Vec<TreeSettings> {
+        self.trees.into_iter().collect()
+    }
+
+    fn needs(&self) -> Needs {
+        let Reading { leaves, attributes } = self.design.reading;
+        Needs { node_labels: leaves != Leaves::Degree, node_attributes: attributes }
+    }
+
+    fn files(&self) -> Result<Files, Cause> {
+        let machines = self.machines.iter().enumerate().map(|(at, svc)| (member_file(at), svc.to_bytes()));
+        Ok(machines.chain([(DESIGN_FILE.into(), serde_json::to_vec(&self.design)?)]).collect())
+    }
+
+    fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
+        Ok(Box::new(EnsembleScorer { model: self, scratch: Scratch::default() }))
+    }
+
+    fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
+        let subject = Subject::new(question.graph, question.tree, self.design.reading);
+        Ok(shares::attribute(
+            question,
+            &subject,
+            &self.design.scale,
+            self.voices(self.design.blend_for(question.graph)),
+        ))
+    }
+}
+
+struct EnsembleScorer {
+    model: Arc<Ensemble>,
+    scratch: Scratch,
+}
+
+impl Scorer for EnsembleScorer {
+    fn score(&mut self, graphs: &[&Graph], trees: &[Vec<&Tree>], scores: &mut [f64]) -> Result<(), Cause> {
+        let Ensemble { design, classes, .. } = &*self.model;
+        for (at, (graph, scores)) in graphs.iter().zip(scores.chunks_mut(*classes)).enumerate() {
+            let subject = Subject::new(graph, trees.first().map(|trees| trees[at]), design.reading);
+            let blend = design.blend_for(graph);
+            let mut sums = vec![0.0; blend.num_pairs()];
+            for (weight, view, svc) in self.model.voices(blend) {
+                let decisions = svc.decisions(&subject.counts(view, &design.scale), &mut self.scratch);
+                sums.iter_mut().zip(decisions).for_each(|(sum, decision)| *sum += weight * decision);
+            }
+            blend.score(&sums, scores);
+        }
+        Ok(())
+    }
+}

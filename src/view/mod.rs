@@ -1,0 +1,13 @@
+//! Pictures and pages: plain SVG and HTML, without scripts or anything to fetch.
+
+mod chart;
+mod explanation;
+mod layout;
+mod markup;
+mod packing;
+mod picture;
+mod report;
+
+pub use explanation::{Explained, Ranking, explanation_page};
+pub use picture::{Paint, picture};
+pub use report::report_page;
