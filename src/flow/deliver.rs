@@ -7,8 +7,8 @@ use timely::ExchangeData;
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Exchange;
-use timely::dataflow::operators::Operator;
 use timely::dataflow::operators::vec::Map;
+use timely::dataflow::operators::{CapabilitySet, Operator};
 
 use super::batch::map_batches;
 use super::execute::lock;
@@ -59,7 +59,9 @@ fn in_order<'scope, T: ExchangeData>(
 ) -> Delivered<'scope> {
     let run = run.clone();
     let exchange = Exchange::new(move |batch: &Batch<T>| route(batch.span.start / SHARD_SPAN));
-    stream.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(exchange, name, |_, _| {
+    stream.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(exchange, name, |capability, _| {
+        // Without it, the frontier behind the sink would pass a shard before this worker had closed it.
+        let mut held = CapabilitySet::from_elem(capability);
         let (mut waiting, mut next, mut open) = (BTreeMap::new(), run.start(), None);
         move |(input, frontier), _| {
             input.for_each(|_, batches| waiting.extend(batches.drain(..).map(|batch| (batch.span.start, batch))));
@@ -84,6 +86,7 @@ fn in_order<'scope, T: ExchangeData>(
             {
                 sink.close(shard).unwrap_or_else(|error| run.fail(next, error.into()));
             }
+            held.downgrade(frontier.frontier().iter());
         }
     })
 }

@@ -124,6 +124,10 @@ impl Feed {
         lock(&self.state).chunks
     }
 
+    pub fn is_file(&self) -> bool {
+        self.arrivals.is_none()
+    }
+
     /// Whether [`take`](Self::take) may have something.
     pub fn is_ready(&self) -> bool {
         self.arrivals.as_ref().is_none_or(|arrivals| !arrivals.is_empty())
@@ -150,6 +154,18 @@ impl Feed {
         self.end_shard(state);
         state.ending.get_or_insert(ending);
         self.stop();
+    }
+
+    /// Sees to it that the shard at `position` is committed, though no chunk may lie in it.
+    pub fn cover(&self, position: u64) {
+        let state = &mut *lock(&self.state);
+        if state.shard_opened.is_none() && position >= self.position.load(SeqCst) {
+            state.shard_opened = Some(Instant::now());
+            self.position.store(position + 1, SeqCst);
+            if self.stopped.load(SeqCst) {
+                self.end_shard(state);
+            }
+        }
     }
 
     /// Ends the shard, and reads no more.

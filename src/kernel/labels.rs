@@ -23,7 +23,7 @@ pub enum Leaves {
 }
 
 /// How many nodes of one level of a tree have one label. Different levels never share a label.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Count {
     /// 0 for the leaves, up to the height for the root.
     pub level: u32,

@@ -5,13 +5,13 @@ use crate::graph::LiveGraph;
 use crate::tree::{LiveTree, Place};
 
 /// A tree node as it was last reported.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Labelled {
     pub parent: u32,
     pub label: u64,
 }
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct LiveLabels {
     leaves: Vec<Option<Labelled>>,
     /// Each with its level, and the sum of its children's labels.

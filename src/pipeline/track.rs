@@ -8,11 +8,14 @@ use serde_json::json;
 use super::session::Session;
 use super::{Error, Plan, Report, Running, Watcher};
 use crate::flow::track::{self, Log, Logs, Tables, Tracking};
-use crate::sink::{Output, Policy};
+use crate::sink::{Policy, StateFolder};
 use crate::table::{Kind, Stamp};
 
 /// Events take many times their text's size in memory, and need no long run-up.
 const READ_AHEAD: u64 = 1 << 20;
+
+/// The folder of snapshots, which goes when the job is finished.
+const STATE: &str = "_state";
 
 pub(super) fn run(
     plan: &Plan,
@@ -28,24 +31,34 @@ pub(super) fn run(
     let settings = format!("{trees:?} {leaves:?} {epochs:?} {window:?} {similar:?} {model_id:?} {}", output.is_some());
     Session::with((&source, &running), &settings, watcher, |mut session| {
         (session.reads_whole, session.may_be_empty, session.options.read_ahead) = (true, true, Some(READ_AHEAD));
-        session.forbid_resuming();
-        let logs = match output {
-            None => Logs::Printed(session.printer(Vec::new(), true)?),
+        let (logs, state) = match output {
+            None => {
+                let state = running.state.as_ref().map(|state| StateFolder::new(state.join(STATE), None));
+                (Logs::Printed(session.printer(Vec::new(), true)?), state)
+            }
             Some(output) => {
-                let mut logs = Vec::new();
-                for log in Log::ALL.into_iter().filter(|log| log.is_kept(&tracking)) {
-                    let settings = json!({"log": log.name(), "trees": tracking.trees, "leaves": tracking.leaves});
-                    logs.push((
-                        log,
-                        session.table(&output.join(log.name()), Stamp::new(Kind::Changes, None, settings))?,
-                    ));
-                }
-                let stamp = Stamp::new(Kind::Trees, Some(tracking.trees), ().into());
-                let graphs = session.folder(&output.join("graphs"), stamp)?;
-                running.leads().then(|| graphs.check("", running.policy.overwrite)).transpose()?;
-                Logs::Tables(Tables { logs, graphs })
+                let tables = claim(&mut session, &running, &tracking, output)?;
+                let state = StateFolder::new(output.join(STATE), Some(tables.graphs.clone()));
+                (Logs::Tables(tables), Some(state))
             }
         };
-        session.run(move |graphs, run| track::track(graphs, run, &tracking, &logs))
+        let state = state.map(Arc::new).inspect(|state| session.add(state.clone())).filter(|_| !source.is_pipe());
+        session.run(move |graphs, run| track::track(graphs, run, &tracking, &logs, state.as_ref()))
     })
+}
+
+fn claim(session: &mut Session, running: &Running, tracking: &Tracking, output: &Path) -> Result<Tables, Error> {
+    let mut logs = Vec::new();
+    for log in Log::ALL {
+        let settings = json!({"log": log.name(), "trees": tracking.trees, "leaves": tracking.leaves});
+        let (path, stamp) = (output.join(log.name()), Stamp::new(Kind::Changes, None, settings));
+        if log.is_kept(tracking) {
+            logs.push((log, session.table(&path, stamp)?));
+        } else if path.is_dir() && running.leads() {
+            // An earlier job's log would be taken for this one's, so it is replaced by nothing.
+            session.add(session.folder(&path, stamp)?);
+        }
+    }
+    let graphs = session.folder(&output.join("graphs"), Stamp::new(Kind::Trees, Some(tracking.trees), ().into()))?;
+    Ok(Tables { logs, graphs })
 }

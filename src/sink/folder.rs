@@ -26,7 +26,7 @@ pub(super) fn rejected_name(number: u64) -> String {
 }
 
 /// The numbers of the files in `folder` that `name` could have named.
-fn numbered(folder: &Path, name: fn(u64) -> String) -> io::Result<BTreeSet<u64>> {
+pub(super) fn numbered(folder: &Path, name: fn(u64) -> String) -> io::Result<BTreeSet<u64>> {
     let mut numbers = BTreeSet::new();
     for entry in fs::read_dir(folder)? {
         let found = entry?.file_name().to_string_lossy().into_owned();

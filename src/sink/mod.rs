@@ -9,6 +9,7 @@ mod matrix;
 mod merge;
 mod printer;
 mod shard;
+mod state;
 pub(crate) mod text;
 
 use std::fs::{self, File, TryLockError};
@@ -23,6 +24,7 @@ pub use journal::{Checkpoint, Identity, Journal, Policy};
 pub use matrix::{write_gram, write_svmlight};
 pub use printer::Printer;
 pub use shard::ShardWriter;
+pub use state::{FrameWriter, StateFile, StateFolder};
 
 use crate::table::ManifestError;
 

@@ -5,7 +5,7 @@ use super::clusters::NONE;
 pub(super) const ROOT: u32 = 0;
 
 /// A tree node above the leaves.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Module {
     pub parent: u32,
     pub volume: u32,
@@ -16,7 +16,7 @@ pub(super) struct Module {
 }
 
 /// A tree whose leaves are all at one depth. Modules that moves have emptied stay behind, with no volume.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Hierarchy {
     pub leaf_parents: Vec<u32>,
     pub modules: Vec<Module>,

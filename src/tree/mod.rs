@@ -44,7 +44,7 @@ pub enum TreeError {
 }
 
 /// An encoding tree whose leaves are a graph's nodes, all at the same depth.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Tree {
     parents: Vec<Vec<u32>>,
     entropy: f64,

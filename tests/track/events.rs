@@ -85,7 +85,45 @@ fn the_saved_graphs_are_what_convert_gives_and_train_takes() {
     run(&["track", text(&sample("SHAPES")), "-o", text(&tracked)]).ends(1, &["--overwrite"]);
     run(&["convert", text(&tracked.join("trees")), "-o", text(&converted), "--overwrite"]).ends(1, &[]);
 
+    let lines = run(&["track", text(&sample("SHAPES")), "--model", text(&model)]).ok().json_lines();
+    let classified = run(&["classify", text(&model), text(&sample("SHAPES"))]).ok().json_lines();
+    let classes =
+        |lines: &[Value]| lines.iter().map(|line| (line["id"].clone(), line["class"].clone())).collect::<Vec<_>>();
+    assert_eq!(classes(&lines), classes(&classified));
     let unfit =
         run_piped(&["track", "--model", text(&model)], TRIANGLES.as_bytes()).ends(3, &["line 1", "node labels"]);
     assert_eq!(unfit.json()["class"], Value::Null);
+}
+
+#[test]
+fn a_new_job_leaves_no_row_of_the_old() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = text(folder.path());
+    run(&["track", text(&sample("events.jsonl")), "-o", output, "--similar-to", "chain", "--epoch-events", "1"]).ok();
+    assert!(!logs::rows(&folder.path().join("similar"), &["id"]).is_empty());
+    run_piped(&["track", "-o", output, "--overwrite"], b"").ok();
+    for table in ["trees", "counts", "similar", "graphs"] {
+        assert_eq!(logs::rows(&folder.path().join(table), &["id"]), Vec::<logs::Row>::new(), "{table}");
+    }
+}
+
+#[test]
+fn an_epoch_that_outlasts_its_shard_is_published() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = entrotree();
+    command.args(["track", "-o", text(folder.path()), "--commit-seconds", "0.01", "--epoch-wait", "0.3"]);
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    writeln!(input, "{TRIANGLES}").unwrap();
+    let totals = folder.path().join("totals");
+    let is_published = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        totals.join("_manifest.json").exists() && !logs::rows(&totals, &["count"]).is_empty()
+    };
+    assert!((0..6000).any(is_published));
+    writeln!(input, "{BRIDGE}").unwrap();
+    drop(input);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(logs::rows(&folder.path().join("graphs"), &["num_edges"]), [["7"]]);
+    assert_eq!(logs::rows(&totals, &["epoch"]).last().unwrap(), &["1"]);
 }

@@ -5,5 +5,6 @@ mod common;
 mod events;
 mod logs;
 mod random;
+mod restart;
 mod timed;
 mod world;

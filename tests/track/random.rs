@@ -116,7 +116,7 @@ fn small_graphs_equal_a_batch_run_at_every_epoch() {
     }
 }
 
-fn large_history(seed: u64, edges: usize, events: u64, epoch: u64) -> History {
+pub fn large_history(seed: u64, edges: usize, events: u64, epoch: u64) -> History {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     History::new(events, epoch, |world| match world.get_mut("large") {
         None => insert(world, "large", Plain::random(1500, edges, &mut random)),

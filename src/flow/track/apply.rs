@@ -65,6 +65,14 @@ pub(super) fn apply<'scope>(
                                 state.save(&mut buffers);
                             }
                         }
+                        Step::Store { time } => {
+                            buffers.time = time;
+                            state.store(&mut buffers);
+                        }
+                        Step::Restore { time, frame } => {
+                            buffers.time = time;
+                            state.restore(&frame, &mut buffers);
+                        }
                         Step::Report(time, change) => buffers.changes.push((change, time, 1)),
                     }
                 }

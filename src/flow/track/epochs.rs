@@ -1,9 +1,10 @@
-//! The operator that puts events in order, cuts them into epochs and deals them out by graph.
+//! The operator that puts events in order and feeds them to the dealer, as fast as the sinks take the results.
 
 use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::Stream;
@@ -11,17 +12,15 @@ use timely::dataflow::channels::pact::{Exchange, Pipeline};
 use timely::dataflow::operators::Operator;
 use timely::scheduling::Activator;
 
-use super::messages::{Change, Epoch, GraphId, Slab, Step};
-use super::window::Window;
-use super::{Epochs, Tracking};
+use super::Tracking;
+use super::dealer::{Dealer, Item};
+use super::history::History;
+use super::messages::Slab;
 use crate::flow::batch::map_batches;
-use crate::flow::{Batch, Delivered, Flow, Graphs, Run};
-use crate::graph::Record;
-use crate::source::{Action, Event};
+use crate::flow::{Batch, Delivered, Error, Flow, Graphs, Run, SHARD_SPAN};
+use crate::sink::{self, StateFolder};
+use crate::source::Event;
 use crate::table::Summary;
-
-/// An epoch also ends after this many bytes of input, which bounds the memory that it waits in.
-const MAX_EPOCH_BYTES: u64 = 64 << 20;
 
 /// Short epochs travel together until they have this many events, and this many such slabs are under way at once. An
 /// event can become a hundred rows, so the window on reading is far too wide to bound them.
@@ -45,97 +44,115 @@ impl Pace {
     }
 }
 
-/// The epoch that is taking events.
-struct Open {
-    bytes: u64,
-    /// Its time: no earlier than its last event, and before the next.
-    last: u64,
-    began: Instant,
-    /// By worker.
-    steps: Vec<Vec<Step>>,
-    rejected: Vec<Change>,
+/// The first worker's queue of items. An event's position is past the start of its chunk, which leaves the first position
+/// of a shard to the epoch that was open when the shard before it ended.
+struct Queue {
+    run: Run,
+    dealer: Dealer,
+    history: Option<History>,
+    waiting: BTreeMap<u64, Batch<Vec<Event>>>,
+    ready: VecDeque<(u64, Item)>,
+    /// All input before this is in `ready`, or dealt.
+    next: u64,
+    /// The shard that has items and no end yet.
+    shard: Option<u64>,
+    has_ended: bool,
+    wait: Option<Duration>,
+    /// The number of the open epoch, and when it was first seen to be waiting.
+    began: Option<(u64, Instant)>,
 }
 
-struct Dealer {
-    limits: Epochs,
-    window: Window,
-    /// The graph of the timed list is inserted by its first row.
-    has_listed: bool,
-    epoch: Epoch,
-    open: Open,
-    /// By worker, the closed epochs that have not been sent, and their events and last time.
-    closed: Vec<Vec<Step>>,
-    closed_events: u64,
-    closed_time: Option<u64>,
-}
-
-impl Dealer {
-    fn take(&mut self, position: u64, bytes: u64, event: Event) {
-        let Event { id, time, action, origin } = event;
-        if let (Some(length), Some(time), Some(clock)) = (self.limits.time, time, self.epoch.clock)
-            && (time / length).floor() > (clock / length).floor()
-        {
-            self.open.last = self.open.last.max(position - 1);
-            self.close(false);
-        }
-        if self.epoch.events == 0 {
-            (self.open.bytes, self.open.began) = (0, Instant::now());
-        }
-        (self.open.last, self.open.bytes) = (position, self.open.bytes + bytes);
-        self.epoch.events += 1;
-        self.epoch.clock = time.into_iter().chain(self.epoch.clock).reduce(f64::max);
-
-        let workers = self.open.steps.len() as u64;
-        let steps = &mut self.open.steps[(GraphId::key_of(&id) % workers) as usize];
-        let mut reject =
-            |id, cause| self.open.rejected.push(Change::Rejected(position, Box::new(origin.rejection(id, cause))));
-        match action {
-            Action::Save => return self.close(true),
-            Action::Invalid(cause) => reject(Some(id).filter(|id| !id.is_empty()), cause),
-            Action::Listed { ends, weight } => {
-                let (mut edits, clock) = (Vec::new(), self.epoch.clock.unwrap_or_default());
-                self.window
-                    .list(ends, weight, time.unwrap_or(clock), clock, &mut edits)
-                    .unwrap_or_else(|cause| reject(None, cause));
-                let new = || {
-                    Action::Insert(Box::new(Record {
-                        id: id.clone(),
-                        node_names: Some(Vec::new()),
-                        ..Record::default()
-                    }))
-                };
-                let actions = (!std::mem::replace(&mut self.has_listed, true))
-                    .then(new)
-                    .into_iter()
-                    .chain(edits.into_iter().map(Action::Edit));
-                steps.extend(actions.map(|action| {
-                    Step::Event(position, Event { id: id.clone(), time, action, origin: origin.clone() })
-                }));
-            }
-            action => steps.push(Step::Event(position, Event { id, time, action, origin })),
-        }
-        if self.limits.events == Some(self.epoch.events) || self.open.bytes >= MAX_EPOCH_BYTES {
-            self.close(false);
-        }
+impl Queue {
+    fn push(&mut self, position: u64, item: Item) {
+        self.shard = Some(position / SHARD_SPAN);
+        self.ready.push_back((position, item));
     }
 
-    /// An epoch without events exists only to save the state.
-    fn close(&mut self, save: bool) {
-        if self.epoch.events == 0 && !save {
-            return;
+    fn reach(&mut self, position: u64) {
+        let end = |shard: u64| (shard + 1) * SHARD_SPAN;
+        self.ready
+            .extend(self.shard.take_if(|shard| end(*shard) <= position).map(|shard| (end(shard), Item::ShardEnd)));
+        self.next = self.next.max(position);
+    }
+
+    /// Ends the epoch at a position that may be in a shard without input.
+    fn close(&mut self, position: u64, save: bool) {
+        self.run.feed().cover(position);
+        self.push(position, Item::Close { save });
+    }
+
+    /// Queues what is next in order. No more input can come before `frontier`, and none at all without one.
+    fn fill(&mut self, frontier: Option<u64>) -> Result<(), sink::Error> {
+        if let Some(history) = self.history.as_mut().filter(|history| history.is_replaying()) {
+            return history.replay(&mut self.ready);
         }
-        let time = self.open.last;
-        for (closed, steps) in
-            self.closed.iter_mut().zip(&mut self.open.steps).filter(|(_, steps)| save || !steps.is_empty())
-        {
-            closed.append(steps);
-            closed.push(Step::Close { time, save });
+        let is_due = |start: u64, next| start == next || frontier.is_none_or(|frontier| start <= frontier);
+        while let Some(first) = self.waiting.first_entry().filter(|first| is_due(*first.key(), self.next)) {
+            let Batch { span, data, summary, .. } = first.remove();
+            self.run.report(&Summary { notes: summary.notes, ..Summary::default() }, &[]);
+            self.reach(span.start);
+            (self.next, self.shard) = (span.end, Some(span.start / SHARD_SPAN));
+            let bytes = (span.end - span.start) / data.len().max(1) as u64;
+            let items =
+                (span.start + 1..).zip(data).map(|(at, event)| (at.min(span.end - 1), Item::Event(bytes, event)));
+            self.ready.extend(items.filter(|_| self.run.is_sound_through(span.start)));
         }
-        let epoch = Change::Epoch(Box::new(Epoch { save, ..self.epoch }));
-        self.closed[0].extend(self.open.rejected.drain(..).chain([epoch]).map(|change| Step::Report(time, change)));
-        self.closed_events += self.epoch.events;
-        self.closed_time = Some(time);
-        (self.epoch.number, self.epoch.events) = (self.epoch.number + 1, 0);
+        match frontier {
+            Some(frontier) => self.reach(frontier),
+            None if std::mem::replace(&mut self.has_ended, true) => {}
+            None => {
+                // An interrupted run leaves the epoch open if it can be taken up, so that its output is an undisturbed run's.
+                if self.run.is_exhausted() || self.history.is_none() || self.wait.is_some() {
+                    self.close(self.next, true);
+                }
+                // Nothing follows the end of a file, so no snapshot is wanted there.
+                self.shard.take_if(|_| self.run.is_exhausted() && self.run.feed().is_file());
+                self.reach(u64::MAX);
+            }
+        }
+        if self.ready.is_empty() && self.time_left().is_some_and(|left| left.is_zero()) {
+            let position = self.position().unwrap_or(self.next);
+            self.close(position, false);
+        }
+        Ok(())
+    }
+
+    /// How long the open epoch may still wait.
+    fn time_left(&mut self) -> Option<Duration> {
+        let (epoch, wait) = (self.dealer.open.epoch, self.wait.filter(|_| self.dealer.open.epoch.events > 0)?);
+        self.began.take_if(|began| began.0 != epoch.number);
+        Some(wait.saturating_sub(self.began.get_or_insert_with(|| (epoch.number, Instant::now())).1.elapsed()))
+    }
+
+    /// Deals items until a slab is full or none is left.
+    fn deal(&mut self, frontier: Option<u64>) -> Result<(), sink::Error> {
+        while self.dealer.unsent_events < SLAB_EVENTS {
+            if self.ready.is_empty() {
+                self.fill(frontier)?;
+            }
+            match (self.ready.pop_front(), &mut self.history) {
+                (None, _) => break,
+                (Some((position, item)), Some(history)) => history.pass(position, item, &mut self.dealer)?,
+                (Some((position, item)), None) => self.dealer.take(position, item),
+            }
+        }
+        Ok(())
+    }
+
+    /// The earliest time of anything that is still to be dealt.
+    fn position(&mut self) -> Option<u64> {
+        let is_replaying = self.history.as_ref().is_some_and(History::is_replaying);
+        let open = &mut self.dealer.open;
+        let coming = match self.ready.front() {
+            Some((position, Item::ShardEnd)) => position - 1,
+            Some((position, _)) => *position,
+            None if is_replaying => return Some(open.time),
+            None if self.has_ended => return None,
+            None => self.next,
+        };
+        // An open epoch must not hold the reading back, or it would never get its last event.
+        open.time = if open.epoch.events > 0 { open.time.max(coming.saturating_sub(1)) } else { coming };
+        Some(open.time)
     }
 }
 
@@ -143,87 +160,56 @@ pub(super) fn cut<'scope>(
     graphs: Flow<'scope, Graphs>,
     run: &Run,
     tracking: &Tracking,
+    state: Option<Arc<StateFolder>>,
     pace: Pace,
-) -> Stream<'scope, u64, Vec<Slab>> {
+) -> Result<Stream<'scope, u64, Vec<Slab>>, Error> {
     let events = map_batches(graphs, "Events", run, |mut batch| {
         let events = std::mem::take(&mut batch.data.decoded).into_events(std::mem::take(&mut batch.rejected));
         Ok(batch.with(events))
     });
-    let (scope, run) = (events.scope(), run.clone());
-    let by_worker = || (0..scope.peers()).map(|_| Vec::new()).collect();
-    let mut dealer = Dealer {
-        limits: tracking.epochs,
-        window: Window::new(tracking.window),
-        has_listed: false,
-        epoch: Epoch::default(),
-        open: Open { bytes: 0, last: 0, began: Instant::now(), steps: by_worker(), rejected: Vec::new() },
-        closed: by_worker(),
-        closed_events: 0,
-        closed_time: None,
+    let scope = events.scope();
+    let mut dealer = Dealer::new(tracking, scope.peers());
+    let history = state.filter(|_| scope.index() == 0).map(|folder| History::open(folder, run.start(), &mut dealer));
+    let mut queue = Queue {
+        run: run.clone(),
+        history: history.transpose()?,
+        dealer,
+        waiting: BTreeMap::new(),
+        ready: VecDeque::new(),
+        next: run.start(),
+        shard: None,
+        has_ended: false,
+        wait: tracking.epochs.wait,
+        began: None,
     };
     let exchange = Exchange::new(|_: &Batch<Vec<Event>>| 0);
-    events.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(exchange, "Epochs", move |capability, info| {
+    Ok(events.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(exchange, "Epochs", move |capability, info| {
         pace.0.1.get_or_init(|| scope.activator_for(info.address.clone()));
-        let alarm = scope.activator_for(info.address);
-        let mut capability = (scope.index() == 0).then_some(capability);
-        let (mut waiting, mut next) = (BTreeMap::new(), 0);
-        let (mut ready, mut under_way, mut alarm_for) = (VecDeque::new(), VecDeque::new(), None);
+        let (alarm, mut alarm_for) = (scope.activator_for(info.address), None);
+        let (mut capability, mut under_way) = ((scope.index() == 0).then_some(capability), VecDeque::new());
         move |(input, frontier), output| {
-            input.for_each(|_, batches| waiting.extend(batches.drain(..).map(|batch| (batch.span.start, batch))));
+            input.for_each(|_, batches| queue.waiting.extend(batches.drain(..).map(|batch| (batch.span.start, batch))));
             let Some(held) = &mut capability else { return };
-            while let Some(first) =
-                waiting.first_entry().filter(|first| *first.key() == next || !frontier.less_than(first.key()))
-            {
-                let Batch { span, data, summary, .. } = first.remove();
-                run.report(&Summary { notes: summary.notes, ..Summary::default() }, &[]);
-                next = span.end;
-                if run.is_sound_through(span.start) {
-                    let bytes = (span.end - span.start) / data.len().max(1) as u64;
-                    ready.extend(
-                        (span.start..).zip(data).map(|(position, event)| (position.min(span.end - 1), bytes, event)),
-                    );
-                }
-            }
-            // A silent pipe's position moves on, to end its shards.
-            next = next.max(frontier.frontier().first().copied().unwrap_or(0));
             under_way.retain(|&time| time >= pace.0.0.get());
-            let mut ended = false;
-            while under_way.len() < SLABS_UNDER_WAY && !ended {
-                while dealer.closed_events < SLAB_EVENTS
-                    && let Some((position, bytes, event)) = ready.pop_front()
-                {
-                    dealer.take(position, bytes, event);
+            while under_way.len() < SLABS_UNDER_WAY {
+                if let Err(error) = queue.deal(frontier.frontier().first().copied()) {
+                    queue.run.fail(0, error.into());
+                    capability = None;
+                    return;
                 }
-                let is_late = |wait| dealer.epoch.events > 0 && dealer.open.began.elapsed() >= wait;
-                ended = ready.is_empty() && frontier.is_empty();
-                if ended {
-                    dealer.open.last = next;
-                    dealer.close(true);
-                } else if dealer.limits.wait.is_some_and(is_late) {
-                    dealer.close(false);
-                }
-                let Some(time) = dealer.closed_time.take() else { break };
-                let slabs =
-                    dealer.closed.iter_mut().map(std::mem::take).enumerate().filter(|(_, steps)| !steps.is_empty());
-                output.session(held).give_iterator(slabs.map(|(worker, steps)| Slab { worker, steps }));
+                let Some((time, slabs)) = queue.dealer.slabs() else { break };
+                output.session(held).give_iterator(slabs);
                 held.downgrade(&time);
-                dealer.closed_events = 0;
                 under_way.push_back(time);
             }
-            match (dealer.epoch.events, dealer.limits.wait) {
-                _ if ended => capability = None,
-                (0, _) => held.downgrade(&ready.front().map_or(next, |event| event.0)),
-                (_, wait) => {
-                    // An open epoch must not hold the reading back, or it would never get its last event.
-                    dealer.open.last = dealer.open.last.max(ready.front().map_or(next, |event| event.0) - 1);
-                    held.downgrade(&dealer.open.last);
-                    if let Some(wait) =
-                        wait.filter(|_| alarm_for.replace(dealer.epoch.number) != Some(dealer.epoch.number))
-                    {
-                        alarm.activate_after(wait.saturating_sub(dealer.open.began.elapsed()));
-                    }
-                }
+            match queue.position() {
+                Some(position) => held.downgrade(&position),
+                None => capability = None,
+            }
+            if let Some(left) = queue.time_left().filter(|_| alarm_for != queue.began) {
+                alarm.activate_after(left);
+                alarm_for = queue.began;
             }
         }
-    })
+    }))
 }

@@ -1,7 +1,5 @@
 //! Epochs as JSON Lines: one for each graph that changed, and one when the most similar graphs did.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 
 use super::Tracking;
@@ -45,7 +43,7 @@ pub(super) fn lines<'scope>(
     run: &Run,
     tracking: &Tracking,
 ) -> Flow<'scope, Vec<u8>> {
-    let (model, mut similar) = (tracking.model.clone(), BTreeSet::new());
+    let model = tracking.model.clone();
     map_batches(epochs, "Lines", run, move |mut batch| {
         let mut text = Vec::new();
         for logged in std::mem::take(&mut batch.data) {
@@ -57,11 +55,11 @@ pub(super) fn lines<'scope>(
                 push_line(&mut text, &GraphLine { epoch, id, entropy, class, deleted: entropy.is_none(), time });
             }
             if !logged.similar.is_empty() {
-                for (one, diff) in logged.similar {
-                    _ = if diff > 0 { similar.insert(one) } else { similar.remove(&one) };
-                }
-                let similar =
-                    similar.iter().map(|one| Neighbour { id: &one.name, similarity: one.similarity() }).collect();
+                let similar = logged
+                    .ranking
+                    .iter()
+                    .map(|one| Neighbour { id: &one.name, similarity: one.similarity() })
+                    .collect();
                 push_line(&mut text, &SimilarLine { epoch, similar });
             }
         }

@@ -1,6 +1,7 @@
 //! The operator that collects all changes into whole epochs, in an order that does not depend on the workers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use differential_dataflow::consolidation::consolidate;
 use timely::container::CapacityContainerBuilder;
@@ -8,8 +9,10 @@ use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::Operator;
 
 use super::apply::Changes;
+use super::history::write_snapshot;
 use super::messages::{Change, Epoch, GraphId, Label, Match, Saved, Update};
-use crate::flow::{Batch, Flow, SHARD_SPAN};
+use crate::flow::{Batch, Flow, Run, SHARD_SPAN};
+use crate::sink::StateFolder;
 use crate::source::Rejection;
 use crate::table::Summary;
 
@@ -22,21 +25,37 @@ pub(super) struct Logged {
     /// A label, its count, and the graphs that have it.
     pub totals: Vec<((Label, isize, isize), isize)>,
     pub similar: Vec<(Match, isize)>,
+    /// The most similar graphs after the epoch, if they have changed.
+    pub ranking: Vec<Match>,
     pub saved: Vec<Saved>,
+    stored: Vec<Vec<u8>>,
     rejected: Vec<(u64, Rejection)>,
 }
 
 impl Logged {
     fn add(&mut self, change: Change, diff: isize) {
         match change {
-            Change::Epoch(epoch) => self.epoch = Epoch { events: self.epoch.events + epoch.events, ..*epoch },
+            // The closing save may share its time with the last epoch.
+            Change::Epoch(epoch) if self.epoch.events > 0 => {
+                self.epoch = Epoch { number: self.epoch.number, events: self.epoch.events + epoch.events, ..*epoch };
+            }
+            Change::Epoch(epoch) => self.epoch = *epoch,
             Change::Update(update) => self.updates.push(*update),
             Change::Rejected(position, rejection) => self.rejected.push((position, *rejection)),
             Change::Saved(saved) => self.saved.push(*saved),
+            Change::Stored(frame) => self.stored.push(frame),
             Change::Count { id, label, count } => self.counts.push(((id, label, count), diff)),
             Change::Total { label, count, graphs } => self.totals.push(((label, count, graphs), diff)),
             Change::Similar(one) => self.similar.push((one, diff)),
         }
+    }
+
+    fn rank(&mut self, ranking: &mut BTreeSet<Match>) {
+        consolidate(&mut self.similar);
+        for (one, diff) in &self.similar {
+            _ = if *diff > 0 { ranking.insert(one.clone()) } else { ranking.remove(one) };
+        }
+        self.ranking.extend(ranking.iter().take_while(|_| !self.similar.is_empty()).cloned());
     }
 
     fn finish(mut self, batch: &mut Batch<Vec<Self>>) {
@@ -45,7 +64,6 @@ impl Logged {
         self.rejected.sort_by_key(|rejected| rejected.0);
         consolidate(&mut self.counts);
         consolidate(&mut self.totals);
-        consolidate(&mut self.similar);
         batch.rejected.extend(self.rejected.drain(..).map(|rejected| rejected.1));
         let count =
             |missing: usize| self.updates.iter().filter(|update| update.entropy[missing].is_none()).count() as u64;
@@ -58,13 +76,19 @@ impl Logged {
 }
 
 /// The first worker gets every epoch. A batch holds the epochs that finished together and belong in one shard.
-pub(super) fn gather(changes: Changes<'_>) -> Flow<'_, Vec<Logged>> {
-    let is_first = changes.scope().index() == 0;
+/// Epochs before the run's start are a replay, and have been logged already.
+pub(super) fn gather<'scope>(
+    changes: Changes<'scope>,
+    run: &Run,
+    state: Option<Arc<StateFolder>>,
+) -> Flow<'scope, Vec<Logged>> {
+    let (is_first, run, mut ranking) = (changes.scope().index() == 0, run.clone(), BTreeSet::new());
     let exchange = Exchange::new(|_: &(Change, u64, isize)| 0);
     changes.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(exchange, "Log", move |capability, _| {
         let (mut capability, mut open) = (is_first.then_some(capability), BTreeMap::<u64, Logged>::new());
         move |(input, frontier), output| {
             input.for_each(|_, changes| {
+                changes.retain(|(change, time, _)| *time >= run.start() || matches!(change, Change::Similar(_)));
                 changes.drain(..).for_each(|(change, time, diff)| open.entry(time).or_default().add(change, diff));
             });
             let Some(held) = &mut capability else { return };
@@ -75,11 +99,19 @@ pub(super) fn gather(changes: Changes<'_>) -> Flow<'_, Vec<Logged>> {
                     Batch { span: start..start, data: Vec::new(), rejected: Vec::new(), summary: Summary::default() };
                 let belongs = |time: u64| is_whole(time) && time / SHARD_SPAN == start / SHARD_SPAN;
                 while let Some(entry) = open.first_entry().filter(|entry| belongs(*entry.key())) {
-                    batch.span.end = entry.key() + 1;
-                    entry.remove().finish(&mut batch);
+                    let (time, mut logged) = entry.remove_entry();
+                    let frames = std::mem::take(&mut logged.stored);
+                    if let Some(folder) = state.as_ref().filter(|_| !frames.is_empty()) {
+                        write_snapshot(folder, time, &frames).unwrap_or_else(|error| run.fail(time, error.into()));
+                    }
+                    batch.span.end = time + 1;
+                    logged.rank(&mut ranking);
+                    logged.finish(&mut batch);
                 }
-                held.downgrade(&start);
-                output.session(held).give_container(&mut vec![batch]);
+                if start >= run.start() {
+                    held.downgrade(&start);
+                    output.session(held).give_container(&mut vec![batch]);
+                }
             }
             match until {
                 Some(until) => held.downgrade(&until),

@@ -70,7 +70,18 @@ pub(super) enum Step {
     /// An event, at its position in the input.
     Event(u64, Event),
     /// The end of the epoch with this time. Only workers that had events in it are told, unless the state is to be saved.
-    Close { time: u64, save: bool },
+    Close {
+        time: u64,
+        save: bool,
+    },
+    /// Asks for the graphs as frames of a snapshot.
+    Store {
+        time: u64,
+    },
+    Restore {
+        time: u64,
+        frame: Vec<u8>,
+    },
     /// To be passed on to the log, at this time.
     Report(u64, Change),
 }
@@ -138,7 +149,17 @@ pub(super) enum Change {
     Update(Box<Update>),
     Rejected(u64, Box<Rejection>),
     Saved(Box<Saved>),
-    Count { id: GraphId, label: Label, count: isize },
-    Total { label: Label, count: isize, graphs: isize },
+    /// A frame of a snapshot.
+    Stored(Vec<u8>),
+    Count {
+        id: GraphId,
+        label: Label,
+        count: isize,
+    },
+    Total {
+        label: Label,
+        count: isize,
+        graphs: isize,
+    },
     Similar(Match),
 }

@@ -11,10 +11,13 @@
 //! position of its last event in the input, so the frontier means the same here as in every other flow.
 
 mod apply;
+mod dealer;
 mod epochs;
+mod history;
 mod lines;
 mod log;
 mod messages;
+mod rows;
 mod shown;
 mod similar;
 mod state;
@@ -30,10 +33,11 @@ use timely::dataflow::operators::Concatenate;
 use super::{Deliver, Delivered, Error, Flow, Graphs, Run, Tally};
 use crate::kernel::Leaves;
 use crate::model::Model;
-use crate::sink::Outlet;
+use crate::sink::{Outlet, StateFolder};
 use crate::tree::TreeSettings;
 use messages::Change;
-pub(crate) use tables::{Log, Tables};
+pub(crate) use rows::Log;
+pub(crate) use tables::Tables;
 
 /// When an epoch ends. Any one of these is enough.
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,16 +84,17 @@ pub(crate) enum Logs {
     Printed(Arc<dyn Outlet<Vec<u8>>>),
 }
 
-/// Attaches the whole of tracking.
+/// Attaches the whole of tracking. With a `state` folder, it can be taken up at any commit.
 pub(crate) fn track<'scope>(
     graphs: Flow<'scope, Graphs>,
     run: &Run,
     tracking: &Tracking,
     logs: &Logs,
+    state: Option<&Arc<StateFolder>>,
 ) -> Result<Delivered<'scope>, Error> {
     let has_tables = matches!(logs, Logs::Tables(_));
     let pace = epochs::Pace::default();
-    let slabs = epochs::cut(graphs, run, tracking, pace.clone());
+    let slabs = epochs::cut(graphs, run, tracking, state.cloned(), pace.clone())?;
     let (changes, labels) = apply::apply(slabs, run, tracking, has_tables)?;
     let mut derived = Vec::new();
     if has_tables || tracking.similar.is_some() {
@@ -103,7 +108,7 @@ pub(crate) fn track<'scope>(
             derived.push(counts.map(|((id, label), count)| Change::Count { id, label, count }).inner);
         }
     }
-    let epochs = log::gather(changes.scope().concatenate(derived.into_iter().chain([changes])));
+    let epochs = log::gather(changes.scope().concatenate(derived.into_iter().chain([changes])), run, state.cloned());
     Ok(pace.follow(match logs {
         Logs::Tables(tables) => tables.write(epochs, run, tracking),
         Logs::Printed(outlet) => lines::lines(epochs, run, tracking).write_to(run, Tally::Everything, outlet.clone()),

@@ -1,5 +1,7 @@
 //! What has been reported of one graph, and the differences that bring it up to date.
 
+use serde::{Deserialize, Serialize};
+
 use super::messages::{Label, TreeRow};
 use crate::graph::{Effect, LiveGraph, Record};
 use crate::kernel::{Count, LabelCounter, Labelled, Leaves, LiveLabels};
@@ -26,6 +28,7 @@ impl Differences {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 enum Form {
     /// Numbered as `convert` numbers it.
     Built(Tree, Vec<Count>),
@@ -33,6 +36,7 @@ enum Form {
     Repaired(Box<(LiveTree, LiveLabels)>),
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Shown {
     form: Form,
     /// The leaves' names, if they have any.

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use differential_dataflow::consolidation::consolidate;
+use serde::{Deserialize, Serialize};
 
-use super::Tracking;
 use super::messages::{Change, GraphId, Label, Saved, Scores, Update};
 use super::shown::{Differences, Shown};
+use super::{Tracking, history};
 use crate::graph::{Effect, LiveGraph, Record};
 use crate::kernel::{LabelCounter, Leaves};
 use crate::model::{self, ModelError, Predictor};
@@ -21,6 +22,7 @@ const LARGE: usize = 4096;
 /// Graphs are classified this many at a time.
 const BATCH: usize = 128;
 
+#[derive(Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "nearly all graphs are whole")]
 enum Body {
     Whole(Record),
@@ -39,6 +41,7 @@ impl Body {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Tracked {
     id: GraphId,
     /// The position of the event that brought it, which orders the saved graphs.
@@ -238,6 +241,19 @@ impl State {
             }
         }
         Ok(())
+    }
+
+    /// Between epochs, reports every graph as a frame that [`Self::restore`] takes.
+    pub fn store(&self, results: &mut impl Results) {
+        self.graphs.values().for_each(|one| results.change(Change::Stored(history::frame(Some(one.id.key), one))));
+    }
+
+    pub fn restore(&mut self, frame: &[u8], results: &mut impl Results) {
+        let tracked: Box<Tracked> = bincode::deserialize(frame).expect("the frame's version and hash were checked");
+        tracked.shown.iter().for_each(|shown| shown.report(1, &mut self.differences));
+        self.differences.rows.clear();
+        self.differences.labels.drain(..).for_each(|(label, diff)| results.label(&tracked.id, label, diff));
+        self.graphs.insert(tracked.id.name.clone(), tracked);
     }
 
     /// Reports every graph as it is now. A record's index is the position of the event that brought it.

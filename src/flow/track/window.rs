@@ -5,11 +5,12 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
 
 use crate::graph::{Edit, NodeName};
 
-type Ends = [Rc<str>; 2];
+type Ends = [Box<str>; 2];
 
 /// A time as a number that sorts as it does, and a serial number.
 type Turn = (i64, u64);
@@ -19,36 +20,32 @@ fn sortable(time: f64) -> i64 {
     bits ^ ((bits >> 63) & i64::MAX)
 }
 
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Window {
-    length: Option<f64>,
     /// The present edges, with the turn and the weight of their latest listing.
     edges: HashMap<Ends, (Turn, Option<f64>)>,
     turns: BTreeMap<Turn, Ends>,
-    degrees: HashMap<Rc<str>, u32>,
+    degrees: HashMap<Box<str>, u32>,
     serial: u64,
 }
 
 impl Window {
-    pub fn new(length: Option<f64>) -> Self {
-        Self { length, edges: HashMap::new(), turns: BTreeMap::new(), degrees: HashMap::new(), serial: 0 }
-    }
-
-    /// Adds the edits that a row brings about. `clock` already counts the row's `time`.
+    /// Adds the edits that a row brings about. `clock` already counts the row's `time`, and edges no later than the
+    /// `horizon` expire.
     pub fn list(
         &mut self,
         ends: [String; 2],
         weight: Option<f64>,
-        time: f64,
-        clock: f64,
+        [time, clock]: [f64; 2],
+        horizon: Option<f64>,
         edits: &mut Vec<Edit>,
     ) -> Result<(), String> {
-        let horizon = self.length.map_or(f64::NEG_INFINITY, |length| clock - length);
-        if time < clock && time <= horizon {
+        if time < clock && horizon.is_some_and(|horizon| time <= horizon) {
             return Err(format!("its time, {time}, is before the window, which the time {clock} has moved on"));
         }
         let turn = (sortable(time), self.serial);
         self.serial += 1;
-        let [a, b] = ends.map(Rc::<str>::from);
+        let [a, b] = ends.map(String::into_boxed_str);
         let key = if a <= b { [a.clone(), b.clone()] } else { [b.clone(), a.clone()] };
         match self.edges.entry(key.clone()) {
             Entry::Occupied(present) if present.get().0 > turn => return Ok(()),
@@ -65,7 +62,7 @@ impl Window {
                 key.iter().for_each(|end| *self.degrees.entry(end.clone()).or_default() += 1);
             }
         }
-        if self.length.is_some() {
+        if let Some(horizon) = horizon {
             self.expire(sortable(horizon), edits);
             self.turns.insert(turn, key);
         }

@@ -69,7 +69,7 @@ pub(crate) enum EditError {
 }
 
 /// What an edit did, in the numbers that a [`LiveGraph`](super::LiveGraph) gives its nodes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Effect {
     /// A weight of 0 stands for no edge. Self loops have no effect of this kind.
     Edge { ends: [u32; 2], old: f64, new: f64 },

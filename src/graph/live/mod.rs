@@ -12,7 +12,7 @@ use nodes::Nodes;
 /// The row of an edge that an edit added.
 const ADDED: u32 = u32::MAX;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 struct Edge {
     /// Where it is in the neighbours of its smaller and its larger end.
     places: [u32; 2],
@@ -20,6 +20,7 @@ struct Edge {
     row: u32,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct LiveGraph {
     /// What was said of the graph as a whole.
     record: Record,

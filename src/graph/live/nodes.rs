@@ -8,7 +8,7 @@ use crate::graph::{Labels, MAX_NODES, Rows};
 /// The most nodes that one number can bring into being, so that a slip of the keyboard does not fill the memory.
 const MAX_GAP: u64 = 1 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 struct Node {
     present: bool,
     label_row: u32,
@@ -16,6 +16,7 @@ struct Node {
 }
 
 /// Nodes keep their numbers, and tables only grow, so that an edit costs O(1). [`Self::compact`] drops what is dead.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Nodes {
     nodes: Vec<Node>,
     count: usize,

@@ -27,7 +27,7 @@ impl Weight {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Entry {
     volume: i64,
     own: i64,
@@ -44,7 +44,7 @@ pub(super) struct Entry {
 }
 
 /// Sums are whole numbers, so no sequence of changes makes them drift.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Ledger {
     pub tree: Hierarchy,
     leaves: Vec<Entry>,

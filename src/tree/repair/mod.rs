@@ -24,6 +24,7 @@ const REBUILD_SHARE: f64 = 1.0 / 12.0;
 const CREDIT: u32 = 32;
 const BUDGET: u64 = 512;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct LiveTree {
     ledger: Ledger,
     /// Weights are divided by the largest at the last build and then multiplied by `scale`, lest either overflow.
@@ -33,9 +34,11 @@ pub(crate) struct LiveTree {
     allowance: [f64; 3],
     budget: u64,
     due: VecDeque<Place>,
+    #[serde(skip)]
     mover: Mover,
     /// For the node being offered a move: what is left to read of it, and its edges to the rest.
     unread: Vec<Place>,
+    #[serde(skip)]
     links: Vec<Link>,
     exact_weights: Vec<i64>,
 }
