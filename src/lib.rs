@@ -22,3 +22,7 @@ pub mod pipeline;
 pub mod view;
 
 pub mod cli;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+mod examples {}

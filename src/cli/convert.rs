@@ -6,6 +6,7 @@ use crate::pipeline::Step;
 
 /// Build each graph's encoding tree, and write both as Parquet
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree convert data/SHAPES -o out/shapes --height 3")]
 pub struct Convert {
     #[command(flatten)]
     output: OutputArgs,

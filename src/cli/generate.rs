@@ -21,6 +21,7 @@ enum Format {
 
 /// Write seeded sample or benchmark graphs
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree generate -o molecules.jsonl --graphs 1000 --seed 1")]
 pub struct Generate {
     /// A .jsonl file, an .edges file, a folder for the TU format, or `-` for standard output
     #[arg(short, long, value_name = "PATH")]

@@ -14,6 +14,7 @@ use crate::table::{Kind, Manifest};
 
 /// Describe a folder of results or a model
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree inspect out/shapes --json")]
 pub struct Inspect {
     /// A folder that convert, features, classify or train wrote
     #[arg(value_name = "DIR|MODEL")]

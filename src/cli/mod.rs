@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod classify;
+mod completions;
 mod convert;
 mod features;
 mod generate;
@@ -41,6 +42,7 @@ enum Command {
     Show(picture::Show),
     #[command(flatten)]
     Network(network::Command),
+    Completions(completions::Completions),
 }
 
 /// How a command that did not fail ended.
@@ -58,6 +60,7 @@ pub struct Usage(pub String);
 
 /// Runs the command that the program's arguments name.
 pub fn main() -> ExitCode {
+    crate::source::silence_reader_panics();
     let result = match Cli::parse().command {
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
@@ -69,6 +72,7 @@ pub fn main() -> ExitCode {
         Command::Explain(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Network(command) => command.run(),
+        Command::Completions(command) => command.run(),
     };
     match result {
         Ok(Outcome::Done) => ExitCode::SUCCESS,

@@ -50,6 +50,7 @@ impl GraphArgs {
 
 /// Draw a graph, coloured by its modules, beside its tree
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree show data/molecules.jsonl --id g2 -o g2.svg")]
 pub struct Show {
     /// The picture to write [default: standard output]
     #[arg(short, long, value_name = "FILE.svg")]
@@ -75,6 +76,7 @@ impl Show {
 
 /// Say which parts of a graph gave it its class
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree explain model data/molecules.jsonl --id g2 -o g2.html")]
 pub struct Explain {
     /// A model folder that train wrote
     model: PathBuf,

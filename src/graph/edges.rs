@@ -25,7 +25,8 @@ impl EdgeList {
         if self.pairs.iter().all(|[a, b]| a < b) && self.pairs.is_sorted_by(|a, b| a < b) {
             Ok((self, Self::default()))
         } else if self.weights.is_none() && self.labels.is_none() && self.attributes.is_none() {
-            Ok(merge_pairs(self.pairs, num_nodes))
+            let is_dense = num_nodes * num_nodes.div_ceil(64) <= 2 * self.pairs.len();
+            Ok(if is_dense { merge_dense(self.pairs, num_nodes) } else { merge_pairs(self.pairs, num_nodes) })
         } else {
             self.merge_rows()
         }
@@ -36,7 +37,11 @@ impl EdgeList {
         order.sort_unstable();
         let (mut kept, mut extra) = (Vec::with_capacity(order.len()), Vec::new());
         for listings in order.chunk_by_mut(|a, b| a.0 == b.0) {
-            let [a, b] = self.pairs[listings[0].1 as usize];
+            let [a, b] = [listings[0].0 >> 32, listings[0].0].map(|node| node as u32);
+            if listings.len() == 1 && a != b {
+                kept.push(listings[0].1);
+                continue;
+            }
             if let Some(weights) = self.weights.as_ref().filter(|_| a != b) {
                 let first = weights[listings[0].1 as usize];
                 if let Some(&(_, edge)) = listings.iter().find(|&&(_, edge)| weights[edge as usize] != first) {
@@ -92,6 +97,31 @@ impl EdgeList {
             attributes: self.attributes.as_ref().map(|rows| rows.select(indices)),
         }
     }
+}
+
+/// Merges bare pairs through the adjacency matrix, a bit an entry.
+fn merge_dense(mut pairs: Vec<[u32; 2]>, num_nodes: usize) -> (EdgeList, EdgeList) {
+    let width = num_nodes.div_ceil(64).max(1);
+    let mut matrix = vec![0u64; num_nodes * width];
+    for &[a, b] in &pairs {
+        matrix[a.min(b) as usize * width + a.max(b) as usize / 64] |= 1 << (a.max(b) % 64);
+    }
+    pairs.clear();
+    let mut loops = Vec::new();
+    for (node, row) in (0u32..).zip(matrix.chunks_exact_mut(width)) {
+        let (own, bit) = (&mut row[node as usize / 64], 1 << (node % 64));
+        loops.extend((*own & bit != 0).then_some([node, node]));
+        *own &= !bit;
+        for (first, &(mut word)) in (0..).step_by(64).zip(&*row) {
+            pairs.extend((0..word.count_ones()).map(|_| {
+                let other = first + word.trailing_zeros();
+                word &= word - 1;
+                [node, other]
+            }));
+        }
+    }
+    pairs.shrink_to_fit();
+    (EdgeList { pairs, ..EdgeList::default() }, EdgeList { pairs: loops, ..EdgeList::default() })
 }
 
 /// Merges bare pairs by a counting sort on the smaller end. Sources list a node's neighbours nearly in order, so little

@@ -28,6 +28,11 @@ impl<T> Rows<T> {
         Self { ends: (1..=values.len() as u32).collect(), values }
     }
 
+    /// `ends` rise to the length of `values`.
+    pub(crate) fn from_ends(values: Vec<T>, ends: Vec<u32>) -> Self {
+        Self { values, ends }
+    }
+
     pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
         self.values.extend(row);
         self.end_row();
@@ -63,6 +68,11 @@ impl<T> Rows<T> {
 
     pub(crate) fn end_row(&mut self) {
         self.ends.push(self.values.len() as u32);
+    }
+
+    /// Takes back the values that no [`end_row`](Self::end_row) has closed.
+    pub(crate) fn drop_open_row(&mut self) {
+        self.values.truncate(self.ends.last().map_or(0, |&end| end as usize));
     }
 
     /// All rows, end to end.

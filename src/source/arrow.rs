@@ -5,12 +5,15 @@ use std::io::{BufRead, Read};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
 use arrow_array::{Array, RecordBatch};
+use arrow_cast::cast;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, DataType};
 
 use super::chunk::Cutter;
 use super::files::Bytes;
+use super::guard::guard;
 use super::{Chunk, Decoded, Error, Place};
 use crate::table::{Columns, Fields};
 use crate::tree::TreeSettings;
@@ -41,9 +44,10 @@ impl Position {
         self.index += rows as u64;
     }
 
-    pub fn damaged(&self, error: impl std::fmt::Display) -> Error {
-        let place = Place { row: (self.row > 0).then_some(self.row + 1), ..Place::file(&self.file) };
-        place.invalid(format!("the file is truncated or damaged: {error}"))
+    /// Calls on a reader of Arrow or Parquet.
+    pub fn read<T, E: ToString>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T, Error> {
+        let place = || Place { row: (self.row > 0).then_some(self.row + 1), ..Place::file(&self.file) };
+        guard(read).map_err(|cause| place().invalid(format!("the file is truncated or damaged: {cause}")))
     }
 
     /// Adds the graphs in `batch` to `decoded`.
@@ -118,9 +122,9 @@ impl Slicer {
         } else if start.starts_with(FILE_MAGIC) {
             let mut file = Vec::new();
             bytes.read_to_end(&mut file).map_err(Error::io(name))?;
-            Box::new(FileReader::try_new(std::io::Cursor::new(file), None).map_err(|error| position.damaged(error))?)
+            Box::new(position.read(|| FileReader::try_new(std::io::Cursor::new(file), None))?)
         } else if start.starts_with(STREAM_MAGIC) {
-            Box::new(StreamReader::try_new(bytes, None).map_err(|error| position.damaged(error))?)
+            Box::new(position.read(|| StreamReader::try_new(bytes, None))?)
         } else {
             return Err(Place::file(name).invalid("it is not in an Arrow IPC format"));
         };
@@ -134,10 +138,12 @@ impl Cutter for Slicer {
             if let Some(batch) = self.rest.take().filter(|batch| batch.num_rows() > 0) {
                 break batch;
             }
-            let Some(batch) = self.batches.next() else { return Ok(None) };
-            let batch = batch.map_err(|error| self.position.damaged(error))?;
+            let Some(batch) = self.position.read(|| self.batches.next().transpose())? else { return Ok(None) };
             let size = |row| batch.columns().iter().map(|column| 4 * leaves(column, row, row + 1)).sum::<usize>() + 1;
-            self.sizes.extend((0..batch.num_rows()).map(size));
+            // Isolated nodes take memory, though no column may list them.
+            let nodes = batch.column_by_name("num_nodes").and_then(|nodes| cast(nodes, &DataType::UInt32).ok());
+            let nodes = |row| nodes.as_ref().map_or(0, |nodes| nodes.as_primitive::<UInt32Type>().value(row) as usize);
+            self.sizes.extend((0..batch.num_rows()).map(|row| size(row).max(nodes(row))));
             self.rest = Some(batch);
         };
         let (mut rows, mut size) = (0, 0);

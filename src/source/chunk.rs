@@ -156,6 +156,12 @@ impl Decoded {
         self.records.push(record);
     }
 
+    /// Adds the graph that was `read`, or its rejection under the id and index that were `known` before.
+    pub(super) fn add(&mut self, known: Record, read: Result<(Record, usize), Error>) -> Result<(), Error> {
+        read.map(|(record, listed)| self.push(record, listed))
+            .or_else(|error| self.reject(known.index, Some(known.id), error))
+    }
+
     /// Turns a fault that is confined to the graph at `index` into its rejection.
     pub(super) fn reject(&mut self, index: u64, id: Option<String>, error: Error) -> Result<(), Error> {
         let Error::Invalid { place, cause } = error else { return Err(error) };

@@ -12,7 +12,7 @@ use crate::graph::{Graph, GraphError, GraphParts, Labels, MAX_NODES, Record, Row
 pub(super) fn is_dgcnn(text: &[u8]) -> bool {
     let mut rows = lines(text).map(<[u8]>::trim_ascii).filter(|row| !row.is_empty());
     rows.next().is_some_and(|row| row.iter().all(u8::is_ascii_digit))
-        && rows.next().is_none_or(|row| heading(row).is_ok())
+        && rows.next().is_none_or(|row| words(row).count() == 2)
 }
 
 pub(super) struct Dgcnn {

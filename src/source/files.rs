@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
 
 use flate2::CrcReader;
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
@@ -16,6 +17,9 @@ use super::{Error, Place};
 pub(super) type Bytes = Box<dyn BufRead + Send>;
 
 const BUFFER: usize = 32 << 10;
+
+/// How deep folders may lie in an input's folder. Links can make the depth endless.
+const MAX_DEPTH: usize = 8;
 
 /// How much of an input has been read, for the progress bar.
 #[derive(Clone, Default)]
@@ -57,26 +61,45 @@ pub(super) fn gunzip(mut bytes: Bytes) -> io::Result<Bytes> {
     Ok(bytes)
 }
 
-pub(super) fn open(path: &Path, meter: &Meter) -> io::Result<Bytes> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    gunzip(meter.watch(file, size))
-}
-
 /// A file's name in lower case, without `.gz`.
 pub(super) fn plain_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     name.strip_suffix(".gz").unwrap_or(&name).to_owned()
 }
 
-/// A hash of the files' paths, sizes and times of change.
-pub(super) fn fingerprint<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<u128, Error> {
-    let mut hash = Xxh3::new();
-    for path in paths {
-        let facts = || Ok((std::path::absolute(path)?, fs::metadata(path).and_then(|m| Ok((m.len(), m.modified()?)))?));
-        hash.update(format!("{:?}", facts().map_err(Error::io(&path.display().to_string()))?).as_bytes());
+/// A file's name without its extension.
+pub(super) fn stem(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut stem = &*name;
+    for extension in [".gz", ".json"].into_iter().chain(super::edges::EXTENSIONS) {
+        let parts = stem.len().checked_sub(extension.len()).and_then(|at| stem.split_at_checked(at));
+        stem = parts.filter(|(_, end)| end.eq_ignore_ascii_case(extension)).map_or(stem, |(start, _)| start);
     }
-    Ok(hash.digest128())
+    stem.to_owned()
+}
+
+/// The id of the graph in a folder's file.
+pub(super) fn graph_id(inner: &Path) -> String {
+    inner.with_file_name(stem(inner)).to_string_lossy().replace('\\', "/")
+}
+
+/// A hash of the files' paths, sizes and times of change.
+pub(super) fn fingerprint<'a>(members: impl IntoIterator<Item = &'a Member>) -> u128 {
+    let (mut hash, here) = (Xxh3::new(), std::env::current_dir().unwrap_or_default());
+    for Member { file, inner, size, modified, .. } in members {
+        let file: PathBuf = here.join(file).components().collect();
+        hash.update(format!("{file:?} {inner:?} {size} {modified:?}").as_bytes());
+    }
+    hash.digest128()
+}
+
+/// Orders names as people count: `g2` before `g10`.
+fn natural_key(name: &Path) -> Vec<u8> {
+    let mut key = Vec::new();
+    for run in name.as_os_str().as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        key.extend([0, run.len() as u8].iter().filter(|_| run[0].is_ascii_digit()).chain(run));
+    }
+    key
 }
 
 /// A file in a folder or zip archive.
@@ -87,6 +110,7 @@ pub(super) struct Member {
     /// The file on disk: the member itself, or its archive.
     pub file: PathBuf,
     pub size: u64,
+    modified: Option<SystemTime>,
     packed: Option<Packed>,
 }
 
@@ -99,7 +123,7 @@ struct Packed {
 }
 
 impl Member {
-    /// The files in a folder or zip archive, down to three folders deep. Hidden ones are left out.
+    /// The files in a folder or zip archive, in natural order. Hidden ones are left out.
     pub fn list(path: &Path) -> Result<Vec<Self>, Error> {
         let name = path.display().to_string();
         let mut members = Vec::new();
@@ -110,31 +134,48 @@ impl Member {
             Self::list_archive(path, file, &mut members)
                 .map_err(|error| Place::file(&name).invalid(format!("the archive is truncated or damaged: {error}")))?;
         }
-        members.sort_by(|a, b| a.inner.cmp(&b.inner));
+        members.sort_by_cached_key(|member| natural_key(&member.inner));
         Ok(members)
     }
 
     /// A file on its own.
-    pub fn of_file(path: &Path) -> Self {
-        let size = fs::metadata(path).map_or(0, |metadata| metadata.len());
-        Self { inner: path.file_name().unwrap_or_default().into(), file: path.into(), size, packed: None }
+    pub fn of_file(path: &Path) -> Result<Self, Error> {
+        let metadata = fs::metadata(path).map_err(Error::io(&path.display().to_string()))?;
+        Ok(Self::plain(path.file_name().unwrap_or_default().into(), path.into(), Some(metadata)))
+    }
+
+    fn plain(inner: PathBuf, file: PathBuf, metadata: Option<fs::Metadata>) -> Self {
+        let (size, modified) = metadata.map_or((0, None), |metadata| (metadata.len(), metadata.modified().ok()));
+        Self { inner, file, size, modified, packed: None }
+    }
+
+    /// Whether the file is neither prose nor a program's own, such as `_SUCCESS`.
+    pub fn is_data(&self) -> bool {
+        let name = plain_name(&self.inner);
+        let is_prose = ["readme", "license", "licence", "_"].iter().any(|start| name.starts_with(start));
+        !is_prose && !self.inner.iter().any(|part| part == crate::table::STAGING)
     }
 
     fn list_folder(root: &Path, inner: &Path, members: &mut Vec<Self>) -> io::Result<()> {
         for entry in fs::read_dir(root.join(inner))? {
             let entry = entry?;
             let (inner, file) = (inner.join(entry.file_name()), entry.path());
+            // A broken link fails when it is opened, if it ever is.
+            let metadata = fs::metadata(&file).ok();
             if is_hidden(&inner) {
-            } else if !file.is_dir() {
-                members.push(Self { inner, ..Self::of_file(&file) });
-            } else if inner.iter().count() <= 3 {
+            } else if !metadata.as_ref().is_some_and(fs::Metadata::is_dir) {
+                members.push(Self::plain(inner, file, metadata));
+            } else if inner.iter().count() <= MAX_DEPTH {
                 Self::list_folder(root, &inner, members)?;
+            } else {
+                return Err(io::Error::other(format!("{} is more than {MAX_DEPTH} folders deep", inner.display())));
             }
         }
         Ok(())
     }
 
     fn list_archive(path: &Path, file: BufReader<File>, members: &mut Vec<Self>) -> zip::result::ZipResult<()> {
+        let modified = file.get_ref().metadata()?.modified().ok();
         let mut archive = ZipArchive::new(file)?;
         for index in 0..archive.len() {
             let entry = archive.by_index_raw(index)?;
@@ -148,7 +189,7 @@ impl Member {
             let start =
                 start.ok_or_else(|| io::Error::other("a member is encrypted, or packed other than by deflate"))?;
             let packed = Some(Packed { start, deflated, crc: entry.crc32() });
-            members.push(Self { inner, file: path.into(), size: entry.compressed_size(), packed });
+            members.push(Self { inner, file: path.into(), size: entry.compressed_size(), modified, packed });
         }
         Ok(())
     }
@@ -163,7 +204,8 @@ impl Member {
 
     pub fn open(&self, meter: &Meter) -> Result<Bytes, Error> {
         let Some(Packed { start, deflated, crc }) = self.packed else {
-            return open(&self.file, meter).map_err(Error::io(&self.name()));
+            let bytes = File::open(&self.file).and_then(|file| gunzip(meter.watch(file, self.size)));
+            return bytes.map_err(|error| Error::io(&self.name())(error));
         };
         let unpack = || {
             let mut file = File::open(&self.file)?;

@@ -1,14 +1,15 @@
 //! Tells an input's format from its path and first bytes, and opens the reader for it.
 
+use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use super::arrow::{self, Slicer};
 use super::files::{self, Bytes, Member, Meter, plain_name};
-use super::jsonl::JsonLines;
+use super::jsonl::{self, Document, JsonLines};
 use super::lines::Lines;
-use super::{Error, Format, Place, ReadOptions, Shards, Source, dgcnn, download, edges, ogb, parquet, tu};
+use super::{Error, Format, Place, ReadOptions, Shards, Source, dgcnn, download, edges, folder, ogb, parquet, tu};
 
 /// With `sorted`, a TU data set is taken to list its graphs one after another.
 pub(super) fn open(path: &Path, options: ReadOptions, sorted: bool) -> Result<Source, Error> {
@@ -23,7 +24,7 @@ pub(super) fn open(path: &Path, options: ReadOptions, sorted: bool) -> Result<So
     if metadata.is_dir() || plain_name(path).ends_with(".zip") {
         open_folder(&name, path, options, sorted)
     } else if metadata.is_file() {
-        open_file(&name, path, options)
+        open_file(&Member::of_file(path)?, options)
     } else {
         open_pipe(&name, path, File::open(path).map_err(Error::io(&name))?, options)
     }
@@ -46,12 +47,20 @@ fn open_folder(name: &str, path: &Path, options: ReadOptions, sorted: bool) -> R
         (ogb::is_ogb(&members), Format::Ogb),
         (!shards.is_empty(), Format::Parquet),
     ];
-    match options.format.or(found.into_iter().find_map(|(is, format)| is.then_some(format))) {
-        Some(Format::Tu) => tu::open(name, &members, sorted),
-        Some(Format::Ogb) => ogb::open(name, &members),
-        Some(Format::Parquet) => parquet::open(shards, None),
-        Some(Format::Edges) | None => edges::open_folder(name, members, options),
-        Some(Format::Dgcnn | Format::Jsonl | Format::Arrow) => {
+    let data: Vec<_> = members.iter().filter(|member| member.is_data()).collect();
+    let is_lines = |member: &&Member| [".jsonl", ".ndjson"].iter().any(|end| plain_name(&member.inner).ends_with(end));
+    let lines: VecDeque<_> = data.iter().copied().filter(is_lines).cloned().collect();
+    match (options.format.or(found.into_iter().find_map(|(is, format)| is.then_some(format))), &data[..]) {
+        (Some(Format::Tu), _) => tu::open(name, &members, sorted),
+        (Some(Format::Ogb), _) => ogb::open(name, &members),
+        (_, [only]) if !path.is_dir() => open_file(only, options),
+        (Some(Format::Parquet), _) => parquet::open(shards, None),
+        (None, _) if !lines.is_empty() && members.iter().any(folder::is_edge_list) => {
+            Err(Place::file(name).invalid("it holds both JSON Lines and edge lists: name one file, or pass --format"))
+        }
+        (Some(Format::Jsonl) | None, _) if !lines.is_empty() => Ok(jsonl::open_files(lines, options.events)),
+        (Some(Format::Edges | Format::Jsonl) | None, _) => folder::open(name, members, options),
+        (Some(Format::Dgcnn | Format::Arrow), _) => {
             Err(Place::file(name).invalid("this format is one file, not a folder"))
         }
     }
@@ -64,36 +73,37 @@ fn binary_format(start: &[u8]) -> Option<Format> {
     marks.into_iter().find_map(|(mark, format)| start.starts_with(mark).then_some(format))
 }
 
-fn open_file(name: &str, path: &Path, options: ReadOptions) -> Result<Source, Error> {
-    let format = options.format.map_or_else(|| file_format(name, path), Ok)?;
-    if format == Format::Parquet {
-        return parquet::open(vec![path.into()], None);
+/// A file on its own or in an archive.
+fn open_file(file: &Member, options: ReadOptions) -> Result<Source, Error> {
+    let format = options.format.map_or_else(|| file_format(file), Ok)?;
+    if format == Format::Parquet && file.file.ends_with(&file.inner) {
+        return parquet::open(vec![file.file.clone()], None);
     }
-    let meter = Meter::default();
-    let bytes = files::open(path, &meter).map_err(Error::io(name))?;
-    open_bytes(
-        name,
-        path,
-        bytes,
-        ReadOptions { format: Some(format), ..options },
-        meter,
-        Some(files::fingerprint([path])?),
-    )
+    let (meter, options) = (Meter::default(), ReadOptions { format: Some(format), ..options });
+    open_bytes(&file.name(), &file.inner, file.open(&meter)?, options, meter, Some(files::fingerprint([file])))
 }
 
-fn file_format(name: &str, path: &Path) -> Result<Format, Error> {
-    let plain = plain_name(path);
-    let mut bytes = files::open(path, &Meter::default()).map_err(Error::io(name))?;
+fn file_format(file: &Member) -> Result<Format, Error> {
+    let (name, path, plain) = (&file.name(), &file.inner, plain_name(&file.inner));
     match plain.rsplit_once('.').map_or("", |(_, extension)| extension) {
         "jsonl" | "ndjson" | "json" => return Ok(Format::Jsonl),
         "parquet" => return Ok(Format::Parquet),
+        "zst" | "xz" | "bz2" | "7z" | "rar" | "tar" | "tgz" => {
+            return Err(Place::file(name).invalid("only gzip and zip are unpacked here: unpack it first"));
+        }
+        "graphml" | "gml" | "gexf" | "xlsx" | "xls" | "pt" | "pkl" | "pickle" | "npy" | "npz" | "mat" => {
+            return Err(
+                Place::file(name).invalid("this format is not read: save the graphs as JSON Lines or edge lists")
+            );
+        }
         "arrow" | "arrows" | "feather" | "ipc" => return Ok(Format::Arrow),
         _ => {}
     }
+    let mut bytes = file.open(&Meter::default())?;
     if let Some(format) = bytes.fill_buf().ok().and_then(binary_format) {
         return Ok(format);
     }
-    if tu::is_part(path) {
+    if tu::is_part(&file.file) {
         return Err(Place::file(name).invalid("it is one file of a TU data set: name the folder"));
     }
     let mut lines = Lines::new(name, bytes);
@@ -121,11 +131,13 @@ fn open_bytes(
     fingerprint: Option<u128>,
 ) -> Result<Source, Error> {
     Ok(match options.format.unwrap_or(Format::Jsonl) {
-        Format::Jsonl => Source::new(
-            JsonLines::new(Lines::new(name, bytes), fingerprint.is_none(), options.events),
-            meter,
-            fingerprint,
-        ),
+        Format::Jsonl => {
+            let (mut lines, is_pipe) = (Lines::new(name, bytes), fingerprint.is_none());
+            match !is_pipe && jsonl::is_document(lines.peek(1 << 10)?) {
+                true => Source::new(Document::read(lines)?, meter, fingerprint),
+                false => Source::new(JsonLines::new(lines, is_pipe, options.events), meter, fingerprint),
+            }
+        }
         Format::Dgcnn => Source::new(dgcnn::Dgcnn::new(Lines::new(name, bytes))?, meter, fingerprint),
         Format::Edges => edges::open_file(Lines::new(name, bytes), path, options, meter, fingerprint)?,
         Format::Arrow => Source::new(Slicer::of_ipc(name, bytes)?, meter, fingerprint),

@@ -65,6 +65,8 @@ pub(super) struct Lines {
     whole: usize,
     filled: usize,
     ended: bool,
+    /// Whether lines end in `\r` alone, as spreadsheets on a Mac may save them.
+    by_returns: bool,
     line: u64,
 }
 
@@ -72,7 +74,17 @@ impl Lines {
     pub fn new(file: &str, bytes: Bytes) -> Self {
         let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let reader = Box::new(reader);
-        Self { file: file.into(), reader, buffer: Vec::new(), start: 0, whole: 0, filled: 0, ended: false, line: 1 }
+        Self {
+            file: file.into(),
+            reader,
+            buffer: Vec::new(),
+            start: 0,
+            whole: 0,
+            filled: 0,
+            ended: false,
+            by_returns: false,
+            line: 1,
+        }
     }
 
     pub fn open(member: &Member, meter: &Meter) -> Result<Self, Error> {
@@ -113,8 +125,17 @@ impl Lines {
                 }
                 Err(source) => return Err(Error::Io { place: self.unread_place(), source }),
             }
-            if let Some(last) = memrchr(b'\n', &self.buffer[before..self.filled]) {
-                self.whole = before + last + 1;
+            // The byte that shows a `\r` to stand alone may come in the next read.
+            let new = &mut self.buffer[before.saturating_sub(3).max(self.whole)..self.filled];
+            self.by_returns |= self.line == 1
+                && self.whole == 0
+                && memchr(b'\n', new).is_none()
+                && memchr(b'\r', new.trim_ascii_end()).is_some();
+            if self.by_returns {
+                new.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+            }
+            if let Some(last) = memrchr(b'\n', new) {
+                self.whole = self.filled - new.len() + last + 1;
                 return Ok(true);
             }
             if self.filled - self.whole > MAX_LINE {

@@ -66,7 +66,7 @@ pub(super) fn fields(row: &[u8]) -> impl Iterator<Item = &[u8]> {
     let separator = [b';', b'\t', b','].into_iter().find(|separator| row.contains(separator)).unwrap_or(b' ');
     let fields = row.split(move |&byte| byte == separator).filter(move |field| separator != b' ' || !field.is_empty());
     fields.map(|field| match field.trim_ascii() {
-        [b'"', inner @ .., b'"'] => inner,
+        [b'"', inner @ .., b'"'] => inner.trim_ascii(),
         [inner @ .., b','] => inner,
         field => field,
     })
@@ -143,33 +143,52 @@ pub(super) fn single(row: &[u8]) -> Result<&[u8], String> {
     }
 }
 
+/// Adds the line at `at` to `rows` if it is values that `parse` reads, between commas. Says where the next line starts.
+#[inline]
+fn comma_row<T>(
+    rows: &mut Rows<T>,
+    text: &[u8],
+    mut at: usize,
+    parse: impl Fn(&[u8], usize) -> Option<(T, usize)>,
+) -> Option<usize> {
+    loop {
+        while text.get(at) == Some(&b' ') {
+            at += 1;
+        }
+        let Some((value, end)) = parse(text, at) else { break };
+        rows.push_value(value);
+        if let Some(next) = line_end(text, end) {
+            rows.end_row();
+            return Some(next);
+        } else if text.get(end) != Some(&b',') {
+            break;
+        }
+        at = end + 1;
+    }
+    rows.drop_open_row();
+    None
+}
+
 /// The block's rows of whole numbers.
 pub(super) fn read_wholes(block: &Block) -> Result<Rows<i64>, Error> {
     let mut rows = Rows::default();
-    let fast = |rows: &mut Rows<i64>, text: &[u8], at| {
-        let (value, at) = digits(text, at)?;
-        line_end(text, at).inspect(|_| rows.push([value.into()]))
+    let parse = |text: &[u8], at| digits(text, at).map(|(value, end)| (value.into(), end));
+    let general = |rows: &mut Rows<i64>, row: &[u8]| {
+        let mut values = fields(row).filter(|field| !field.is_empty());
+        values.try_for_each(|field| whole(field).map(|value| rows.push_value(value))).map(|()| rows.end_row())
     };
-    each_row(block, &mut rows, fast, |rows, row| {
-        for field in fields(row).filter(|field| !field.is_empty()) {
-            rows.push_value(whole(field)?);
-        }
-        rows.end_row();
-        Ok(())
-    })?;
-    Ok(rows)
+    each_row(block, &mut rows, |rows, text, at| comma_row(rows, text, at, parse), general).map(|()| rows)
 }
 
 /// The block's rows of numbers.
 pub(super) fn read_reals(block: &Block) -> Result<Rows<f64>, Error> {
     let mut rows = Rows::default();
-    for (line, row) in block.rows() {
-        for field in fields(row) {
-            rows.push_value(real(field).map_err(|cause| block.invalid(line, cause))?);
-        }
-        rows.end_row();
-    }
-    Ok(rows)
+    let parse =
+        |text: &[u8], at| fast_float2::parse_partial(&text[at..]).ok().map(|(value, length)| (value, at + length));
+    let general = |rows: &mut Rows<f64>, row: &[u8]| {
+        fields(row).try_for_each(|field| real(field).map(|value| rows.push_value(value))).map(|()| rows.end_row())
+    };
+    each_row(block, &mut rows, |rows, text, at| comma_row(rows, text, at, parse), general).map(|()| rows)
 }
 
 #[cfg(test)]

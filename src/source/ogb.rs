@@ -65,7 +65,7 @@ pub(super) fn open(name: &str, members: &[Member]) -> Result<Source, Error> {
         return Err(Place::file(name).invalid("it holds several OGB data sets: name one's folder"));
     }
     let mut unused: Vec<_> = members.iter().filter(|member| member.inner.parent() == folder).collect();
-    let fingerprint = files::fingerprint(unused.iter().map(|member| member.file.as_path()))?;
+    let fingerprint = files::fingerprint(unused.iter().copied());
     let meter = Meter::default();
     let mut open = |file: &str| {
         let found = unused.iter().position(|member| plain_name(&member.inner) == file);
@@ -75,7 +75,7 @@ pub(super) fn open(name: &str, members: &[Member]) -> Result<Source, Error> {
     let one_class = |row: &[u8]| {
         let mut fields = numbers::fields(row);
         let is_class = |field| numbers::real(field).ok().is_none_or(|value| value.is_nan() || value.fract() == 0.0);
-        fields.next().is_none_or(is_class) && fields.next().is_none()
+        fields.next().is_none_or(is_class) && fields.all(<[u8]>::is_empty)
     };
     let ogb = Ogb {
         node_counts: open(NODE_COUNTS)?.ok_or_else(|| missing(NODE_COUNTS))?,

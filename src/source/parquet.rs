@@ -10,7 +10,7 @@ use parquet::file::reader::ChunkReader;
 
 use super::arrow::{Batches, Position, Slicer};
 use super::chunk::Cutter;
-use super::files::{self, Meter};
+use super::files::{self, Member, Meter};
 use super::{Chunk, Decoded, Error, Source};
 use crate::tree::TreeSettings;
 
@@ -39,13 +39,12 @@ fn batches(
     let (rows, bytes) =
         (chosen().map(|group| group.num_rows() as usize).sum::<usize>(), chosen().map(size).sum::<usize>());
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
-    let reader =
-        builder.with_row_groups(groups).with_batch_size((rows.saturating_mul(1 << 20) / bytes.max(1)).max(1)).build();
-    Ok(Box::new(reader.map_err(|error| position.damaged(error))?))
+    let builder = builder.with_row_groups(groups).with_batch_size((rows.saturating_mul(1 << 20) / bytes.max(1)).max(1));
+    Ok(Box::new(position.read(|| builder.build())?))
 }
 
 fn read_metadata(file: &impl ChunkReader, position: &Position) -> Result<ArrowReaderMetadata, Error> {
-    ArrowReaderMetadata::load(file, ArrowReaderOptions::new()).map_err(|error| position.damaged(error))
+    position.read(|| ArrowReaderMetadata::load(file, ArrowReaderOptions::new()))
 }
 
 /// A file that came through a pipe.
@@ -87,10 +86,10 @@ impl Group {
     }
 
     pub fn decode(self) -> Result<Decoded, Error> {
-        let (batches, mut position) = self.open()?;
+        let (mut batches, mut position) = self.open()?;
         let mut decoded = Decoded::new(&position.file);
-        for batch in batches {
-            position.decode(&batch.map_err(|error| position.damaged(error))?, &mut decoded)?;
+        while let Some(batch) = position.read(|| batches.next().transpose())? {
+            position.decode(&batch, &mut decoded)?;
         }
         Ok(decoded)
     }
@@ -108,7 +107,8 @@ struct Files {
 
 /// `trees` are the settings of a converted folder.
 pub(super) fn open(paths: Vec<PathBuf>, trees: Option<TreeSettings>) -> Result<Source, Error> {
-    let fingerprint = files::fingerprint(paths.iter().map(PathBuf::as_path))?;
+    let fingerprint =
+        files::fingerprint(&paths.iter().map(|path| Member::of_file(path)).collect::<Result<Vec<_>, _>>()?);
     let (meter, mut groups) = (Meter::default(), 0);
     // The footers are read again when their turn comes, so that memory does not grow with the number of files.
     for path in &paths {

@@ -84,7 +84,8 @@ impl Column {
                 let real = |at| if leaves.is_null(at) { f64::NAN } else { leaves.value(at) as f64 };
                 Values::Real(rows.map(|row| row.map(real)).collect())
             }
-            Leaves::Whole(leaves) => Values::Whole(rows.map(|row| leaves.values()[row].iter().copied()).collect()),
+            Leaves::Whole(leaves) => Values::Whole(copy_rows(leaves.values(), rows)),
+            Leaves::Real(leaves) if !has_null(leaves) => Values::Real(copy_rows(leaves.values(), rows)),
             Leaves::Real(leaves) => {
                 let real = |at| if leaves.is_null(at) { f64::NAN } else { leaves.value(at) };
                 Values::Real(rows.map(|row| row.map(real)).collect::<Rows<_>>())
@@ -106,6 +107,13 @@ impl Column {
             Leaves::Text(leaves) => leaves.is_valid(graph).then(|| Scalar::Name(leaves.value(graph).to_owned())),
         })
     }
+}
+
+/// Rows that follow one another in `values`.
+fn copy_rows<T: Copy>(values: &[T], rows: impl Iterator<Item = Range<usize>> + Clone) -> Rows<T> {
+    let start = rows.clone().next().map_or(0, |first| first.start);
+    let ends: Vec<_> = rows.map(|row| (row.end - start) as u32).collect();
+    Rows::from_ends(values[start..][..ends.last().map_or(0, |&end| end as usize)].to_vec(), ends)
 }
 
 /// The columns of a batch that describe graphs.

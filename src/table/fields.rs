@@ -2,6 +2,9 @@
 
 use crate::graph::{EdgeList, Graph, GraphError, GraphParts, Labels, MAX_NODES, Record, Rows};
 
+/// How many nodes a graph may have, beyond four an edge, without saying so.
+const MAX_IMPLIED: usize = 10_000;
+
 /// A list with one entry for each node or edge, typed by how the source spelled it.
 #[derive(Clone, Debug)]
 pub(crate) enum Values {
@@ -85,6 +88,10 @@ impl Scalar {
         }
     }
 
+    fn class(self, field: &str) -> Result<Option<String>, String> {
+        Ok(Some(self.name(field)?.trim().to_owned()).filter(|class| !class.is_empty() && class != "NaN"))
+    }
+
     fn reals(self, field: &str) -> Result<Vec<f64>, String> {
         match self {
             Self::Name(name) => Ok(vec![name.parse().map_err(|_| format!("`{field}` holds text, not numbers"))?]),
@@ -118,11 +125,13 @@ pub(crate) struct Fields {
     pub id: Option<String>,
     pub edges: EdgeFields,
     extra: EdgeFields,
-    num_nodes: Option<usize>,
+    pub num_nodes: Option<usize>,
     node_labels: Option<Labels>,
     node_attributes: Option<Rows<f64>>,
-    node_names: Option<Vec<String>>,
+    pub node_names: Option<Vec<String>>,
     class: Option<String>,
+    /// The class, unless another field gives one.
+    label: Option<String>,
     targets: Option<Vec<f64>>,
 }
 
@@ -137,9 +146,24 @@ pub(crate) fn node_number(value: i64) -> Result<u32, String> {
     }
 }
 
+fn real_node(value: f64) -> Result<u32, String> {
+    if value.fract() == 0.0 { node_number(value as i64) } else { Err(format!("node {value} is not a whole number")) }
+}
+
+/// The number of nodes that `pairs` imply. Far more than they link means that the numbers are names.
+fn implied_nodes(pairs: &[[u32; 2]]) -> Result<usize, String> {
+    match pairs.as_flattened().iter().max().map_or(0, |&last| last as usize + 1) {
+        nodes if nodes > MAX_IMPLIED + 4 * pairs.len() => Err(format!(
+            "node {} implies that most nodes have no edge: give `num_nodes` if so, or list `nodes` if the numbers are names",
+            nodes - 1
+        )),
+        nodes => Ok(nodes),
+    }
+}
+
 impl Fields {
     /// The names that [`set_scalar`](Self::set_scalar) takes.
-    pub const SCALARS: &[&str] = &["id", "num_nodes", "class", "y", "targets"];
+    pub const SCALARS: &[&str] = &["id", "num_nodes", "class", "label", "y", "targets"];
 
     /// The names that [`set_list`](Self::set_list) takes.
     pub const LISTS: &[&str] = &[
@@ -176,8 +200,9 @@ impl Fields {
                 let text = value.name(name)?;
                 self.num_nodes = Some(text.parse().map_err(|_| format!("`num_nodes` is {text}, which is no count"))?);
             }
-            "class" => self.class = Some(value.name(name)?).filter(|class| !class.is_empty() && class != "NaN"),
-            "y" if value.is_name() => drop(self.class.get_or_insert(value.name(name)?)),
+            "class" => self.class = value.class(name)?,
+            "label" => self.label = value.class(name)?,
+            "y" if value.is_name() => self.class = self.class.take().or(value.class(name)?),
             _ => self.targets = Some(value.reals(name)?),
         }
         Ok(())
@@ -189,7 +214,10 @@ impl Fields {
             None => (&mut self.edges, name),
         };
         match field {
-            "edges" => edges.set_rows(values.reals(name)?)?,
+            "edges" => match values {
+                Values::Whole(rows) => edges.set_rows(&rows, node_number, |weight| weight as f64)?,
+                other => edges.set_rows(&other.reals(name)?, real_node, |weight| weight)?,
+            },
             "edge_index" => edges.set_index(values)?,
             "edge_weights" | "edge_weight" | "weights" => edges.weights = Some(values.reals(name)?.values().to_vec()),
             "edge_labels" | "edge_label_texts" => edges.labels = Some(values.labels(name)?),
@@ -212,10 +240,14 @@ impl Fields {
         Ok(())
     }
 
+    pub fn describes_nodes(&self) -> bool {
+        self.node_labels.is_some() || self.node_attributes.is_some()
+    }
+
     /// The graph at `index` of its source, and the number of edges that were listed for it.
     pub fn into_record(self, index: u64) -> Result<(Record, usize), String> {
         let EdgeFields { pairs, weights, labels, attributes } = self.edges;
-        let pairs = pairs.ok_or("there is no `edges` or `edge_index`")?;
+        let pairs = pairs.ok_or("there is no `edges` or `edge_index`: each line or row is one whole graph")?;
         let mut edges = EdgeList { pairs, weights, labels, attributes };
         if let EdgeFields { pairs: Some(pairs), weights, labels, attributes } = self.extra {
             edges.append(EdgeList { pairs, weights, labels, attributes });
@@ -224,7 +256,7 @@ impl Fields {
             .or(self.node_labels.as_ref().map(Labels::len))
             .or(self.node_attributes.as_ref().map(Rows::len))
             .or(self.node_names.as_ref().map(Vec::len))
-            .unwrap_or_else(|| edges.pairs.as_flattened().iter().max().map_or(0, |&last| last as usize + 1));
+            .map_or_else(|| implied_nodes(&edges.pairs), Ok)?;
         if let Some(found) = self.node_names.as_ref().map(Vec::len).filter(|&found| found != num_nodes) {
             return Err(GraphError::Count { what: "node names", found, of: "nodes", expected: num_nodes }.to_string());
         }
@@ -236,12 +268,14 @@ impl Fields {
             None => error.to_string(),
         })?;
         let id = self.id.unwrap_or_else(|| (index + 1).to_string());
-        Ok((Record { id, index, class: self.class, graph, node_names: self.node_names, targets: self.targets }, listed))
+        let class = self.class.or(self.label);
+        Ok((Record { id, index, class, graph, node_names: self.node_names, targets: self.targets }, listed))
     }
 }
 
 impl EdgeFields {
     /// Adds the edge `[u, v]` or `[u, v, weight]`.
+    #[inline]
     pub fn push(&mut self, pair: [u32; 2], weight: Option<f64>) {
         let pairs = self.pairs.get_or_insert_default();
         pairs.push(pair);
@@ -261,16 +295,17 @@ impl EdgeFields {
         self.weights = listed.weights.or(self.weights.take());
     }
 
-    fn set_rows(&mut self, rows: Rows<f64>) -> Result<(), String> {
-        let node = |value: f64| match value.fract() == 0.0 {
-            true => node_number(value as i64),
-            false => Err(format!("node {value} is not a whole number")),
-        };
-        let mut listed = Self::default();
+    fn set_rows<T: Copy>(
+        &mut self,
+        rows: &Rows<T>,
+        node: impl Fn(T) -> Result<u32, String>,
+        real: impl Fn(T) -> f64,
+    ) -> Result<(), String> {
+        let mut listed = Self { pairs: Some(Vec::with_capacity(rows.len())), ..Self::default() };
         for row in rows.iter() {
             match *row {
                 [a, b] => listed.push([node(a)?, node(b)?], None),
-                [a, b, weight] => listed.push([node(a)?, node(b)?], Some(weight)),
+                [a, b, weight] => listed.push([node(a)?, node(b)?], Some(real(weight))),
                 _ => return Err(format!("an edge is [u, v] or [u, v, weight], not {} numbers", row.len())),
             }
         }

@@ -12,6 +12,7 @@ use crate::train::{Protocol, Report, Split};
 use crate::view::report_page;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree evaluate data/molecules.jsonl --model wl-et --folds 5")]
 pub struct EvaluateArgs {
     /// Published splits: a JSON file, a DGCNN 10fold_idx folder or an OGB split folder [default: stratified folds]
     #[arg(long, value_name = "PATH")]

@@ -9,6 +9,7 @@ use crate::cli::{Usage, note};
 use crate::model::{Manifest, check_destination, describe};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree train data/molecules.jsonl -o model")]
 pub struct TrainArgs {
     /// The model folder to write
     #[arg(short, long, value_name = "MODEL")]

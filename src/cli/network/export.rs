@@ -17,6 +17,7 @@ use crate::tree::{MAX_HEIGHT, TreeSettings};
 const TRAINING_FILE: &str = "training.onnx";
 
 #[derive(clap::Args)]
+#[command(after_help = "Example: entrotree export --model etl --height 3 -o graphs")]
 pub struct ExportArgs {
     /// A trained model's folder [default: an untrained network of the shape that the options give]
     #[arg(value_name = "MODEL")]

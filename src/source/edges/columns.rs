@@ -9,6 +9,9 @@ use crate::table::Summary;
 /// The rows that decide.
 const SAMPLE: usize = 100;
 
+/// The most rows that may stand above a header.
+pub(super) const TITLE_ROWS: usize = 5;
+
 const SOURCES: [&str; 12] =
     ["source", "src", "from", "node1", "nodea", "id1", "head", "start", "citing", "fromnode", "sourcenode", "u"];
 const TARGETS: [&str; 14] = [
@@ -47,6 +50,8 @@ pub(super) struct Columns {
     pub roles: Vec<Role>,
     /// The line of the first edge.
     pub first_line: u64,
+    /// The line of the header, unless that is a comment.
+    pub header_line: Option<u64>,
     /// Whether the first edge could as well be a header in words unknown here.
     pub may_be_header: bool,
     /// The column that says when an edge was seen. A whole graph keeps it as an attribute or a label.
@@ -54,7 +59,18 @@ pub(super) struct Columns {
 }
 
 pub(super) fn is_comment(row: &[u8]) -> bool {
-    matches!(row, [b'#' | b'%', ..] | [b'/', b'/', b' ', ..])
+    match row {
+        // Two hashtags are an edge.
+        _ if is_hashtag(row) => {
+            !row.split(|byte| b"\t;,| ".contains(byte)).filter(|field| !field.is_empty()).nth(1).is_some_and(is_hashtag)
+        }
+        [b'#' | b'%', ..] | [b'/', b'/', b' ', ..] => true,
+        _ => false,
+    }
+}
+
+pub(super) fn is_hashtag(text: &[u8]) -> bool {
+    matches!(text, [b'#', first, ..] if first.is_ascii_alphabetic() || !first.is_ascii())
 }
 
 /// Each line's number and text, without blank lines. Tabs stay, since one may end an empty field.
@@ -71,7 +87,7 @@ fn word(name: &[u8]) -> String {
     word.strip_suffix("id").filter(|stem| !stem.is_empty()).unwrap_or(&word).to_owned()
 }
 
-fn find(names: &[Vec<u8>], words: &[&str]) -> Option<usize> {
+pub(super) fn find(names: &[Vec<u8>], words: &[&str]) -> Option<usize> {
     names.iter().position(|name| words.contains(&word(name).as_str()))
 }
 
@@ -79,7 +95,7 @@ fn named_ends(names: &[Vec<u8>]) -> Option<[usize; 2]> {
     Some([find(names, &SOURCES)?, find(names, &TARGETS)?])
 }
 
-fn is_number(field: &[u8]) -> bool {
+pub(super) fn is_number(field: &[u8]) -> bool {
     numbers::real(field).is_ok()
 }
 
@@ -112,7 +128,10 @@ impl Columns {
         let (mut comment, mut sample) = (None, Vec::<Row>::new());
         for (line, row) in rows(block) {
             if !is_comment(row.trim_ascii()) {
-                sample.extend(Some((line, split(row))).filter(|(_, fields)| !fields.is_empty()));
+                let fields = split(row);
+                let repeats_header =
+                    sample.first().is_some_and(|(_, first)| *first == fields && named_ends(first).is_some());
+                sample.extend((!fields.is_empty() && !repeats_header).then_some((line, fields)));
             } else if sample.is_empty() {
                 comment = Some(split(row.trim_ascii()[1..].trim_ascii()));
             }
@@ -131,15 +150,17 @@ impl Columns {
         };
         let header = match options.header {
             Some(header) => (header && !sample.is_empty()).then_some(0),
-            None => (0..sample.len().min(6)).find(under_title).or_else(|| {
+            None => (0..sample.len().min(TITLE_ROWS + 1)).find(under_title).or_else(|| {
                 sample.split_first().filter(|(first, rest)| first.1.len() > 1 && is_header(&first.1, rest)).map(|_| 0)
             }),
         };
+        let header_line = header.map(|at| sample[at].0);
         let edges = &sample[header.map_or(0, |at| at + 1)..];
         let Some((first_line, first)) = edges.first() else {
             return Ok(Self {
                 roles: vec![Role::Source, Role::Target],
                 first_line: u64::MAX,
+                header_line,
                 may_be_header: false,
                 time: None,
             });
@@ -158,7 +179,7 @@ impl Columns {
             _ => names.and_then(|names| find(&names, &TIMES)),
         };
         let time = time.filter(|&column| matches!(roles[column], Role::Attribute | Role::Label));
-        Ok(Self { roles, first_line: *first_line, may_be_header, time })
+        Ok(Self { roles, first_line: *first_line, header_line, may_be_header, time })
     }
 }
 

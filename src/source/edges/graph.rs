@@ -1,64 +1,22 @@
-//! Reads one edge list, numbering its nodes in order of first appearance.
+//! Reads one edge list.
 
-use rustc_hash::FxHashMap;
-
-use super::columns::{Columns, Role, ambiguous, is_comment, rows};
+use super::columns::{Columns, Role, ambiguous, is_comment, is_hashtag, is_number, rows};
+use super::names::Names;
 use super::split::Splitter;
-use crate::graph::{EdgeList, Graph, GraphError, GraphParts, Labels, MAX_NODES, Rows};
+use crate::graph::{EdgeList, Graph, GraphParts, Labels, Record, Rows};
 use crate::source::error::quote;
 use crate::source::lines::Block;
 use crate::source::numbers::{self, digits, line_at, line_end};
 use crate::source::{Error, ReadOptions};
 use crate::table::Summary;
 
-/// Gives each name a node.
-struct Names {
-    names: Vec<String>,
-    /// For names that are small numbers, one more than the node, or 0. Hashing them would take most of the time.
-    by_number: Vec<u32>,
-    by_text: FxHashMap<Box<[u8]>, u32>,
-}
-
-impl Names {
-    #[inline]
-    fn of_number(&mut self, number: u32, name: &[u8]) -> Result<u32, String> {
-        match self.by_number.get(number as usize) {
-            _ if name.len() > 1 && name[0] == b'0' => self.of_text(name),
-            None => self.of_text(name),
-            Some(0) => self.add(name).inspect(|node| self.by_number[number as usize] = node + 1),
-            Some(next) => Ok(next - 1),
-        }
-    }
-
-    fn of_text(&mut self, name: &[u8]) -> Result<u32, String> {
-        match self.by_text.get(name) {
-            Some(&node) => Ok(node),
-            None => self.add(name).inspect(|&node| _ = self.by_text.insert(name.into(), node)),
-        }
-    }
-
-    fn node(&mut self, name: &[u8]) -> Result<u32, String> {
-        if name.len() <= 8 && !name.is_empty() && name.iter().all(u8::is_ascii_digit) {
-            self.of_number(name.iter().fold(0, |number, digit| 10 * number + u32::from(digit - b'0')), name)
-        } else {
-            self.of_text(name)
-        }
-    }
-
-    #[cold]
-    fn add(&mut self, name: &[u8]) -> Result<u32, String> {
-        if name.is_empty() || self.names.len() == MAX_NODES {
-            let too_many = GraphError::TooManyNodes(MAX_NODES + 1).to_string();
-            return Err(if name.is_empty() { "a node has no name".to_owned() } else { too_many });
-        }
-        self.names.push(text(name)?.to_owned());
-        Ok(self.names.len() as u32 - 1)
-    }
-}
-
 pub(super) fn text(field: &[u8]) -> Result<&str, String> {
-    let is_text = |text: &&str| !text.bytes().any(|byte| byte < b' ' && byte != b'\t');
-    str::from_utf8(field).ok().filter(is_text).ok_or_else(|| format!("{} is not UTF-8 text", quote(field)))
+    match str::from_utf8(field) {
+        Ok(_) if field.iter().any(|&byte| byte < b' ' && byte != b'\t') => {
+            Err(format!("{} holds a control character", quote(field)))
+        }
+        text => text.map_err(|_| format!("{} is not UTF-8 text: save the file as UTF-8", quote(field))),
+    }
 }
 
 struct Edges<'a> {
@@ -148,28 +106,69 @@ fn weight_in(dictionary: &[u8]) -> Option<&[u8]> {
     value.map(<[u8]>::trim_ascii)
 }
 
-/// The graph, its nodes' names and the number of edges listed.
-pub(super) fn read(
+/// Refuses a `#word` row that has the columns of an edge, since skipping it could lose one. One such row may head the file.
+fn check_comments(block: &Block, splitter: &mut Splitter, columns: &Columns) -> Result<(), Error> {
+    if columns.first_line == u64::MAX {
+        *splitter = Splitter::fitting(block.rows().map(|(_, row)| row));
+    }
+    let mut shape = |row: &[u8]| {
+        let fields = splitter.split(row);
+        (fields.len(), fields.get(1).is_some_and(|second| is_number(second)))
+    };
+    let first_edge = rows(block).find(|&(line, _)| line == columns.first_line).map(|(_, row)| shape(row));
+    let mut unclear = rows(block).filter(|&(line, row)| {
+        let is_below_header = columns.header_line.is_none_or(|header| line > header);
+        is_below_header
+            && is_hashtag(row)
+            && is_comment(row)
+            && first_edge.map_or(shape(row).0 == 2, |edge| edge == shape(row))
+    });
+    let is_heading = |&(line, _): &(u64, _)| line < columns.first_line && columns.header_line.is_none();
+    match unclear.next().and_then(|first| if is_heading(&first) { unclear.next() } else { Some(first) }) {
+        Some((line, row)) => {
+            let fix = "put a space after the # of a comment, or quotes around a node's name";
+            Err(block.invalid(line, format!("{} may be a comment or an edge: {fix}", quote(row))))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Whether the first of `pairs` is rather the numbers of nodes and edges, as many programs write them first.
+fn is_count_row(pairs: &[[u32; 2]], names: &[String]) -> bool {
+    let counts = pairs.first().map(|ends| ends.map(|node| names[node as usize].parse::<usize>().ok()));
+    let Some([Some(nodes), Some(edges)]) = counts else { return false };
+    let mut others = pairs[1..].as_flattened().iter().map(|&node| names[node as usize].parse::<usize>());
+    edges == pairs.len() - 1
+        && edges > 4
+        && others
+            .try_fold(0, |last, node| Some(node.ok()?.max(last)))
+            .is_some_and(|last| last == nodes || last + 1 == nodes)
+}
+
+/// The graph with the id, index and class that are `known`, and the number of edges listed.
+pub(in crate::source) fn read_graph(
     block: &Block,
+    known: &Record,
     options: ReadOptions,
     summary: &mut Summary,
-) -> Result<(Graph, Vec<String>, usize), Error> {
+) -> Result<(Record, usize), Error> {
     let text = block.text.as_slice();
-    if let Some((line, row)) = block.rows().next() {
-        if row.starts_with(b"%%MatrixMarket") {
-            return Err(
-                block.invalid(line, "this is a Matrix Market file, whose first row is no edge: remove both lines")
-            );
-        } else if row.contains(&b'\r') {
-            return Err(block.invalid(line, "lines end in a carriage return alone: save the file with LF or CRLF"));
-        }
+    if text.starts_with(b"%%MatrixMarket") {
+        return Err(block.invalid(1, "this is a Matrix Market file, whose first row is no edge: remove both lines"));
     }
     let mut splitter = Splitter::fitting(block.rows().map(|(_, row)| row).filter(|row| !is_comment(row)));
-    let Columns { roles, first_line, may_be_header, .. } = Columns::find(block, &mut splitter, options, summary)?;
+    let columns = Columns::find(block, &mut splitter, options, summary)?;
+    if memchr::memchr(b'#', text).is_some() {
+        check_comments(block, &mut splitter, &columns)?;
+    }
+    let Columns { roles, first_line, header_line, may_be_header, .. } = columns;
+    // Files that were joined repeat their header.
+    let header = header_line.and_then(|header| rows(block).find(|&(line, _)| line == header)).map(|(_, row)| row);
+    let is_skipped = |line, row: &[u8]| line < first_line || is_comment(row.trim_ascii()) || Some(row) == header;
     let mut edges = Edges {
         roles: &roles,
         separator: splitter.separator,
-        names: Names { names: Vec::new(), by_number: vec![0; text.len().min(1 << 26)], by_text: FxHashMap::default() },
+        names: Names::new(text.len()),
         pairs: Vec::with_capacity(text.len() / 10),
         weights: Vec::new(),
         weighted: roles.contains(&Role::Weight),
@@ -187,8 +186,7 @@ pub(super) fn read(
             at = next;
         } else {
             let row = line_at(text, at);
-            let fields =
-                if line < first_line || is_comment(row.trim_ascii()) { Vec::new() } else { splitter.split(row) };
+            let fields = if is_skipped(line, row) { Vec::new() } else { splitter.split(row) };
             if !fields.is_empty() {
                 edges.read_fields(&fields).map_err(|cause| block.invalid(line, cause))?;
             }
@@ -197,11 +195,23 @@ pub(super) fn read(
         line += 1;
     }
 
+    let mut line_of = |edge: Option<usize>| {
+        let mut edges = rows(block).filter(|&(line, row)| !is_skipped(line, row) && !splitter.split(row).is_empty());
+        edges.nth(edge.unwrap_or(0)).map_or(first_line, |(line, _)| line)
+    };
+    if let Some(node) = edges.names.missing() {
+        let cause = format!("a node is missing: {:?} stands among numbers", edges.names.names[node as usize]);
+        return Err(block.invalid(line_of(edges.pairs.iter().position(|pair| pair.contains(&node))), cause));
+    }
     let Edges { names: Names { names, .. }, pairs, weights, weighted, labels, attributes, .. } = edges;
     let listed = pairs.len();
     if may_be_header && listed > 8 && pairs[1..].as_flattened().iter().all(|&node| node > 1) {
         let cause =
             "this row may be a header or an edge, since its names never recur: pass --header true or --header false";
+        return Err(block.invalid(first_line, cause));
+    }
+    if options.header.is_none() && header.is_none() && is_count_row(&pairs, &names) {
+        let cause = "this row may be an edge or the numbers of nodes and edges: pass --header true to skip it, or --header false";
         return Err(block.invalid(first_line, cause));
     }
     let edges = EdgeList {
@@ -210,13 +220,7 @@ pub(super) fn read(
         labels: roles.contains(&Role::Label).then_some(Labels::Text(labels)),
         attributes: roles.contains(&Role::Attribute).then_some(attributes),
     };
-    let graph =
-        Graph::try_new(GraphParts { num_nodes: names.len(), edges, ..GraphParts::default() }).map_err(|error| {
-            let is_edge = |&(line, row): &(u64, &[u8])| {
-                line >= first_line && !is_comment(row.trim_ascii()) && !splitter.split(row).is_empty()
-            };
-            let line = rows(block).filter(is_edge).nth(error.edge().unwrap_or(0)).map_or(first_line, |(line, _)| line);
-            block.invalid(line, error)
-        })?;
-    Ok((graph, names, listed))
+    let graph = Graph::try_new(GraphParts { num_nodes: names.len(), edges, ..GraphParts::default() });
+    let graph = graph.map_err(|error| block.invalid(line_of(error.edge()), error))?;
+    Ok((Record { graph, node_names: Some(names), ..known.clone() }, listed))
 }

@@ -7,11 +7,41 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+use super::edges::List;
+use super::names::Names;
 use crate::graph::Rows;
-use crate::table::{EdgeFields, Fields, Scalar, Values, node_number};
+use crate::table::{Fields, Scalar, Summary, Values};
+
+/// The names that mean nothing here.
+#[derive(Default)]
+pub(super) struct Ignored(pub BTreeSet<String>);
+
+impl Ignored {
+    pub fn add(&mut self, name: &str) {
+        // NetworkX always writes these, and they change no edge.
+        let is_expected = Fields::DERIVED.contains(&name) || ["directed", "multigraph", "key"].contains(&name);
+        if !is_expected && !self.0.contains(name) {
+            self.0.insert(name.to_owned());
+        }
+    }
+
+    pub fn note(self, summary: &mut Summary) {
+        self.0.iter().for_each(|name| summary.note(format!("ignored the field {name:?}")));
+    }
+}
+
+/// An object's next key, in lower case.
+pub(super) fn next_name<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Cow<'de, str>>, A::Error> {
+    #[derive(Deserialize)]
+    struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+    let lower =
+        |Key(key)| if key.bytes().any(|byte| byte.is_ascii_uppercase()) { key.to_lowercase().into() } else { key };
+    Ok(map.next_key()?.map(lower))
+}
 
 /// Lets a visitor be the seed of a value of any JSON type.
-struct Any<V>(V);
+pub(super) struct Any<V>(pub V);
 
 impl<'de, V: Visitor<'de>> DeserializeSeed<'de> for Any<V> {
     type Value = V::Value;
@@ -24,8 +54,8 @@ impl<'de, V: Visitor<'de>> DeserializeSeed<'de> for Any<V> {
 /// One line.
 pub(super) struct Line<'a> {
     pub fields: &'a mut Fields,
-    /// The names that mean nothing here.
-    pub ignored: &'a mut BTreeSet<String>,
+    pub names: &'a mut Names,
+    pub ignored: &'a mut Ignored,
 }
 
 impl<'de> DeserializeSeed<'de> for Line<'_> {
@@ -44,97 +74,33 @@ impl<'de> Visitor<'de> for Line<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        #[derive(Deserialize)]
-        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-        while let Some(Key(key)) = map.next_key()? {
-            let name = if key.bytes().any(|byte| byte.is_ascii_uppercase()) { key.to_lowercase().into() } else { key };
-            if name == "edges" {
-                self.fields.edges.set(map.next_value_seed(Any(Edges))?);
+        let Self { fields, names, ignored } = self;
+        while let Some(name) = next_name(&mut map)? {
+            if matches!(&*name, "edges" | "links" | "nodes") {
+                map.next_value_seed(Any(List { of_edges: name != "nodes", fields, names, ignored }))?;
+            } else if name == "graph" {
+                match map.next_value()? {
+                    inner @ serde_json::Value::Object(_) => {
+                        Line { fields, names, ignored }.deserialize(inner).map_err(A::Error::custom)?
+                    }
+                    _ => ignored.add(&name),
+                }
             } else if Fields::SCALARS.contains(&&*name) {
                 if let Some(value) = map.next_value_seed(Any(Value))? {
-                    self.fields.set_scalar(&name, value).map_err(A::Error::custom)?;
+                    fields.set_scalar(&name, value).map_err(A::Error::custom)?;
                 }
             } else if Fields::LISTS.contains(&&*name) {
                 match map.next_value_seed(Any(Value))? {
-                    Some(Scalar::List(values)) => self.fields.set_list(&name, values).map_err(A::Error::custom)?,
+                    Some(Scalar::List(values)) => fields.set_list(&name, values).map_err(A::Error::custom)?,
                     Some(_) => return Err(A::Error::custom(format!("`{name}` is not a list"))),
                     None => {}
                 }
             } else {
                 map.next_value::<IgnoredAny>()?;
-                if !Fields::DERIVED.contains(&&*name) && !self.ignored.contains(&*name) {
-                    self.ignored.insert(name.into_owned());
-                }
+                ignored.add(&name);
             }
         }
         Ok(())
-    }
-}
-
-/// The list `edges`, which is most of a line and so has a parser of its own.
-struct Edges;
-
-impl<'de> Visitor<'de> for Edges {
-    type Value = EdgeFields;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a list of edges")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<EdgeFields, A::Error> {
-        let mut edges = EdgeFields::default();
-        edges.pairs = Some(Vec::with_capacity(64));
-        while let Some((pair, weight)) = list.next_element_seed(Any(Edge))? {
-            edges.push(pair, weight);
-        }
-        Ok(edges)
-    }
-}
-
-struct Edge;
-
-impl<'de> Visitor<'de> for Edge {
-    type Value = ([u32; 2], Option<f64>);
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an edge, as [u, v] or [u, v, weight]")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-        let shape = || A::Error::custom("an edge is [u, v] or [u, v, weight]");
-        let a = list.next_element_seed(Any(Node))?.ok_or_else(shape)?;
-        let b = list.next_element_seed(Any(Node))?.ok_or_else(shape)?;
-        let weight = list.next_element::<Option<f64>>()?.map(|weight| weight.unwrap_or(f64::NAN));
-        if weight.is_some() && list.next_element::<IgnoredAny>()?.is_some() {
-            return Err(shape());
-        }
-        Ok(([a, b], weight))
-    }
-}
-
-struct Node;
-
-impl Visitor<'_> for Node {
-    type Value = u32;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a node's number")
-    }
-
-    fn visit_u64<E: Error>(self, value: u64) -> Result<u32, E> {
-        self.visit_i64(value.try_into().unwrap_or(i64::MAX))
-    }
-
-    fn visit_i64<E: Error>(self, value: i64) -> Result<u32, E> {
-        node_number(value).map_err(E::custom)
-    }
-
-    fn visit_f64<E: Error>(self, value: f64) -> Result<u32, E> {
-        match value.fract() == 0.0 {
-            true => self.visit_i64(value as i64),
-            false => Err(E::custom(format!("node {value} is not a whole number"))),
-        }
     }
 }
 
@@ -173,15 +139,33 @@ impl<'de> Visitor<'de> for Value {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-        let mut values = Values::Whole(Rows::with_capacity(32));
-        while list.next_element_seed(Any(Entry { values: &mut values, in_row: false }))?.is_some() {
-            match &mut values {
-                Values::Whole(rows) => rows.end_row(),
-                Values::Real(rows) => rows.end_row(),
-                Values::Text(_) => {}
-            }
+        let mut column = Column::default();
+        while list.next_element_seed(&mut column)?.is_some() {}
+        Ok(Some(Scalar::List(column.0)))
+    }
+}
+
+/// A list in the making. As a seed, it takes one more entry.
+pub(super) struct Column(pub Values);
+
+impl Default for Column {
+    fn default() -> Self {
+        Self(Values::Whole(Rows::with_capacity(32)))
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Column {
+    type Value = ();
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(Entry { values: &mut self.0, in_row: false })?;
+        match &mut self.0 {
+            Values::Whole(rows) => rows.end_row(),
+            Values::Real(rows) => rows.end_row(),
+            Values::Text(_) => {}
         }
-        Ok(Some(Scalar::List(values)))
+        Ok(())
     }
 }
 

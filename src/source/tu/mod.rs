@@ -26,7 +26,10 @@ const OPTIONAL: [[&str; 2]; 3] = [
 
 pub(super) fn is_tu(members: &[Member]) -> bool {
     let endings = [INDICATOR, OPTIONAL[0][0], OPTIONAL[1][0]];
-    members.iter().any(|member| endings.iter().any(|ending| plain_name(&member.inner).ends_with(ending)))
+    members
+        .iter()
+        .map(|member| plain_name(&member.inner))
+        .any(|name| endings.iter().any(|ending| name.ends_with(ending)))
 }
 
 /// Whether `path` is the edge file of a TU data set, which would pass for the edge list of one graph.
@@ -136,7 +139,7 @@ pub(super) fn open(name: &str, members: &[Member], sorted: bool) -> Result<Sourc
     let mut open = |ending: &str| {
         let beside = |member: &&Member| member.inner.parent() == indicator.inner.parent();
         let found = members.iter().filter(beside).find(|member| plain_name(&member.inner) == format!("{set}{ending}"));
-        used.extend(found.map(|member| member.file.as_path()));
+        used.extend(found);
         found.map(|member| Lines::open(member, &meter)).transpose()
     };
     let missing = || Place::file(name).invalid("a TU data set needs a file NAME_A.txt");
@@ -149,7 +152,7 @@ pub(super) fn open(name: &str, members: &[Member], sorted: bool) -> Result<Sourc
     let of_nodes = described(OPTIONAL[1], "node", &owners)?;
     let of_edges = described(OPTIONAL[2], "row", &edges)?;
     let files = Files { edges, indicator: owners, of_graphs, of_nodes, of_edges };
-    let fingerprint = files::fingerprint(used)?;
+    let fingerprint = files::fingerprint(used);
     if sorted {
         let mut source = Source::new(sorted::Sorted::new(files), meter, Some(fingerprint));
         source.assumes_order = true;
@@ -159,6 +162,9 @@ pub(super) fn open(name: &str, members: &[Member], sorted: bool) -> Result<Sourc
         Ok(Source::new(Whole::read(files, meter.clone())?, meter, Some(!fingerprint)))
     }
 }
+
+/// After this many graphs that list each edge in both directions, a last one that does not has lost lines.
+const TWO_WAY_GRAPHS: usize = 10;
 
 /// The most graphs without nodes that may stand between two with nodes.
 const MAX_GAP: usize = 1_000_000;
@@ -204,6 +210,12 @@ impl Whole {
             return Err(files.edges.invalid(format!(
                 "the file looks truncated: it ends before the last {graphs} graphs get any edge. If they have none, add the \
                  self loop `{last}, {last}`"
+            )));
+        }
+        if let Some(graph) = tables.lacks_reverse_edges(TWO_WAY_GRAPHS) {
+            return Err(files.edges.invalid(format!(
+                "the file looks truncated: it lists each edge in both directions, except in its last graph, {graph}. If \
+                 nothing is lost, add the other directions"
             )));
         }
         meter.expect(graphs as u64);

@@ -5,7 +5,7 @@
 use memchr::memrchr;
 
 use super::tables::Tables;
-use super::{Edgeless, Files, MAX_GAP, read_owners};
+use super::{Edgeless, Files, MAX_GAP, TWO_WAY_GRAPHS, read_owners};
 use crate::source::chunk::Cutter;
 use crate::source::lines::lines;
 use crate::source::{Chunk, Error, numbers};
@@ -100,11 +100,17 @@ impl Cutter for Sorted {
         let length = self.find_edges(self.nodes_cut)?;
         let edges = self.files.edges.take(length);
         self.edgeless.count(&owners, last_node(&edges.text).saturating_sub(first_node));
+        let has_last_edge = !edges.text.is_empty() && !self.files.edges.has_rows()?;
         let graphs = first_graph..self.graphs_cut;
         let blocks = self.files.take(graphs.len(), owners.len(), edges)?;
         Ok(Some(Chunk::new(blocks.bytes() + 4 * owners.len(), move || {
             let count = graphs.len();
-            Tables::parse(blocks, graphs, first_node, &owners, false)?.decode(0..count)
+            let tables = Tables::parse(blocks, graphs, first_node, &owners, false)?;
+            // Only the whole set tells whether lines are lost. Earlier chunks may hold the graphs that show it.
+            if has_last_edge && tables.lacks_reverse_edges(if first_graph > 0 { 0 } else { TWO_WAY_GRAPHS }).is_some() {
+                return Err(Error::Unsorted);
+            }
+            tables.decode(0..count)
         })))
     }
 }

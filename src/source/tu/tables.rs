@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::graph::{EdgeList, Graph, GraphParts, Labels, Record, Rows};
 use crate::source::lines::Block;
 use crate::source::numbers::{self, read_pairs, read_reals, read_wholes};
@@ -145,6 +147,20 @@ impl Tables {
     /// The greatest node number in any edge of a whole data set.
     pub fn last_linked(&self) -> usize {
         self.last_linked
+    }
+
+    /// The number of the last graph with edges, if it alone lists some in one direction only, after at least `before` others.
+    pub fn lacks_reverse_edges(&self, before: usize) -> Option<usize> {
+        let one_way = |graph: usize| {
+            let pairs = self.edge_rows.of(graph).iter().map(|&row| self.edges.pairs[row as usize]);
+            let pairs: FxHashSet<_> = pairs.collect();
+            (pairs.iter().filter(|&&[a, b]| !pairs.contains(&[b, a])).count(), pairs.len())
+        };
+        let mut linked = (0..self.len()).rev().filter(|&graph| !self.edge_rows.of(graph).is_empty());
+        let (last, others) = (linked.next()?, linked.clone().count());
+        let (lacking, all) = (others >= before).then(|| one_way(last))?;
+        let is_odd = lacking > 0 && (others > 0 || lacking < all) && linked.all(|graph| one_way(graph).0 == 0);
+        is_odd.then_some(self.first_graph + last + 1)
     }
 
     pub fn decode(&self, graphs: Range<usize>) -> Result<Decoded, Error> {
