@@ -1,0 +1,213 @@
+//! Damaged copies of good files give graphs or an error, and never a panic, a hang or a burst of memory.
+//!
+//! The seed is fixed. `ENTROTREE_FUZZ_CASES` sets how many copies of each file are tried.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use entrotree::source::{Error, Input, Source};
+use entrotree::tree::{TreeBuilder, TreeSettings};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::sample;
+use crate::scratch::{Files, Scratch, gzip, zip};
+
+/// Each case is a few kilobytes. Graphs that rightly have many nodes are allowed for apart.
+const MEMORY_CAP: usize = 32 << 20;
+const TIME_CAP: Duration = Duration::from_secs(120);
+
+thread_local! {
+    static ALLOCATED: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Adds up what each thread asks for.
+struct Counting;
+
+// SAFETY: the system's allocator does all the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.set(ALLOCATED.get().saturating_add(layout.size()));
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.set(ALLOCATED.get().saturating_add(layout.size()));
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[rustfmt::skip]
+const WORDS: &[&str] = &[
+    "", "0", "1", "2", "-1", "00", "1.0", "1.5", "1e308", "5e-324", "1e999", "NaN", "null", "true", "9999", "50000001",
+    "99999999", "4294967295", "4294967296", "18446744073709551615", "-9223372036854775808", "\n", "\r", "\r\n", "\n\n", " ",
+    "\t", ",", ";", "|", "\"", "\"\"", "\"a\"", "#", "%", "{", "}", "{}", "[", "]", "[]", "[[]]", ":", "\\", "\0", "é",
+    "\u{feff}", "source", "target", "weight", "time", "nodes", "edges", "edge_index", "extra_edge_index", "x", "y",
+];
+
+fn mutate(bytes: &mut Vec<u8>, random: &mut ChaCha8Rng) {
+    let at = random.random_range(0..=bytes.len());
+    let around = |bytes: &[u8], inside: fn(&u8) -> bool| {
+        let before = bytes[..at].iter().rev().take_while(|byte| inside(byte)).count();
+        at - before..at + bytes[at..].iter().take_while(|byte| inside(byte)).count()
+    };
+    let line = around(bytes, |&byte| byte != b'\n');
+    let word = WORDS.choose(random).unwrap().as_bytes().to_vec();
+    // Binary formats are lost at once when bytes shift.
+    let kinds = if str::from_utf8(bytes).is_err() && random.random_bool(0.9) { 4..5 } else { 0..12 };
+    let (range, new) = match random.random_range(kinds) {
+        0 => (at..bytes.len(), Vec::new()),
+        1 => (line, word),
+        2 => (line.start..line.start, [&bytes[line], b"\n"].concat()),
+        3 => (at..bytes.len().min(at + random.random_range(1..9)), Vec::new()),
+        4 | 5 => (at..bytes.len().min(at + 1), vec![random.random()]),
+        6 | 7 => (at..at, word),
+        _ => (around(bytes, |&byte| byte.is_ascii_alphanumeric() || byte == b'_'), word),
+    };
+    bytes.splice(range, new);
+}
+
+/// Reads everything, builds the trees of the small graphs, and counts the nodes.
+fn drain(source: Result<Source, Error>, nodes: &mut usize, builder: &mut TreeBuilder) -> Result<(), Error> {
+    let mut source = source?;
+    while let Some(chunk) = source.next_chunk()? {
+        for record in chunk.decode()?.records {
+            *nodes += record.graph.num_nodes();
+            if record.graph.num_nodes() < 1000 {
+                let entropy = builder.build(&record.graph, TreeSettings::default()).entropy();
+                assert!(entropy.is_finite() && entropy >= 0.0, "the entropy is {entropy}");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether `path` was read to its end.
+fn read(path: &Path, builder: &mut TreeBuilder) -> bool {
+    let (input, mut nodes) = (Input::new(path), 0);
+    ALLOCATED.set(0);
+    let result = match drain(input.open(), &mut nodes, builder) {
+        Err(Error::Unsorted) => drain(input.open_unsorted(), &mut nodes, builder),
+        result => result,
+    };
+    assert!(!matches!(result, Err(Error::Unsorted)));
+    // Arrow's reader asks for the lengths that a file claims, but touches only what is there, and survives a refusal.
+    let is_arrow = path.extension().is_some_and(|extension| extension.as_encoded_bytes().starts_with(b"arrow"));
+    assert!(
+        is_arrow || ALLOCATED.get() < MEMORY_CAP + 64 * nodes,
+        "{} bytes for {nodes} nodes: {result:?}",
+        ALLOCATED.get()
+    );
+    result.is_ok()
+}
+
+/// Overwriting would make the file system flush the file.
+fn replace(path: &Path, bytes: &[u8]) {
+    std::fs::remove_file(path).and_then(|()| std::fs::write(path, bytes)).unwrap();
+}
+
+fn fuzz(files: Files, as_folder: bool) {
+    let cases = std::env::var("ENTROTREE_FUZZ_CASES").map_or(1000, |cases| cases.parse().unwrap());
+    let scratch = Scratch::new();
+    let folder = scratch.folder(&files);
+    let path = if as_folder { folder.clone() } else { folder.join(&files[0].0) };
+    let (sender, started) = mpsc::channel();
+    let reader = std::thread::spawn(move || {
+        let (mut random, mut builder) = (ChaCha8Rng::seed_from_u64(9), TreeBuilder::default());
+        assert!(read(&path, &mut builder), "the clean {} is refused", path.display());
+        for _ in 0..cases {
+            let (name, clean) = files.choose(&mut random).unwrap();
+            let mut bytes = clean.clone();
+            (0..random.random_range(1..5)).for_each(|_| mutate(&mut bytes, &mut random));
+            replace(&folder.join(name), &bytes);
+            sender.send((name.clone(), bytes)).unwrap();
+            read(&path, &mut builder);
+            if as_folder {
+                replace(&folder.join(name), clean);
+            }
+        }
+    });
+    let mut last = Default::default();
+    let hung = loop {
+        match started.recv_timeout(TIME_CAP) {
+            Ok(case) => last = case,
+            Err(error) => break error == mpsc::RecvTimeoutError::Timeout,
+        }
+    };
+    assert!(!hung && reader.join().is_ok(), "{}: b\"{}\"", last.0, last.1.escape_ascii());
+}
+
+fn fuzz_file(name: &str, content: impl Into<Vec<u8>>) {
+    fuzz(vec![(name.to_owned(), content.into())], false);
+}
+
+#[test]
+fn json() {
+    fuzz_file("g.jsonl", sample::pytorch_geometric(&sample::graphs(3)));
+    for line in [
+        r#"{"id":"a","num_nodes":3,"edges":[[0,1,2.5],[1,2,1],[2,2]],"node_labels":["C","N","C"],"class":1}"#,
+        r#"{"edges":[[0,1],[1,2]],"node_attributes":[[1,2],[3,null],[]],"edge_labels":[1,2],"node_names":[4,5,6]}"#,
+        r#"{"edge_index":[[0,1],[1,2]],"weights":[1,2],"extra_edge_index":[[0],[0]],"extra_edge_weights":[1],"y":[0.5]}"#,
+    ] {
+        fuzz_file("g.jsonl", line);
+    }
+    let graph = serde_json::json!({
+        "graph": {"id": 1}, "nodes": [{"id": "a", "label": 1, "x": [1]}, {"id": [0, 1], "label": 2, "x": [2]}, {"id": 7, "label": 2, "x": []}],
+        "links": [{"source": "a", "target": 7, "label": "x"}, ["a", [0, 1], {"weight": 2, "label": "y"}]],
+    });
+    fuzz_file("g.json", format!("[{graph:#}, {{\"edges\": [[\"a\", 2]]}}]"));
+    fuzz(vec![("g.json".into(), format!("{graph:#}").into())], true);
+}
+
+#[test]
+fn edge_lists() {
+    fuzz_file("g.txt", "# a comment\n0 1\n1 2\n2 0\n\n10 2\n3 1\n");
+    fuzz_file("g.csv", "A title\nsource,target,weight,kind,time\na,b,1,x,5\n\"b, c\",a,2.5,y,6\nc,d,3,z,7\n");
+    fuzz_file("g.csv", "from;to;weight\r\n1;2;1,5\r\n2;3;2\r\n3;1;4\r\n");
+    fuzz_file("g.edges", "a b {'weight': 2.0}\nb c {}\nc a {'weight': 1, 'x': 'y'}\n");
+    let lists = [("a.edges", "0 1\n1 2\n"), ("b.tsv", "x\ty\n"), ("classes.csv", "id,class\na,1\nb.tsv,2\n")];
+    fuzz(lists.map(|(name, text)| (name.to_owned(), text.into())).into(), true);
+}
+
+#[test]
+fn tu_ogb_and_dgcnn() {
+    let graphs = sample::graphs(4);
+    for interleaved in [false, true] {
+        let mut files = sample::tu(&graphs, interleaved);
+        files.push(("S_edge_attributes.txt".into(), files[0].1.clone()));
+        files.push(("S_graph_attributes.txt".into(), files[2].1.clone()));
+        fuzz(files, true);
+    }
+    fuzz(sample::ogb(&graphs), true);
+    fuzz_file("g.txt", sample::dgcnn(&graphs));
+    fuzz_file("g.txt", "1\n2 a\n0 1 1 0.5 1\n1 1 0 2 3\n");
+}
+
+#[test]
+fn gzip_and_zip() {
+    let graphs = sample::graphs(4);
+    fuzz_file("g.jsonl.gz", gzip(sample::jsonl(&graphs)));
+    fuzz_file("g.zip", zip("S/", &sample::tu(&graphs, false)));
+}
+
+#[test]
+fn parquet() {
+    fuzz_file("g.parquet", sample::parquet(&sample::graphs(4), 2));
+}
+
+#[test]
+fn arrow() {
+    fuzz_file("g.arrow", sample::arrow_file(&sample::graphs(4)));
+    fuzz_file("g.arrows", sample::arrow_stream(&sample::graphs(4)));
+}

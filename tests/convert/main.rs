@@ -1,0 +1,16 @@
+//! `convert`, `inspect` and `generate`, and every file format, through the real binary.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bad_input;
+mod commands;
+mod docs;
+mod download;
+mod fuzz;
+mod output;
+mod real_data;
+mod sample;
+mod saved;
+mod scratch;
+mod sources;
