@@ -95,7 +95,7 @@ def authors_seconds(authors: Any, source: Path) -> float:
 
     seconds = 0.0
     for row in pq.read_table(source, columns=["num_nodes", "edge_index"]).to_pylist():
-        matrix = np.zeros((row["num_nodes"],) * 2, dtype=np.int64)
+        matrix = np.zeros((row["num_nodes"],) * 2)
         matrix[tuple(row["edge_index"])] = 1
         matrix += matrix.T
         count, component = connected_components(matrix)
@@ -113,7 +113,7 @@ def speed_rows(work: Path, folder: Path | None, names: list[str]) -> Iterator[Ro
         sys.path.insert(0, str(folder / "lib"))
         authors = importlib.import_module("coding_tree")
         # The first call compiles.
-        authors.PartitionTree(np.ones((4, 4), dtype=np.int64) - np.eye(4, dtype=np.int64)).build_encoding_tree(3)
+        authors.PartitionTree(1 - np.eye(4)).build_encoding_tree(3)
     for name in names:
         path, step = SETS[name]
         whole = convert(dataset(path), work, repeats=3)
