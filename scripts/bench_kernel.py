@@ -1,9 +1,10 @@
-"""Time WL-ET beside GraKeL, TUDataset's C++ and scikit-learn: Gram matrices, nested evaluation, and large data.
+"""Time WL-ET beside GraKeL, TUDataset's C++ and scikit-learn: Gram matrices and nested evaluation. Time `auto` beside
+WL-ET, and both on large data.
 
-    python scripts/bench_kernel.py [--tudataset kernel_baselines.so] [--only gram|nested|large]
+    python scripts/bench_kernel.py [--tudataset kernel_baselines.so] [--only gram|nested|auto|large]
 
 The C++ peer is the `kernel_baselines` Python module of chrsmrrs/tudataset, built as its README says.
-Everything runs on one core, and times are wall-clock seconds.
+Everything but the training of `auto` runs on one core, and times are wall-clock seconds.
 """
 
 import argparse
@@ -118,7 +119,11 @@ def sklearn_nested(grams: list[np.ndarray], classes: np.ndarray, folds: list[dic
 def nested_rows(scratch: Path) -> Iterator[list[str]]:
     for name, heights in [("PROTEINS", [2, 3, 4, 5]), ("ENZYMES", [2, 3, 4, 5]), ("NCI1", [2, 3])]:
         splits = dataset(f"splits/{name}.json")
-        lists = {"--height": ",".join(map(str, heights)), "--kernel": ",".join(KERNELS), "-C": ",".join(map(str, COSTS))}
+        lists = {
+            "--height": ",".join(map(str, heights)),
+            "--kernel": ",".join(KERNELS),
+            "-C": ",".join(map(str, COSTS)),
+        }
         options = ["--model", "wl-et", "--json", "--workers", "1", *(word for pair in lists.items() for word in pair)]
         ours = entrotree("evaluate", dataset(f"tu/{name}.zip"), "--splits", splits, *options, repeats=2)
 
@@ -137,10 +142,29 @@ def nested_rows(scratch: Path) -> Iterator[list[str]]:
         ]
 
 
+def auto_rows(scratch: Path) -> Iterator[list[str]]:
+    """Streams are the training graphs, read again and again as JSON Lines."""
+    for name, copies in [("NCI1", 8), ("PROTEINS", 15), ("IMDB-BINARY", 20), ("DD", 2)]:
+        data, graphs = dataset(f"tu/{name}.zip"), read_graphs(name, scratch)
+        fields = ["num_nodes", "edge_index", "node_labels", "node_attributes"]
+        lines = [json.dumps({key: graph[key] for key in fields if graph[key] is not None}) + "\n" for graph in graphs]
+        (scratch / "stream.jsonl").write_text("".join(lines) * copies)
+        cells, rates = [], []
+        for model in ["auto", "wl-et"]:
+            training = entrotree("train", data, "-o", scratch / model, "--model", model, "--workers", 2, "--overwrite")
+            stream = ["classify", str(scratch / model), str(scratch / "stream.jsonl"), "--workers", "1"]
+            rates.append(len(lines) * copies / entrotree(*stream, repeats=2, keep_output=False).wall)
+            cells.append(f"{training.wall:.1f}")
+        folds = entrotree("evaluate", data, "--splits", dataset(f"splits/{name}.json"), "--workers", 2)
+        ratio = f"{rates[0] / rates[1]:.2f}, {verdict(2 * rates[0] >= rates[1])}"
+        yield [name, *cells, f"{folds.wall:.1f}", *(f"{rate:,.0f}" for rate in rates), ratio]
+
+
 def large_rows(scratch: Path) -> Iterator[list[str]]:
     """Generated data: NCI1's molecules, each with two atoms added at random."""
     molecules, chance = read_graphs("NCI1", scratch), random.Random(0)
-    for count, kernel in [(10_000, "minmax"), (20_000, "minmax"), (30_000, "linear"), (300_000, "linear")]:
+    linear = "--kernel linear --height 3"
+    for count, model in [(10_000, "--model auto"), (100_000, "--model auto"), (30_000, linear), (300_000, linear)]:
         with open(scratch / "large.jsonl", "w") as file:
             for graph in chance.choices(molecules, k=count):
                 nodes = graph["num_nodes"]
@@ -148,15 +172,15 @@ def large_rows(scratch: Path) -> Iterator[list[str]]:
                 edges += [(chance.randrange(nodes), nodes + extra) for extra in range(2)]
                 labels = graph["node_labels"] + [[chance.randrange(1, 5)] for _ in range(2)]
                 print(json.dumps({"edges": edges, "node_labels": labels, "class": graph["class"]}), file=file)
-        options = ["--model", "wl-et", "--height", "3", "--kernel", kernel, "--workers", "1", "--overwrite"]
+        options = [*model.split(), "--workers", "1", "--overwrite"]
         run = entrotree("train", scratch / "large.jsonl", "-o", scratch / "model", *options)
-        yield [f"{count:,}", kernel, f"{run.wall:.1f}", f"{run.peak_mib:.0f}"]
+        yield [f"{count:,}", f"`{model}`", f"{run.wall:.1f}", f"{run.peak_mib:.0f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tudataset", type=lambda path: Path(path).resolve(), help="the built C++ module")
-    parser.add_argument("--only", choices=["gram", "nested", "large"])
+    parser.add_argument("--only", choices=["gram", "nested", "auto", "large"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         scratch = Path(folder)
@@ -170,9 +194,15 @@ def main() -> None:
             title = "Nested ten-fold evaluation from the zip, beside the same grid on precomputed kernels"
             header = ["Data set", "Settings", "entrotree (s)", "scikit-learn (s)", "Speed-up", "Target"]
             print_table(title, header, nested_rows(scratch))
+        if arguments.only in (None, "auto"):
+            title = "auto beside WL-ET: training on two cores, and streaming on one"
+            header = ["Data set", "Train auto (s)", "Train WL-ET (s)", "Ten folds of auto (s)"]
+            print_table(
+                title, [*header, "auto (graphs/s)", "WL-ET (graphs/s)", "Ratio; target 0.5"], auto_rows(scratch)
+            )
         if arguments.only in (None, "large"):
             title = "Training on generated molecules, with the search for C"
-            print_table(title, ["Graphs", "Kernel", "Seconds", "Peak MiB"], large_rows(scratch))
+            print_table(title, ["Graphs", "Options", "Seconds", "Peak MiB"], large_rows(scratch))
 
 
 if __name__ == "__main__":
