@@ -132,8 +132,8 @@ fn labels_follow_their_documented_definition() {
 }
 
 #[test]
-fn counts_past_sixteen_bits_stay_exact() {
-    let row = |graph: u32| [40_000 + graph, 65_535, 30_000 - graph, 70_000 * (graph % 2) + 1, graph + 1];
+fn large_counts_stay_exact() {
+    let row = |graph: u32| [40_000 + graph, 65_535, 30_000 - graph, 70_000 * (graph % 2) + 1, graph + 1, 2 * graph + 1];
     let mut features = Features::default();
     for graph in 0..200 {
         features

@@ -19,9 +19,9 @@ fn predictions_and_metrics_equal_scikit_learns() {
     }
 }
 
-fn evaluate(data: &str, splits: &str) -> Value {
+fn evaluate(model: &str, data: &str, splits: &str) -> Value {
     let mut command = entrotree();
-    command.args(["evaluate", "--model", "wl-et", "--json"]).arg(dataset(data)).arg("--splits").arg(dataset(splits));
+    command.args(["evaluate", "--model", model, "--json"]).arg(dataset(data)).arg("--splits").arg(dataset(splits));
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
@@ -30,17 +30,24 @@ fn evaluate(data: &str, splits: &str) -> Value {
 #[test]
 #[ignore = "needs ENTROTREE_DATASETS"]
 fn nested_accuracy_holds() {
-    for (name, least) in [("NCI1", 0.80), ("PROTEINS", 0.73), ("IMDB-BINARY", 0.73)] {
-        let accuracy =
-            evaluate(&format!("tu/{name}.zip"), &format!("splits/{name}.json"))["accuracy"].as_f64().unwrap();
-        assert!(accuracy >= least, "{name}: {accuracy}");
+    for (model, name, least) in [
+        ("wl-et", "NCI1", 0.80),
+        ("wl-et", "PROTEINS", 0.73),
+        ("wl-et", "IMDB-BINARY", 0.73),
+        // The best published figures under a fair protocol.
+        ("auto", "PROTEINS", 0.758),
+        ("auto", "ENZYMES", 0.652),
+        ("auto", "IMDB-MULTI", 0.505),
+    ] {
+        let report = evaluate(model, &format!("tu/{name}.zip"), &format!("splits/{name}.json"));
+        assert!(report["accuracy"].as_f64().unwrap() >= least, "{model} on {name}: {}", report["accuracy"]);
     }
 }
 
 #[test]
 #[ignore = "needs ENTROTREE_DATASETS"]
 fn published_split_folders_fit_their_data() {
-    assert_eq!(evaluate("dgcnn/PTC.txt.gz", "dgcnn/PTC_10fold_idx")["test_graphs"], 340);
-    let bace = evaluate("ogb/ogbg_molbace", "ogb/ogbg_molbace/split/scaffold");
+    assert_eq!(evaluate("wl-et", "dgcnn/PTC.txt.gz", "dgcnn/PTC_10fold_idx")["test_graphs"], 340);
+    let bace = evaluate("wl-et", "ogb/ogbg_molbace", "ogb/ogbg_molbace/split/scaffold");
     assert_eq!((&bace["test_graphs"], &bace["folds"][0]["validation"]["graphs"]), (&152.into(), &151.into()));
 }

@@ -11,7 +11,7 @@ use super::{pair, pairs};
 const EVENNESS: f64 = 8.0;
 
 /// A classifier with a smaller share of the weight is not worth its time.
-const LEAST_SHARE: f64 = 0.08;
+const LEAST_SHARE: f64 = 0.125;
 
 /// The weights of some classifiers, and the calibration of their mean.
 #[derive(Clone, Debug, Serialize, Deserialize)]

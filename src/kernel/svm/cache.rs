@@ -24,7 +24,7 @@ pub(super) struct Cache<'a> {
 struct Slot {
     graph: usize,
     used: bool,
-    values: Box<[f32]>,
+    values: Vec<f32>,
 }
 
 impl<'a> Cache<'a> {
@@ -56,9 +56,14 @@ impl<'a> Cache<'a> {
         &self.slots[slot].values
     }
 
+    /// The row of `graph`, if it need not be computed.
+    pub fn kept(&self, graph: usize) -> Option<&[f32]> {
+        Some(&self.slots[self.slot_of[graph]? as usize].values)
+    }
+
     fn compute(&mut self, graph: usize) -> usize {
         let slot = if self.slots.len() < self.capacity {
-            self.slots.push(Slot { graph, used: false, values: vec![0.0; self.graphs.len()].into() });
+            self.slots.push(Slot { graph, used: false, values: Vec::with_capacity(self.graphs.len()) });
             self.slots.len() - 1
         } else {
             while std::mem::take(&mut self.slots[self.hand].used) {
@@ -72,9 +77,9 @@ impl<'a> Cache<'a> {
         simd::widest(
             #[inline(always)]
             || {
-                for (kept, &value) in self.slots[slot].values.iter_mut().zip(&self.scratch) {
-                    *kept = (if value < NEGLIGIBLE { 0.0 } else { value }) as f32;
-                }
+                let values = &mut self.slots[slot].values;
+                values.clear();
+                values.extend(self.scratch.iter().map(|&value| (if value < NEGLIGIBLE { 0.0 } else { value }) as f32));
             },
         );
         slot

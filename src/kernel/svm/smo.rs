@@ -6,6 +6,7 @@
 //! and it alone decides when to stop.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use super::cache::Cache;
 use super::dual::Dual;
@@ -14,14 +15,16 @@ use crate::kernel::simd;
 /// The greatest violation of the optimality conditions that is left: LIBSVM's and scikit-learn's default.
 const TOLERANCE: f64 = 1e-3;
 
-/// A power of two, so that a place in the working set fits in the low bits of a number.
 const WORKING_SET: usize = 512;
+
+/// A problem of up to this size is one working set. A power of two, so that a place fits in the low bits of a number.
+const WHOLE: usize = 1024;
 
 /// How many coefficients each round takes in.
 const NEWCOMERS: usize = WORKING_SET / 2;
 
 /// The working set is padded to a multiple of this, so that its loops have no remainder.
-const LANES: usize = 64;
+const LANES: usize = 32;
 
 /// The curvature between two graphs that the kernel cannot tell apart.
 const LEAST_CURVATURE: f32 = 1e-12;
@@ -45,6 +48,8 @@ pub(super) struct Smo {
     /// The kernel's values within the working set, of which only the `gathered` rows are filled.
     matrix: Vec<f32>,
     gathered: Vec<bool>,
+    /// The graphs of the two classes, if the working set is all of them.
+    whole: Option<[Range<usize>; 2]>,
 }
 
 impl Smo {
@@ -79,6 +84,12 @@ impl Smo {
     /// Takes in the coefficients that most want to rise and to fall, and fills up with the free ones taken in last.
     /// Without those, successive working sets would undo each other's steps (Serafini and Zanni 2005).
     fn choose(&mut self, dual: &Dual, bounds: &[[f64; 2]], round: u32) {
+        self.whole = (bounds.len() <= WHOLE).then(|| [0, 1].map(|class| dual.graphs[class].clone()));
+        if self.whole.is_some() {
+            self.places.clear();
+            self.places.extend(0..bounds.len() as u32);
+            return;
+        }
         self.rising.clear();
         self.falling.clear();
         let places = || (0..).zip(dual.coefficients.iter().zip(&dual.gradient).zip(bounds));
@@ -138,8 +149,9 @@ impl Smo {
     #[inline(always)]
     fn improve(&mut self, bounds: &[[f64; 2]], cache: &mut Cache, [highest, lowest]: [f64; 2], limit: usize) -> usize {
         let width = self.gradient.len();
-        // Solving further would be wasted, since the coefficients outside have yet to move.
-        let enough = (0.1 * (highest - lowest)).max(0.5 * TOLERANCE) as f32;
+        // Solving further would be wasted while coefficients outside have yet to move.
+        let share = if self.whole.is_some() { 0.0 } else { 0.1 };
+        let enough = (share * (highest - lowest)).max(0.5 * TOLERANCE) as f32;
         let mut floor = lowest as f32;
         let mut best = 0;
         for (at, (gradient, may_rise)) in self.gradient.iter().zip(&self.may_rise).enumerate() {
@@ -189,8 +201,13 @@ impl Smo {
     fn gather(&mut self, at: usize, cache: &mut Cache) {
         if !std::mem::replace(&mut self.gathered[at], true) {
             let row = cache.row(self.graphs[at] as usize);
-            for (value, &graph) in self.matrix[at * self.graphs.len()..].iter_mut().zip(&self.graphs) {
-                *value = row[graph as usize];
+            let values = &mut self.matrix[at * self.graphs.len()..];
+            match self.whole.clone() {
+                Some([first, second]) => {
+                    values[first.len()..][..second.len()].copy_from_slice(&row[second]);
+                    values[..first.len()].copy_from_slice(&row[first]);
+                }
+                None => values.iter_mut().zip(&self.graphs).for_each(|(value, &graph)| *value = row[graph as usize]),
             }
         }
     }
@@ -198,19 +215,39 @@ impl Smo {
     #[inline(always)]
     fn store(&self, dual: &mut Dual, cache: &mut Cache) {
         // Backwards, since the rows gathered last are the likeliest to be cached still.
-        for (at, &place) in self.places.iter().enumerate().rev() {
+        let change = |(at, &place): (usize, &u32)| {
             let value = self.coefficients[at];
-            let change = value - std::mem::replace(&mut dual.coefficients[place as usize], value);
-            if change != 0.0 {
-                let (row, mut start) = (cache.row(self.graphs[at] as usize), 0);
-                for range in &dual.graphs {
-                    for (gradient, &value) in dual.gradient[start..].iter_mut().zip(&row[range.clone()]) {
-                        *gradient -= change * f64::from(value);
-                    }
-                    start += range.len();
+            (value - std::mem::replace(&mut dual.coefficients[place as usize], value), self.graphs[at] as usize)
+        };
+        let changes: Vec<_> =
+            self.places.iter().enumerate().rev().map(change).filter(|change| change.0 != 0.0).collect();
+        for group in changes.chunks(4) {
+            // Several rows at once spare passes over the gradient, and come from memory side by side.
+            if let Ok(four) = <[_; 4]>::try_from(group)
+                && let [Some(a), Some(b), Some(c), Some(d)] =
+                    four.map(|(change, graph)| Some((change, cache.kept(graph)?)))
+            {
+                subtract(dual, [a, b, c, d]);
+            } else {
+                for &(change, graph) in group {
+                    subtract(dual, [(change, cache.row(graph))]);
                 }
             }
         }
+    }
+}
+
+/// Takes each change of a coefficient times its row of the Gram matrix off the gradient, in order.
+#[inline(always)]
+fn subtract<const N: usize>(dual: &mut Dual, changes: [(f64, &[f32]); N]) {
+    let mut start = 0;
+    for range in &dual.graphs {
+        let gradient = &mut dual.gradient[start..][..range.len()];
+        let changes = changes.map(|(change, row)| (change, &row[range.start..][..gradient.len()]));
+        for (at, gradient) in gradient.iter_mut().enumerate() {
+            *gradient = changes.iter().fold(*gradient, |rest, (change, row)| rest - change * f64::from(row[at]));
+        }
+        start += range.len();
     }
 }
 
@@ -248,10 +285,10 @@ fn curvature(first: f32, second: f32, between: f32) -> f32 {
 /// such is found with vector instructions, and brings its place along.
 #[inline(always)]
 fn tag(value: f32, at: usize) -> i32 {
-    (value.to_bits() & !(WORKING_SET as u32 - 1) | at as u32) as i32
+    (value.to_bits() & !(WHOLE as u32 - 1) | at as u32) as i32
 }
 
 #[inline(always)]
 fn untag(tagged: i32) -> usize {
-    tagged as usize % WORKING_SET
+    tagged as usize % WHOLE
 }

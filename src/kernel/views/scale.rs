@@ -62,11 +62,15 @@ impl Scale {
     pub(super) fn mark_measures(&self, view: View, subject: &Subject, mut mark: impl FnMut(u64, u32, Site)) {
         let steps = if view == View::Structure { &self.structure } else { &self.contents };
         for (at, (value, steps)) in self.values(view, subject).zip(steps).enumerate() {
-            // Ties share the middle of their ranks.
-            let rank = |value: f32| steps.iter().map(|&step| u32::from(step < value) + u32::from(step <= value)).sum();
-            let (own, middle): (u32, u32) = (rank(value), rank(steps[MEASURE_STEPS / 2]));
-            if own != middle {
-                mark(2 * at as u64 + u64::from(own > middle), own.abs_diff(middle), Site::Measure(at));
+            let median = steps[MEASURE_STEPS / 2];
+            if value != median {
+                // Ties share the middle of their ranks.
+                let rank = |x: f32| steps.partition_point(|&step| step < x) + steps.partition_point(|&step| step <= x);
+                mark(
+                    2 * at as u64 + u64::from(value > median),
+                    rank(value).abs_diff(rank(median)) as u32,
+                    Site::Measure(at),
+                );
             }
         }
     }

@@ -21,11 +21,11 @@ pub(super) use corpus::Corpus;
 
 const INNER_FOLDS: usize = 5;
 
-/// The cross-validation stops after the fold that brings the held-out graphs to this many.
+/// The cross-validation stops at about this many held-out graphs.
 const HELD_OUT: usize = 4000;
 
 /// With many classes it stops sooner, at about this many decision values.
-const DECISIONS: usize = 1 << 23;
+const DECISIONS: usize = 1 << 22;
 
 /// The min-max kernel trains on a sample of at most this many graphs. With more, linear members train on them all.
 const KERNEL_GRAPHS: usize = 20_000;
@@ -105,7 +105,7 @@ impl Search<'_> {
         let (mut holdouts, mut graphs) = (Vec::new(), 0);
         for Holdout { train, held_out } in splits::holdouts(train, self.inner_folds.unwrap_or(INNER_FOLDS), self.seed) {
             if graphs < enough {
-                let held_out = splits::sample(&held_out, enough, self.seed);
+                let held_out = splits::sample(&held_out, enough - graphs, self.seed);
                 graphs += held_out.indices.len();
                 holdouts.push(Holdout { train, held_out });
             }
@@ -168,9 +168,7 @@ impl Search<'_> {
             }))
         })?;
 
-        let (indices, classes): (Vec<usize>, Vec<u32>) = (holdouts.iter())
-            .flat_map(|Holdout { held_out, .. }| held_out.indices.iter().zip(&held_out.classes))
-            .unzip();
+        let classes: Vec<u32> = holdouts.iter().flat_map(|holdout| &holdout.held_out.classes).copied().collect();
         let class_weights = &self.class_weights(&holdouts[0].train)?;
         let held_out = HeldOut { classes: &classes, class_weights };
         let best = |(trials, path): (&[Vec<Vec<f32>>], &Vec<f64>)| {
@@ -194,7 +192,7 @@ impl Search<'_> {
             blend.score(&(row * pairs..(row + 1) * pairs).map(mean).collect::<Vec<f64>>(), &mut scores);
             scores
         };
-        let scores = (0..indices.len()).map(score).collect();
+        let scores = (0..classes.len()).map(score).collect();
         Ok(Selection { members: members.into_iter().zip(costs).collect(), blend, plain_blend, scores })
     }
 }
