@@ -41,7 +41,9 @@ impl Meter {
 
     pub fn watch(&self, reader: impl Read + Send + 'static, size: u64) -> Bytes {
         self.expect(size);
-        Box::new(BufReader::with_capacity(BUFFER, Metered(reader, self.clone())))
+        // A pipe has no size. A small file, of which a folder may hold a million, gets a small buffer.
+        let capacity = if size == 0 { BUFFER } else { size.clamp(64, BUFFER as u64) as usize };
+        Box::new(BufReader::with_capacity(capacity, Metered(reader, self.clone())))
     }
 }
 

@@ -155,8 +155,8 @@ impl Lines {
             (self.whole, self.filled, self.start) = (self.whole - self.start, self.filled - self.start, 0);
         }
         // Small files, of which a folder may hold a million, get small buffers.
-        let wanted = if self.buffer.is_empty() { READ / 16 } else { READ.min(4 * self.buffer.len()) };
-        if self.buffer.len() - self.filled < wanted {
+        let wanted = (4 * self.filled).clamp(READ / 16, READ).max(READ.min(self.buffer.len()));
+        if self.buffer.len() - self.filled < wanted / 2 {
             self.buffer.resize(self.filled + wanted, 0);
         }
     }

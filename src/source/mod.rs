@@ -23,6 +23,7 @@ mod lines;
 mod numbers;
 mod ogb;
 mod parquet;
+mod runs;
 mod shards;
 mod tu;
 

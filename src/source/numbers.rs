@@ -5,20 +5,26 @@ use super::error::quote;
 use super::lines::Block;
 use crate::graph::Rows;
 
+pub(super) const ONES: u64 = u64::MAX / 255;
+
 /// The number of up to eight digits that starts at `at`, and where it ends. This is the fast path of every text
 /// format; it declines within eight bytes of the end, and the general path reads those.
 #[inline]
 pub(super) fn digits(text: &[u8], at: usize) -> Option<(u32, usize)> {
-    const ONES: u64 = u64::MAX / 255;
     let word = u64::from_le_bytes(*text.get(at..)?.first_chunk()?) ^ (0x30 * ONES);
     let length = ((word | word.wrapping_add(0x76 * ONES)) & (0x80 * ONES)).trailing_zeros() as usize / 8;
     if length == 0 {
         return None;
     }
-    let word = word << (64 - 8 * length);
-    let twos = (word.wrapping_mul(10) + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (twos.wrapping_mul(100) + (twos >> 16)) & 0x0000_ffff_0000_ffff;
-    Some(((fours.wrapping_mul(10_000) + (fours >> 32)) as u32, at + length))
+    Some((eight_digits(word << (64 - 8 * length)), at + length))
+}
+
+/// The number whose digits, from 0 to 9, are the bytes of `word`, lowest byte first.
+#[inline]
+pub(super) fn eight_digits(word: u64) -> u32 {
+    let twos = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
 }
 
 /// Where the next line starts, if a line ends at `at`.
@@ -72,26 +78,27 @@ pub(super) fn fields(row: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// Calls `general` on each row of `block` that `fast` declines. Given where a line starts, `fast` says where the next does.
+/// Calls `general` on each row of `block` that `fast` declines. Given where a line starts, `fast` reads whole lines and
+/// says where they end.
 fn each_row<T>(
     block: &Block,
     into: &mut T,
     fast: impl Fn(&mut T, &[u8], usize) -> Option<usize>,
     general: impl Fn(&mut T, &[u8]) -> Result<(), String>,
 ) -> Result<(), Error> {
-    let (text, mut at, mut line) = (block.text.as_slice(), 0, block.first_line);
+    let (text, mut at) = (block.text.as_slice(), 0);
+    let line = |at| block.first_line + memchr::memchr_iter(b'\n', &text[..at]).count() as u64;
     while at < text.len() {
         at = match fast(into, text, at) {
             Some(next) => next,
             None => {
                 let row = line_at(text, at);
                 if !row.trim_ascii().is_empty() {
-                    general(into, row.trim_ascii()).map_err(|cause| block.invalid(line, cause))?;
+                    general(into, row.trim_ascii()).map_err(|cause| block.invalid(line(at), cause))?;
                 }
                 at + row.len() + 1
             }
         };
-        line += 1;
     }
     Ok(())
 }
@@ -111,15 +118,19 @@ pub(super) fn pair(row: &[u8]) -> Result<[u32; 2], String> {
 
 /// Appends the block's rows, which are pairs of node numbers.
 pub(super) fn read_pairs(block: &Block, pairs: &mut Vec<[u32; 2]>) -> Result<(), Error> {
-    let fast = |pairs: &mut Vec<_>, text: &[u8], at| {
-        let (a, at) = digits(text, at)?;
-        let at = match text.get(at..)? {
-            [b',', b' ', ..] => at + 2,
-            [b',' | b' ' | b'\t', ..] => at + 1,
+    let fast = |pairs: &mut Vec<_>, text: &[u8], start| {
+        let (a, a_end) = digits(text, start)?;
+        let b_start = match text.get(a_end..)? {
+            [b',', b' ', ..] => a_end + 2,
+            [b',' | b' ' | b'\t', ..] => a_end + 1,
             _ => return None,
         };
-        let (b, at) = digits(text, at)?;
-        line_end(text, at).inspect(|_| pairs.push([a, b]))
+        let (b, b_end) = digits(text, b_start)?;
+        let end = line_end(text, b_end)?;
+        pairs.push([a, b]);
+        // Only large numbers that are close together keep their lengths for long.
+        let is_run = a >= 1000 && a.abs_diff(b) < a / 8;
+        Some(if is_run { super::runs::read_like(text, [start..a_end, b_start..b_end], end, pairs) } else { end })
     };
     pairs.reserve(block.text.len() / 10);
     each_row(block, pairs, fast, |pairs, row| pair(row).map(|pair| pairs.push(pair)))
@@ -127,9 +138,18 @@ pub(super) fn read_pairs(block: &Block, pairs: &mut Vec<[u32; 2]>) -> Result<(),
 
 /// Appends the block's rows, which are single numbers from 0 up.
 pub(super) fn read_column(block: &Block, column: &mut Vec<u32>) -> Result<(), Error> {
-    let fast = |column: &mut Vec<_>, text: &[u8], at| {
-        let (value, at) = digits(text, at)?;
-        line_end(text, at).inspect(|_| column.push(value))
+    let fast = |column: &mut Vec<_>, text: &[u8], start: usize| {
+        let (value, at) = digits(text, start)?;
+        let mut end = line_end(text, at)?;
+        column.push(value);
+        // A graph indicator repeats each line for all of the graph's nodes.
+        let (length, word) = (end - start, |at: usize| Some(u128::from_le_bytes(*text[at..].first_chunk()?)));
+        let (line, mask) = (word(start).unwrap_or(0), (1 << (8 * length)) - 1);
+        while word(end).is_some_and(|next| (next ^ line) & mask == 0) {
+            column.push(value);
+            end += length;
+        }
+        Some(end)
     };
     each_row(block, column, fast, |column, row| number(single(row)?).map(|value| column.push(value)))
 }

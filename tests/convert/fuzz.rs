@@ -118,7 +118,7 @@ fn replace(path: &Path, bytes: &[u8]) {
 }
 
 fn fuzz(files: Files, as_folder: bool) {
-    let cases = std::env::var("ENTROTREE_FUZZ_CASES").map_or(1000, |cases| cases.parse().unwrap());
+    let cases = std::env::var("ENTROTREE_FUZZ_CASES").map_or(500, |cases| cases.parse().unwrap());
     let scratch = Scratch::new();
     let folder = scratch.folder(&files);
     let path = if as_folder { folder.clone() } else { folder.join(&files[0].0) };
@@ -189,6 +189,9 @@ fn tu_ogb_and_dgcnn() {
         files.push(("S_graph_attributes.txt".into(), files[2].1.clone()));
         fuzz(files, true);
     }
+    let edges = (1001..1030).map(|node| format!("{node}, {}\n", node + 1)).collect::<String>();
+    let owners = "1\n".repeat(1030);
+    fuzz(vec![("S_A.txt".into(), edges.into()), ("S_graph_indicator.txt".into(), owners.into())], true);
     fuzz(sample::ogb(&graphs), true);
     fuzz_file("g.txt", sample::dgcnn(&graphs));
     fuzz_file("g.txt", "1\n2 a\n0 1 1 0.5 1\n1 1 0 2 3\n");

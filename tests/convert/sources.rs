@@ -100,6 +100,20 @@ fn edge_lists_and_petgraph_give_the_same_trees() {
 }
 
 #[test]
+fn tu_lines_of_every_length_read_alike() {
+    // Past 10,000 nodes, so that numbers grow a digit within a graph.
+    let (scratch, graphs) = (Scratch::new(), sample::graphs(900));
+    for (separator, end) in [(", ", "\n"), (",", "\r\n"), ("\t", "\n")] {
+        let mut files = sample::tu(&graphs, false);
+        files.iter_mut().for_each(|(_, bytes)| {
+            *bytes = str::from_utf8(bytes).unwrap().replace(", ", separator).replace('\n', end).into();
+        });
+        let found = scratch.rows(&scratch.folder(&files), &["--height", "1"]);
+        (0..graphs.len()).for_each(|index| assert_has(&found[index], graphs[index].row(index)));
+    }
+}
+
+#[test]
 fn two_joined_triangles_give_1_700_bits() {
     let scratch = Scratch::new();
     let row = &scratch.rows(&scratch.file("g.txt", "a b\nb c\na c\nc d\nd e\ne f\nd f\n"), &["--height", "2"])[0];

@@ -135,7 +135,10 @@ impl Columns {
             } else if sample.is_empty() {
                 comment = Some(split(row.trim_ascii()[1..].trim_ascii()));
             }
-            if sample.len() == SAMPLE {
+            // Two numbers first are an edge, and leave nothing open. A folder may hold a million such files.
+            let is_plain =
+                matches!(&sample[..], [(_, only)] if only.len() == 2 && only.iter().all(|end| is_number(end)));
+            if sample.len() == SAMPLE || (is_plain && options.header.is_none()) {
                 break;
             }
         }

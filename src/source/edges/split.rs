@@ -15,12 +15,12 @@ impl Splitter {
     /// The splitter for the first separator that most of the first `rows` have.
     pub fn fitting<'a>(rows: impl Iterator<Item = &'a [u8]>) -> Self {
         // What is in quotes or in NetworkX's braces separates nothing.
-        let bare = |row: &[u8]| -> Vec<u8> {
+        let has = |row: &[u8], separator: &u8| {
             let row = row.split(|&byte| byte == b'{').next().unwrap_or_default();
-            row.split(|&byte| byte == b'"').step_by(2).flatten().copied().collect()
+            row.split(|&byte| byte == b'"').step_by(2).any(|bare| bare.contains(separator))
         };
-        let rows: Vec<_> = rows.take(20).map(bare).collect();
-        let is_common = |separator: &u8| 2 * rows.iter().filter(|row| row.contains(separator)).count() >= rows.len();
+        let rows: Vec<_> = rows.take(20).collect();
+        let is_common = |separator: &u8| 2 * rows.iter().filter(|row| has(row, separator)).count() >= rows.len();
         Self::new([b'\t', b';', b',', b'|'].into_iter().find(is_common).unwrap_or(b' '))
     }
 
