@@ -53,6 +53,9 @@ pub struct OutputArgs {
 impl OutputArgs {
     /// The plan that writes the table of `step`.
     pub fn plan(&self, input: Input, step: Step, flow: &FlowArgs) -> anyhow::Result<Plan> {
+        if self.output == std::path::Path::new("-") {
+            return Err(super::Usage("a table is a folder, and cannot go to standard output".to_owned()).into());
+        }
         let mut running = Running { reject: self.skip_bad, ..flow.running()? };
         running.policy.overwrite = self.overwrite;
         Ok(Plan { source: Connector::Input(input), job: Job::single(step, Sink::Table(self.output.clone())), running })

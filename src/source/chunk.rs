@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use super::files::Meter;
+use super::files::{Member, Meter};
 use super::{Error, Event, Place, Rejection};
 use crate::graph::Record;
 use crate::table::Summary;
@@ -32,20 +32,47 @@ pub struct Source {
     pub(super) fingerprint: Option<u128>,
     /// Whether reading may yet end in [`Error::Unsorted`].
     pub(super) assumes_order: bool,
+    /// What the first chunk's summary is to say.
+    notes: Box<Summary>,
     bytes_cut: usize,
     chunks_cut: u64,
 }
 
 impl Source {
     pub(super) fn new(cutter: impl Cutter + 'static, meter: Meter, fingerprint: Option<u128>) -> Self {
-        Self { cutter: Box::new(cutter), meter, fingerprint, assumes_order: false, bytes_cut: 0, chunks_cut: 0 }
+        Self {
+            cutter: Box::new(cutter),
+            meter,
+            fingerprint,
+            assumes_order: false,
+            notes: Box::default(),
+            bytes_cut: 0,
+            chunks_cut: 0,
+        }
+    }
+
+    /// Has the summary name the files of a folder that are not read.
+    pub(super) fn ignoring<'a>(mut self, files: impl IntoIterator<Item = &'a Member>) -> Self {
+        let files = files.into_iter().filter(|file| file.is_data());
+        files.for_each(|file| self.notes.note(format!("ignored the file {:?}", file.inner)));
+        self
     }
 
     /// The next chunk. On a pipe this waits for one graph, and takes what else has arrived.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>, Error> {
         // Chunks start small, so that a small input still spreads over the workers, and stop growing while the graphs of
         // one fit the processor's cache.
-        let Some(chunk) = self.cutter.cut((self.bytes_cut / 32).clamp(8 << 10, 256 << 10))? else { return Ok(None) };
+        let Some(mut chunk) = self.cutter.cut((self.bytes_cut / 32).clamp(8 << 10, 256 << 10))? else {
+            return Ok(None);
+        };
+        if let Some(decode) = chunk.decode.take_if(|_| !self.notes.notes.is_empty()) {
+            let notes = std::mem::take(&mut self.notes);
+            chunk.decode = Some(Box::new(move || {
+                let mut decoded = decode()?;
+                decoded.summary.add(&notes);
+                Ok(decoded)
+            }));
+        }
         (self.chunks_cut, self.bytes_cut) = (self.chunks_cut + 1, self.bytes_cut + chunk.bytes);
         Ok(Some(if self.fingerprint.is_some() { chunk.marking(CUT, self.cut_so_far()) } else { chunk }))
     }

@@ -17,7 +17,6 @@ const CLASS_FILES: [&str; 3] = ["classes", "labels", "graph_labels"];
 struct Folder {
     name: String,
     graphs: VecDeque<(Member, Record)>,
-    ignored: Vec<Member>,
     options: ReadOptions,
     meter: Meter,
 }
@@ -35,13 +34,13 @@ pub(super) fn is_edge_list(member: &Member) -> bool {
 }
 
 pub(super) fn open(name: &str, members: Vec<Member>, options: ReadOptions) -> Result<Source, Error> {
-    let fingerprint = files::fingerprint(&members);
     let class_file = members.iter().find(|member| member.is_data() && is_class_file(member)).cloned();
     let mut classes = class_file.as_ref().map(edges::read_classes).transpose()?;
     let of_json = options.format == Some(super::Format::Jsonl) || !members.iter().any(is_edge_list);
     let is_graph = |member: &Member| if of_json { member.is_data() && is_json(member) } else { is_edge_list(member) };
     let (lists, mut ignored): (Vec<_>, Vec<_>) = members.into_iter().partition(is_graph);
     ignored.retain(|member| class_file.as_ref().is_none_or(|used| used.inner != member.inner));
+    let fingerprint = files::fingerprint(lists.iter().chain(&class_file));
     let Some(first) = lists.first() else {
         let kinds = "TU or OGB files, Parquet, JSON, or edge lists named *.edges, *.txt, *.csv, *.tsv or *.cites";
         return Err(Place::file(name).invalid(format!("it holds no graphs: a folder or zip needs {kinds}")));
@@ -63,8 +62,8 @@ pub(super) fn open(name: &str, members: Vec<Member>, options: ReadOptions) -> Re
     }
     let meter = Meter::default();
     meter.expect(graphs.len() as u64);
-    let folder = Folder { name: name.to_owned(), graphs, ignored, options, meter: meter.clone() };
-    Ok(Source::new(folder, meter, Some(fingerprint)))
+    let folder = Folder { name: name.to_owned(), graphs, options, meter: meter.clone() };
+    Ok(Source::new(folder, meter, Some(fingerprint)).ignoring(&ignored))
 }
 
 fn read(file: &Member, known: &Record, options: ReadOptions, summary: &mut Summary) -> Result<(Record, usize), Error> {
@@ -86,7 +85,6 @@ impl Cutter for Folder {
         }
         self.meter.advance(graphs.len() as u64);
         let (mut decoded, options) = (Decoded::new(&self.name), self.options);
-        self.ignored.drain(..).for_each(|file| decoded.summary.note(format!("ignored the file {:?}", file.inner)));
         Ok((size > 0).then(|| {
             Chunk::new(size, move || {
                 for (file, known) in graphs {

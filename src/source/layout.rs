@@ -10,6 +10,7 @@ use super::files::{self, Bytes, Member, Meter, plain_name};
 use super::jsonl::{self, Document, JsonLines};
 use super::lines::Lines;
 use super::{Error, Format, Place, ReadOptions, Shards, Source, dgcnn, download, edges, folder, ogb, parquet, tu};
+use crate::table::MANIFEST;
 
 /// With `sorted`, a TU data set is taken to list its graphs one after another.
 pub(super) fn open(path: &Path, options: ReadOptions, sorted: bool) -> Result<Source, Error> {
@@ -36,7 +37,7 @@ fn open_folder(name: &str, path: &Path, options: ReadOptions, sorted: bool) -> R
         let settings = shards.settings();
         return parquet::open(shards.into_paths(), Some(settings));
     }
-    let members = Member::list(path)?;
+    let members = without_own_output(Member::list(path)?);
     let is_shard = |member: &&Member| {
         let is_private = member.inner.iter().any(|part| part.as_encoded_bytes().starts_with(b"_"));
         path.is_dir() && plain_name(&member.inner).ends_with(".parquet") && !is_private
@@ -54,16 +55,31 @@ fn open_folder(name: &str, path: &Path, options: ReadOptions, sorted: bool) -> R
         (Some(Format::Tu), _) => tu::open(name, &members, sorted),
         (Some(Format::Ogb), _) => ogb::open(name, &members),
         (_, [only]) if !path.is_dir() => open_file(only, options),
-        (Some(Format::Parquet), _) => parquet::open(shards, None),
+        (Some(Format::Parquet), _) => {
+            Ok(parquet::open(shards, None)?.ignoring(members.iter().filter(|member| !is_shard(member))))
+        }
         (None, _) if !lines.is_empty() && members.iter().any(folder::is_edge_list) => {
             Err(Place::file(name).invalid("it holds both JSON Lines and edge lists: name one file, or pass --format"))
         }
-        (Some(Format::Jsonl) | None, _) if !lines.is_empty() => Ok(jsonl::open_files(lines, options.events)),
+        (Some(Format::Jsonl) | None, _) if !lines.is_empty() => {
+            Ok(jsonl::open_files(lines, options.events).ignoring(members.iter().filter(|member| !is_lines(member))))
+        }
         (Some(Format::Edges | Format::Jsonl) | None, _) => folder::open(name, members, options),
         (Some(Format::Dgcnn | Format::Arrow), _) => {
             Err(Place::file(name).invalid("this format is one file, not a folder"))
         }
     }
+}
+
+/// Leaves out the tables that this program has written into a folder of graphs, unless they are all that it holds.
+fn without_own_output(mut members: Vec<Member>) -> Vec<Member> {
+    let manifests = members.iter().filter(|member| member.inner.ends_with(MANIFEST));
+    let tables: Vec<_> = manifests.filter_map(|manifest| Some(manifest.inner.parent()?.to_owned())).collect();
+    let is_own = |member: &Member| tables.iter().any(|table| member.inner.starts_with(table));
+    if members.iter().any(|member| member.is_data() && !is_own(member)) {
+        members.retain(|member| !is_own(member));
+    }
+    members
 }
 
 /// The binary format that starts with `start`.

@@ -46,6 +46,13 @@ pub(super) fn whole(field: &[u8]) -> Result<i64, String> {
     exact.or_else(|| Some(float()? as i64)).ok_or_else(|| format!("{} is not a whole number", quote(field)))
 }
 
+/// The whole number that `name` spells as a float, as pandas and NumPy do. `1E10` alone is as likely a name.
+pub(super) fn without_point(name: &[u8]) -> Option<String> {
+    let is_decimal = matches!(name, [b'0', b'.' | b'e' | b'E', ..] | [b'1'..=b'9', ..])
+        && name.iter().any(|byte| b".+".contains(byte));
+    is_decimal.then(|| whole(name).ok())?.map(|number| number.to_string())
+}
+
 /// A number. An empty field is a missing one, and gives NaN.
 pub(super) fn real(field: &[u8]) -> Result<f64, String> {
     match field {

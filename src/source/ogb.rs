@@ -52,8 +52,6 @@ struct Ogb {
     node_features: Option<Typed<Lines>>,
     edge_features: Option<Typed<Lines>>,
     graph_labels: Option<Typed<Lines>>,
-    /// The other files beside these.
-    ignored: Vec<String>,
     next: u64,
 }
 
@@ -84,10 +82,9 @@ pub(super) fn open(name: &str, members: &[Member]) -> Result<Source, Error> {
         node_features: open("node-feat.csv")?.map(|text| Typed::new(text, integers)).transpose()?,
         edge_features: open("edge-feat.csv")?.map(|text| Typed::new(text, integers)).transpose()?,
         graph_labels: open("graph-label.csv")?.map(|text| Typed::new(text, one_class)).transpose()?,
-        ignored: unused.iter().map(|member| plain_name(&member.inner)).collect(),
         next: 0,
     };
-    Ok(Source::new(ogb, meter, Some(fingerprint)))
+    Ok(Source::new(ogb, meter, Some(fingerprint)).ignoring(unused))
 }
 
 impl Ogb {
@@ -133,7 +130,6 @@ impl Cutter for Ogb {
             node_features: Typed::take(&mut self.node_features, nodes, EACH_NODE)?,
             edge_features: Typed::take(&mut self.edge_features, edges, EACH_EDGE)?,
             graph_labels: Typed::take(&mut self.graph_labels, sizes.len(), EACH_GRAPH)?,
-            ignored: std::mem::take(&mut self.ignored),
         };
         self.next += sizes.len() as u64;
         let features = [&blocks.node_features, &blocks.edge_features].into_iter().flatten();
@@ -148,13 +144,11 @@ struct Blocks {
     node_features: Option<Typed<Block>>,
     edge_features: Option<Typed<Block>>,
     graph_labels: Option<Typed<Block>>,
-    ignored: Vec<String>,
 }
 
 impl Blocks {
     fn decode(&self, sizes: &[[usize; 2]]) -> Result<Decoded, Error> {
         let mut decoded = Decoded::new(&self.edges.file);
-        self.ignored.iter().for_each(|file| decoded.summary.note(format!("ignored the file {file}")));
         let (node_labels, node_attributes) = read_features(self.node_features.as_ref())?;
         let (labels, attributes) = read_features(self.edge_features.as_ref())?;
         let mut edges = EdgeList { labels, attributes, ..EdgeList::default() };

@@ -73,6 +73,7 @@ fn wrong_usage_ends_with_status_2() {
         &["convert", input, "-o", output, "--height", "0"],
         &["convert", input, "-o", output, "--workers", "0"],
         &["generate", "-o", "-", "--format", "edges", "--graphs", "2"],
+        &["convert", input, "-o", "-"],
         &["nothing"],
     ] {
         run(arguments).ends(2, &["error"]);
@@ -93,5 +94,20 @@ fn completions_know_the_commands_and_options() {
     for shell in ["bash", "zsh", "fish"] {
         let script = run(&["completions", shell]).ok().stdout;
         assert!(script.contains("evaluate") && script.contains("third-column"), "{shell}");
+    }
+}
+
+#[test]
+fn the_help_of_each_command_has_an_example() {
+    let help = run(&["--help"]).ok().stdout;
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let commands: Vec<_> = listed.filter_map(|line| line[2..].split(' ').next()).collect();
+    assert!(commands.len() > 10);
+    for command in commands.into_iter().filter(|command| !["", "help"].contains(command)) {
+        let help = run(&[command, "--help"]).ok().stdout;
+        assert!(
+            help.split("Example").nth(1).is_some_and(|text| text.contains(&format!("entrotree {command} "))),
+            "{help}"
+        );
     }
 }

@@ -53,7 +53,7 @@ const WORDS: &[&str] = &[
     "", "0", "1", "2", "-1", "00", "1.0", "1.5", "1e308", "5e-324", "1e999", "NaN", "null", "true", "9999", "50000001",
     "99999999", "4294967295", "4294967296", "18446744073709551615", "-9223372036854775808", "\n", "\r", "\r\n", "\n\n", " ",
     "\t", ",", ";", "|", "\"", "\"\"", "\"a\"", "#", "%", "{", "}", "{}", "[", "]", "[]", "[[]]", ":", "\\", "\0", "é",
-    "\u{feff}", "source", "target", "weight", "time", "nodes", "edges", "edge_index", "extra_edge_index", "x", "y",
+    "\u{feff}", "source", "graph", "class", "target", "weight", "time", "nodes", "edges", "edge_index", "extra_edge_index", "x", "y",
 ];
 
 fn mutate(bytes: &mut Vec<u8>, random: &mut ChaCha8Rng) {
@@ -175,6 +175,7 @@ fn edge_lists() {
     fuzz_file("g.txt", "# a comment\n0 1\n1 2\n2 0\n\n10 2\n3 1\n");
     fuzz_file("g.csv", "A title\nsource,target,weight,kind,time\na,b,1,x,5\n\"b, c\",a,2.5,y,6\nc,d,3,z,7\n");
     fuzz_file("g.csv", "from;to;weight\r\n1;2;1,5\r\n2;3;2\r\n3;1;4\r\n");
+    fuzz_file("g.csv", "graph,u,v,y\n1,0,1,a\n2,0,1,b\n1,1,2,a\n");
     fuzz_file("g.edges", "a b {'weight': 2.0}\nb c {}\nc a {'weight': 1, 'x': 'y'}\n");
     let lists = [("a.edges", "0 1\n1 2\n"), ("b.tsv", "x\ty\n"), ("classes.csv", "id,class\na,1\nb.tsv,2\n")];
     fuzz(lists.map(|(name, text)| (name.to_owned(), text.into())).into(), true);

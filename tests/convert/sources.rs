@@ -156,6 +156,32 @@ fn a_folder_of_edge_lists_is_a_data_set() {
 }
 
 #[test]
+fn a_graph_column_splits_an_edge_list() {
+    let scratch = Scratch::new();
+    let table = "Graph ID,source,target,weight,class\n7,a,b,1,x\ng2,a,c,2,1.0\n7.0,b,c,3,\ng2,c,a,2,1\n";
+    let found = scratch.rows(&scratch.file("g.csv", table), &[]);
+    assert_eq!(found.len(), 2);
+    assert_has(&found[0], json!({"id": "7", "class": "x", "node_names": ["a", "b", "c"], "edge_weights": [1.0, 3.0]}));
+    assert_has(&found[1], json!({"id": "g2", "index": 1, "class": "1", "num_edges": 1, "edge_attributes": null}));
+    for (row, cause) in [("7,c,d,1,y", "another class"), ("7,c,d,-1,x", "not a finite"), (",c,d,1,x", "no graph")] {
+        scratch.refuses(&scratch.file("g.csv", format!("{table}{row}")), &[], &["g.csv, line 6:", cause]);
+    }
+    scratch.refuses(&scratch.folder(&[("g.csv", table)]), &[], &["g.csv, line 3:", "one graph"]);
+}
+
+#[test]
+fn a_folder_names_the_files_that_are_not_read_and_never_reads_its_own_output() {
+    let (scratch, mut files) = (Scratch::new(), sample::tu(&sample::graphs(5), false));
+    files.push(("more.jsonl".into(), Vec::new()));
+    scratch.run(&scratch.folder(&files), &[]).0.ends(0, &["ignored the file \"more.jsonl\""]);
+
+    let folder = scratch.folder(&[("a.edges", "0 1")]);
+    crate::scratch::convert(&folder, &folder.join("out"), &[]).ok();
+    std::fs::write(folder.join("b.edges"), "0 1").unwrap();
+    assert_eq!(column(&scratch.rows(&folder, &[]), "id"), json!(["a", "b"]));
+}
+
+#[test]
 fn all_optional_tu_files_are_kept() {
     let scratch = Scratch::new();
     let (run, output) = scratch.run(

@@ -30,6 +30,8 @@ const TARGETS: [&str; 14] = [
     "destination",
     "dest",
 ];
+const GRAPHS: [&str; 5] = ["graph", "graphidx", "graphindex", "graphname", "graphindicator"];
+const CLASSES: [&str; 4] = ["class", "graphclass", "graphlabel", "y"];
 const WEIGHTS: [&str; 4] = ["weight", "weights", "edgeweight", "w"];
 const TIMES: [&str; 7] = ["time", "timestamp", "ts", "t", "date", "datetime", "unixts"];
 
@@ -43,6 +45,10 @@ pub(super) enum Role {
     Dictionary,
     Label,
     Attribute,
+    /// The graph that the row belongs to.
+    Graph,
+    /// That graph's class.
+    Class,
     Ignored,
 }
 
@@ -196,18 +202,27 @@ fn third_role(third: ThirdColumn) -> Role {
 }
 
 fn named_roles(names: &[Vec<u8>], edges: &[Row], options: ReadOptions, summary: &mut Summary) -> Vec<Role> {
+    let graph = find(names, &GRAPHS).filter(|_| names.len() > 2);
+    let class = graph.and(find(names, &CLASSES));
     // pandas writes its row numbers in a first column without a name.
-    let first = usize::from(names.len() > 2 && names[0].is_empty());
-    let [source, target] = named_ends(names).unwrap_or([first, first + 1]);
+    let is_taken = |&column: &usize| {
+        [graph, class].contains(&Some(column)) || (column == 0 && names.len() > 2 && names[0].is_empty())
+    };
+    let mut free = (0..).filter(|column| !is_taken(column));
+    let [source, target] = named_ends(names).unwrap_or_else(|| [(); 2].map(|()| free.next().unwrap_or(0)));
     let (weight, mut third) = (find(names, &WEIGHTS), options.third_column);
     let mut roles = Vec::new();
     let nameless = Vec::new();
-    for column in 0..names.len().max(2) {
+    for column in 0..names.len().max(target + 1) {
         let name = names.get(column).unwrap_or(&nameless);
         let role = if column == source {
             Role::Source
         } else if column == target {
             Role::Target
+        } else if Some(column) == graph {
+            Role::Graph
+        } else if Some(column) == class {
+            Role::Class
         } else if name.is_empty() {
             Role::Ignored
         } else if let Some(third) = third.take() {
@@ -239,9 +254,8 @@ fn unnamed_roles(
         (_, Some(third)) => roles.push(third_role(third)),
         (None, None) => {}
         (Some(_), None) if edges.len() > 1 && edges[1..].iter().all(|(_, row)| row.len() != first.len()) => {
-            return Err(
-                block.invalid(*line, "this row has more columns than the others: if it is a title, put # before it")
-            );
+            let cause = "this row has more columns than the others: if it is a title, put # before it. Adjacency lists are not read";
+            return Err(block.invalid(*line, cause));
         }
         (Some(third), None) => return Err(block.invalid(*line, ambiguous(third))),
     }

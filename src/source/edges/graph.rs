@@ -29,6 +29,8 @@ struct Edges<'a> {
     weighted: bool,
     labels: Vec<String>,
     attributes: Rows<f64>,
+    /// What the first row has in the columns for the graph and for its class.
+    of_graph: [Option<String>; 2],
 }
 
 impl Edges<'_> {
@@ -79,6 +81,21 @@ impl Edges<'_> {
                 }
                 Role::Attribute => self.attributes.push_value(self.real(field)?),
                 Role::Label => label = Some(label.map_or(String::new(), |label| label + ",") + text(field)?),
+                Role::Graph | Role::Class => {
+                    let (first, cause) = match role {
+                        Role::Graph => {
+                            (&mut self.of_graph[0], "a folder's edge list holds one graph, but this row names another")
+                        }
+                        _ => (&mut self.of_graph[1], "the graph has another class on an earlier row"),
+                    };
+                    if !field.is_empty() && first.as_ref().is_none_or(|first| first.as_bytes() != field) {
+                        let value = numbers::class(field)?;
+                        if first.is_some() && value.is_some() && *first != value {
+                            return Err(cause.to_owned());
+                        }
+                        *first = first.take().or(value);
+                    }
+                }
                 Role::Ignored => {}
             }
         }
@@ -145,82 +162,122 @@ fn is_count_row(pairs: &[[u32; 2]], names: &[String]) -> bool {
             .is_some_and(|last| last == nodes || last + 1 == nodes)
 }
 
-/// The graph with the id, index and class that are `known`, and the number of edges listed.
+/// How an edge list is laid out.
+pub(super) struct Table {
+    pub columns: Columns,
+    pub separator: u8,
+    header: Option<Vec<u8>>,
+    /// Whether the user has said if there is a header.
+    is_settled: bool,
+    /// What was made of the columns.
+    pub notes: Summary,
+}
+
+/// A folder's file of one graph, with the id, index and class that are `known`, and the number of edges listed.
 pub(in crate::source) fn read_graph(
     block: &Block,
     known: &Record,
     options: ReadOptions,
     summary: &mut Summary,
 ) -> Result<(Record, usize), Error> {
-    let text = block.text.as_slice();
-    if text.starts_with(b"%%MatrixMarket") {
-        return Err(block.invalid(1, "this is a Matrix Market file, whose first row is no edge: remove both lines"));
-    }
-    let mut splitter = Splitter::fitting(block.rows().map(|(_, row)| row).filter(|row| !is_comment(row)));
-    let columns = Columns::find(block, &mut splitter, options, summary)?;
-    if memchr::memchr(b'#', text).is_some() {
-        check_comments(block, &mut splitter, &columns)?;
-    }
-    let Columns { roles, first_line, header_line, may_be_header, .. } = columns;
-    // Files that were joined repeat their header.
-    let header = header_line.and_then(|header| rows(block).find(|&(line, _)| line == header)).map(|(_, row)| row);
-    let is_skipped = |line, row: &[u8]| line < first_line || is_comment(row.trim_ascii()) || Some(row) == header;
-    let mut edges = Edges {
-        roles: &roles,
-        separator: splitter.separator,
-        names: Names::new(text.len()),
-        pairs: Vec::with_capacity(text.len() / 10),
-        weights: Vec::new(),
-        weighted: roles.contains(&Role::Weight),
-        labels: Vec::new(),
-        attributes: Rows::default(),
-    };
-    let with_weight = roles == [Role::Source, Role::Target, Role::Weight];
-    let is_plain = with_weight || roles == [Role::Source, Role::Target];
-    let (mut at, mut line) = (0, block.first_line);
-    while at < text.len() {
-        if is_plain
-            && line >= first_line
-            && let Some(next) = edges.read_numbers(text, at, with_weight)
-        {
-            at = next;
-        } else {
-            let row = line_at(text, at);
-            let fields = if is_skipped(line, row) { Vec::new() } else { splitter.split(row) };
-            if !fields.is_empty() {
-                edges.read_fields(&fields).map_err(|cause| block.invalid(line, cause))?;
-            }
-            at += row.len() + 1;
+    let table = Table::find(block, options)?;
+    summary.add(&table.notes);
+    table.read(block, known)
+}
+
+impl Table {
+    pub fn find(block: &Block, options: ReadOptions) -> Result<Self, Error> {
+        if block.text.starts_with(b"%%MatrixMarket") {
+            return Err(block.invalid(1, "this is a Matrix Market file, whose first row is no edge: remove both lines"));
         }
-        line += 1;
+        let mut splitter = Splitter::fitting(block.rows().map(|(_, row)| row).filter(|row| !is_comment(row)));
+        let mut notes = Summary::default();
+        let columns = Columns::find(block, &mut splitter, options, &mut notes)?;
+        if memchr::memchr(b'#', &block.text).is_some() {
+            check_comments(block, &mut splitter, &columns)?;
+        }
+        let header = columns.header_line.and_then(|header| rows(block).find(|&(line, _)| line == header));
+        let (header, is_settled) = (header.map(|(_, row)| row.to_vec()), options.header.is_some());
+        Ok(Self { columns, separator: splitter.separator, header, is_settled, notes })
     }
 
-    let mut line_of = |edge: Option<usize>| {
-        let mut edges = rows(block).filter(|&(line, row)| !is_skipped(line, row) && !splitter.split(row).is_empty());
-        edges.nth(edge.unwrap_or(0)).map_or(first_line, |(line, _)| line)
-    };
-    if let Some(node) = edges.names.missing() {
-        let cause = format!("a node is missing: {:?} stands among numbers", edges.names.names[node as usize]);
-        return Err(block.invalid(line_of(edges.pairs.iter().position(|pair| pair.contains(&node))), cause));
+    /// Whether a row is no edge. Files that were joined repeat their header.
+    pub fn skips(&self, line: u64, row: &[u8]) -> bool {
+        line < self.columns.first_line || is_comment(row.trim_ascii()) || Some(row) == self.header.as_deref()
     }
-    let Edges { names: Names { names, .. }, pairs, weights, weighted, labels, attributes, .. } = edges;
-    let listed = pairs.len();
-    if may_be_header && listed > 8 && pairs[1..].as_flattened().iter().all(|&node| node > 1) {
-        let cause =
-            "this row may be a header or an edge, since its names never recur: pass --header true or --header false";
-        return Err(block.invalid(first_line, cause));
+
+    /// The graph in `block`, and the number of edges listed.
+    pub fn read(&self, block: &Block, known: &Record) -> Result<(Record, usize), Error> {
+        let (text, mut splitter) = (block.text.as_slice(), Splitter::new(self.separator));
+        let Columns { ref roles, first_line, may_be_header, .. } = self.columns;
+        let mut edges = Edges {
+            roles,
+            separator: splitter.separator,
+            names: Names::new(text.len()),
+            pairs: Vec::with_capacity(text.len() / 10),
+            weights: Vec::new(),
+            weighted: roles.contains(&Role::Weight),
+            labels: Vec::new(),
+            attributes: Rows::default(),
+            of_graph: [None, None],
+        };
+        let with_weight = *roles == [Role::Source, Role::Target, Role::Weight];
+        let is_plain = with_weight || *roles == [Role::Source, Role::Target];
+        let (mut at, mut line) = (0, block.first_line);
+        while at < text.len() {
+            if is_plain
+                && line >= first_line
+                && let Some(next) = edges.read_numbers(text, at, with_weight)
+            {
+                at = next;
+            } else {
+                let row = line_at(text, at);
+                let fields = if self.skips(line, row) { Vec::new() } else { splitter.split(row) };
+                if !fields.is_empty() {
+                    edges.read_fields(&fields).map_err(|cause| block.invalid(line, cause))?;
+                }
+                at += row.len() + 1;
+            }
+            line += 1;
+        }
+
+        let mut line_of = |edge: Option<usize>| {
+            let mut edges =
+                rows(block).filter(|&(line, row)| !self.skips(line, row) && !splitter.split(row).is_empty());
+            edges.nth(edge.unwrap_or(0)).map_or(first_line, |(line, _)| line)
+        };
+        if let Some(node) = edges.names.missing() {
+            let cause = format!("a node is missing: {:?} stands among numbers", edges.names.names[node as usize]);
+            return Err(block.invalid(line_of(edges.pairs.iter().position(|pair| pair.contains(&node))), cause));
+        }
+        let Edges {
+            names: Names { names, .. },
+            pairs,
+            weights,
+            weighted,
+            labels,
+            attributes,
+            of_graph: [_, class],
+            ..
+        } = edges;
+        let listed = pairs.len();
+        if may_be_header && listed > 8 && pairs[1..].as_flattened().iter().all(|&node| node > 1) {
+            let cause = "this row may be a header or an edge, since its names never recur: pass --header true or --header false";
+            return Err(block.invalid(first_line, cause));
+        }
+        if !self.is_settled && self.header.is_none() && roles.len() == 2 && is_count_row(&pairs, &names) {
+            let cause = "this row may be an edge or the numbers of nodes and edges: pass --header true to skip it, or --header false";
+            return Err(block.invalid(first_line, cause));
+        }
+        let edges = EdgeList {
+            pairs,
+            weights: weighted.then_some(weights),
+            labels: roles.contains(&Role::Label).then_some(Labels::Text(labels)),
+            attributes: roles.contains(&Role::Attribute).then_some(attributes),
+        };
+        let graph = Graph::try_new(GraphParts { num_nodes: names.len(), edges, ..GraphParts::default() });
+        let graph = graph.map_err(|error| block.invalid(line_of(error.edge()), error))?;
+        let class = class.or_else(|| known.class.clone());
+        Ok((Record { graph, class, node_names: Some(names), ..known.clone() }, listed))
     }
-    if options.header.is_none() && header.is_none() && is_count_row(&pairs, &names) {
-        let cause = "this row may be an edge or the numbers of nodes and edges: pass --header true to skip it, or --header false";
-        return Err(block.invalid(first_line, cause));
-    }
-    let edges = EdgeList {
-        pairs,
-        weights: weighted.then_some(weights),
-        labels: roles.contains(&Role::Label).then_some(Labels::Text(labels)),
-        attributes: roles.contains(&Role::Attribute).then_some(attributes),
-    };
-    let graph = Graph::try_new(GraphParts { num_nodes: names.len(), edges, ..GraphParts::default() });
-    let graph = graph.map_err(|error| block.invalid(line_of(error.edge()), error))?;
-    Ok((Record { graph, node_names: Some(names), ..known.clone() }, listed))
 }

@@ -1,8 +1,9 @@
-//! Edge lists: one graph a file, one edge a row.
+//! Edge lists: one edge a row.
 
 mod classes;
 mod columns;
 mod graph;
+mod grouped;
 mod names;
 mod split;
 mod timed;
@@ -11,7 +12,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(super) use self::classes::read_classes;
+use self::columns::Role;
+use self::graph::Table;
 pub(super) use self::graph::read_graph;
+use self::grouped::Grouped;
 use super::chunk::Cutter;
 use super::files::{Meter, plain_name, stem};
 use super::lines::Lines;
@@ -28,6 +32,7 @@ pub(super) fn has_extension(path: &Path) -> bool {
 /// One edge list.
 struct Single {
     lines: Option<Lines>,
+    grouped: Option<Grouped>,
     id: String,
     options: ReadOptions,
 }
@@ -46,21 +51,28 @@ pub(super) fn open_file(
     {
         return Ok(Source::new(timed::Timed { lines, layout: Arc::new(layout), is_pipe }, meter, fingerprint));
     }
-    Ok(Source::new(Single { lines: Some(lines), id, options }, meter, fingerprint))
+    Ok(Source::new(Single { lines: Some(lines), grouped: None, id, options }, meter, fingerprint))
 }
 
 impl Cutter for Single {
-    fn cut(&mut self, _: usize) -> Result<Option<Chunk>, Error> {
-        let Some(mut lines) = self.lines.take() else { return Ok(None) };
-        let (block, options) = (lines.take_rest()?, self.options);
-        let known = Record { id: self.id.clone(), ..Record::default() };
+    fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
+        let Some(mut lines) = self.lines.take() else {
+            return Ok(self.grouped.as_mut().and_then(|grouped| grouped.cut(bytes)));
+        };
+        let block = lines.take_rest()?;
         // A file with nothing in it is a failed export, not an empty graph.
-        Ok((!block.text.trim_ascii().is_empty()).then(|| {
-            Chunk::new(block.text.len(), move || {
-                let mut decoded = Decoded::new(&block.file);
-                let graph = read_graph(&block, &known, options, &mut decoded.summary);
-                decoded.add(known, graph).map(|()| decoded)
-            })
-        }))
+        if block.text.trim_ascii().is_empty() {
+            return Ok(None);
+        }
+        let table = Table::find(&block, self.options)?;
+        if let Some(column) = table.columns.roles.iter().position(|&role| role == Role::Graph) {
+            return Ok(self.grouped.insert(Grouped::new(block, table, column)?).cut(bytes));
+        }
+        let known = Record { id: self.id.clone(), ..Record::default() };
+        Ok(Some(Chunk::new(block.text.len(), move || {
+            let (mut decoded, graph) = (Decoded::new(&block.file), table.read(&block, &known));
+            decoded.summary = table.notes;
+            decoded.add(known, graph).map(|()| decoded)
+        })))
     }
 }

@@ -18,13 +18,6 @@ pub(super) struct Names {
     by_long: FxHashMap<Box<[u8]>, u32>,
 }
 
-/// The whole number that `name` spells as a float, as pandas and NumPy do. `1E10` alone is as likely a name.
-fn without_point(name: &[u8]) -> Option<String> {
-    let is_decimal = matches!(name, [b'0', b'.' | b'e' | b'E', ..] | [b'1'..=b'9', ..])
-        && name.iter().any(|byte| b".+".contains(byte));
-    is_decimal.then(|| numbers::whole(name).ok())?.map(|number| number.to_string())
-}
-
 impl Names {
     /// For a file of `bytes` bytes.
     pub fn new(bytes: usize) -> Self {
@@ -55,7 +48,7 @@ impl Names {
         if let Some(&node) = short.map_or_else(|| self.by_long.get(name), |key| self.by_short.get(&key)) {
             return Ok(node);
         }
-        let node = match without_point(name) {
+        let node = match numbers::without_point(name) {
             Some(number) => self.node(number.as_bytes())?,
             None => self.add(name)?,
         };

@@ -68,7 +68,9 @@ impl Layout {
                     Err(cause) => (None, Action::Invalid(cause)),
                 };
                 let origin = EventOrigin::line(Place::line(&block.file, line), line - self.columns.first_line, row);
-                decoded.events.push(Event { id: self.id.clone(), time, action, origin });
+                let named = self.columns.roles.iter().zip(&fields).find(|(role, _)| **role == Role::Graph);
+                let id = named.map_or_else(|| self.id.clone(), |(_, id)| String::from_utf8_lossy(id).into_owned());
+                decoded.events.push(Event { id, time, action, origin });
             }
         }
         let is_unused =

@@ -102,7 +102,10 @@ fn decode(block: Block, first: u64) -> Decoded {
                 decoded.origin.lines.push(line);
                 decoded.origin.spans.push(start..start + row.len());
             }
-            Err(cause) => {
+            Err(mut cause) => {
+                if event::Object::of(row).is_some_and(|mut object| object.word("op").is_ok_and(|op| op.is_some())) {
+                    cause += "; a line with `op` is an event, which only `track` reads";
+                }
                 let (place, text) = (Place::line(&block.file, line), Some(String::from_utf8_lossy(row).into_owned()));
                 decoded.rejected.push(Rejection { place, index, id, cause, text });
             }

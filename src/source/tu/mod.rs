@@ -152,14 +152,16 @@ pub(super) fn open(name: &str, members: &[Member], sorted: bool) -> Result<Sourc
     let of_nodes = described(OPTIONAL[1], "node", &owners)?;
     let of_edges = described(OPTIONAL[2], "row", &edges)?;
     let files = Files { edges, indicator: owners, of_graphs, of_nodes, of_edges };
-    let fingerprint = files::fingerprint(used);
+    let unused = members.iter().filter(|member| used.iter().all(|used| used.inner != member.inner));
+    let unused = unused.filter(|member| !plain_name(&member.inner).contains("readme"));
+    let fingerprint = files::fingerprint(used.iter().copied());
     if sorted {
         let mut source = Source::new(sorted::Sorted::new(files), meter, Some(fingerprint));
         source.assumes_order = true;
-        Ok(source)
+        Ok(source.ignoring(unused))
     } else {
         let meter = Meter::default();
-        Ok(Source::new(Whole::read(files, meter.clone())?, meter, Some(!fingerprint)))
+        Ok(Source::new(Whole::read(files, meter.clone())?, meter, Some(!fingerprint)).ignoring(unused))
     }
 }
 
