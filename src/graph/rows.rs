@@ -23,6 +23,13 @@ impl<T> Rows<T> {
         Self { values: Vec::with_capacity(rows), ends: Vec::with_capacity(rows) }
     }
 
+    /// The same rows, with room for this many more rows and values.
+    pub(crate) fn reserved(mut self, rows: usize, values: usize) -> Self {
+        self.ends.reserve(rows);
+        self.values.reserve(values);
+        self
+    }
+
     /// One row for each value.
     pub fn from_column(values: Vec<T>) -> Self {
         Self { ends: (1..=values.len() as u32).collect(), values }

@@ -9,7 +9,7 @@ mod index;
 mod labels;
 mod live;
 pub(crate) mod parallel;
-mod simd;
+pub(crate) mod simd;
 mod similarity;
 pub mod svm;
 pub mod views;

@@ -77,6 +77,11 @@ pub trait Classifier: Send + Sync {
 
 /// One worker's means of running a [`Classifier`].
 pub trait Scorer: Send {
+    /// Refuses a graph that meets the classifier's needs, and yet cannot be scored.
+    fn check(&self, _graph: &Graph) -> Result<(), Unfit> {
+        Ok(())
+    }
+
     /// Fills `scores` with a row of class probabilities for each graph. The first greatest is the predicted class.
     ///
     /// There is at least one graph, and all meet the classifier's needs. `trees[k][i]` is the tree of graph `i` under
@@ -110,7 +115,7 @@ impl Model {
         let loaded = match manifest.model.as_str() {
             "auto" | "wl" | "blind" => ensemble::load(&manifest, files),
             wl_et::KIND => wl_et::load(&manifest, files),
-            "etl" => network::load(&manifest, files),
+            "etl" | "structpool" | "gin" => network::load(&manifest, files),
             other => {
                 let cause = format!("this version has no model of the kind {other:?}");
                 return Err(ModelError::Newer { path: path.into(), cause });

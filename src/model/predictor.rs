@@ -43,6 +43,8 @@ pub enum Unfit {
     NoNodeLabels,
     #[error("the model needs {needed} node attributes, and the graph has {found}")]
     NodeAttributes { needed: usize, found: usize },
+    #[error("the graph is too large for the model: {0}")]
+    TooLarge(String),
     #[error("the model's scores are not finite; the graph's values may be far outside those of the training data")]
     NotFinite,
 }
@@ -65,7 +67,8 @@ impl Predictor {
 
     /// An answer for each input, in order, which does not depend on the rest of the batch. Missing trees are built.
     pub fn predict(&mut self, inputs: &[Input]) -> Result<Vec<Result<Prediction, Unfit>>, ModelError> {
-        let checks: Vec<_> = inputs.iter().map(|input| self.needs.check(input.graph)).collect();
+        let check = |input: &Input| self.needs.check(input.graph).and_then(|()| self.scorer.check(input.graph));
+        let checks: Vec<_> = inputs.iter().map(check).collect();
         let fit: Vec<&Input> = inputs.iter().zip(&checks).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect();
         let graphs: Vec<&Graph> = fit.iter().map(|input| input.graph).collect();
         let trees: Vec<Vec<Cow<Tree>>> = (self.trees.iter())

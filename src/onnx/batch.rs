@@ -1,5 +1,7 @@
 //! The values of a graph's inputs for one run.
 
+use std::collections::BTreeMap;
+
 use rand::{Rng, RngExt};
 
 pub(super) enum Array {
@@ -10,18 +12,18 @@ pub(super) enum Array {
 /// Arrays by name. A graph takes those that it has inputs for.
 #[derive(Default)]
 pub struct Batch {
-    arrays: Vec<(String, Array)>,
+    arrays: BTreeMap<String, Array>,
 }
 
 impl Batch {
     /// Supplies a [`Tensor::input`](super::Tensor::input), row after row.
     pub fn matrix(&mut self, name: impl Into<String>, columns: usize, values: Vec<f32>) {
-        self.arrays.push((name.into(), Array::Matrix { columns, values }));
+        self.arrays.insert(name.into(), Array::Matrix { columns, values });
     }
 
     /// Supplies a [`Tensor::indices`](super::Tensor::indices).
     pub fn indices(&mut self, name: impl Into<String>, values: Vec<i64>) {
-        self.arrays.push((name.into(), Array::Indices(values)));
+        self.arrays.insert(name.into(), Array::Indices(values));
     }
 
     /// Supplies the seeds of a [`Layers::dropout`](super::Layers::dropout) on `rows` rows.
@@ -29,7 +31,12 @@ impl Batch {
         self.matrix(name, 1, (0..rows).map(|_| random.random()).collect());
     }
 
+    /// The elements of a matrix that was supplied.
+    pub fn values(&self, name: &str) -> Option<&[f32]> {
+        if let Array::Matrix { values, .. } = self.get(name)? { Some(values) } else { None }
+    }
+
     pub(super) fn get(&self, name: &str) -> Option<&Array> {
-        self.arrays.iter().find(|entry| entry.0 == name).map(|entry| &entry.1)
+        self.arrays.get(name)
     }
 }

@@ -1,9 +1,11 @@
 //! The layers that hold weights or behave differently in training.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::operators::VARIANCE_FLOOR;
-use super::tensor::Tensor;
+use super::tensor::{Dimension, Tensor};
 
 /// A named matrix of parameters or of batch-norm statistics.
 #[derive(Clone, Debug, Serialize)]
@@ -24,10 +26,10 @@ impl Slot {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Start {
     Constant(f32),
-    /// Uniform within ±1/√n for a layer of n inputs, as in PyTorch.
-    Uniform {
-        inputs: usize,
-    },
+    /// This value on the diagonal, and zero elsewhere.
+    Diagonal(f32),
+    /// Uniform between minus and plus this value.
+    Uniform(f32),
 }
 
 /// Slots in the order that the forward pass asks for them, and the tensors that fill them.
@@ -55,12 +57,26 @@ pub struct Layers {
     pub(super) statistics: Slots,
     /// In training, the batch's own value of each statistic.
     pub(super) observed: Vec<Tensor>,
+    /// The length of each axis that has been normalised along.
+    pub(super) counts: HashMap<Dimension, Tensor>,
+    /// Values that an explanation may show, by name.
+    pub shown: Vec<(String, Tensor)>,
 }
 
 impl Layers {
-    /// A matrix of parameters, which starts as the weights of a linear layer of `inputs` inputs would.
+    /// A matrix of parameters, which starts as PyTorch's weights of a linear layer of `inputs` inputs do.
     pub fn parameter(&mut self, name: &str, shape: [usize; 2], inputs: usize) -> Tensor {
-        self.parameters.next(name.into(), shape, Start::Uniform { inputs })
+        self.parameters.next(name.into(), shape, Start::Uniform((inputs as f32).sqrt().recip()))
+    }
+
+    /// The weights of a linear layer, a row an output. They start by Glorot and Bengio's rule, which suits tanh.
+    pub fn glorot(&mut self, name: &str, shape: [usize; 2]) -> Tensor {
+        self.parameters.next(name.into(), shape, Start::Uniform((6.0 / (shape[0] + shape[1]) as f32).sqrt()))
+    }
+
+    /// A square matrix of parameters, which starts as a multiple of the identity.
+    pub fn diagonal(&mut self, name: &str, size: usize, value: f32) -> Tensor {
+        self.parameters.next(name.into(), [size, size], Start::Diagonal(value))
     }
 
     /// A linear layer with a bias.
@@ -86,7 +102,8 @@ impl Layers {
             if let Some(addend) = addend {
                 sums = sums + &addend.transpose();
             }
-            let (normalised, observed) = sums.normalise_rows(&scale, &shift);
+            let count = self.counts.entry(sums.shape()[1].clone()).or_insert_with(|| sums.count_columns());
+            let (normalised, observed) = sums.normalise_rows(&scale, &shift, count.clone());
             self.observed.extend(observed);
             return normalised.relu().transpose();
         }
@@ -113,6 +130,6 @@ impl Layers {
         let is_prime = |n: &u32| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
         let primes = (100..).filter(is_prime).take(width).map(|prime| prime as f32).collect();
         let draws = Tensor::input(seeds, input.shape()[0].clone(), 1) * &Tensor::constant("", [1, width], primes);
-        input * &(&draws.fraction_at_least(rate) * (1.0 / (1.0 - rate)))
+        input * &(&(&draws.fraction() - rate).positive() * (1.0 / (1.0 - rate)))
     }
 }

@@ -7,6 +7,7 @@
 //! arithmetic on shapes, which would fall back to the CPU.
 
 mod adam;
+mod arrange;
 mod batch;
 mod file;
 mod gradient;
@@ -14,11 +15,13 @@ mod layers;
 mod network;
 mod operators;
 mod proto;
+mod rewrite;
 mod runtime;
 mod tensor;
 #[cfg(test)]
 mod tests;
 
+pub use arrange::{Entries, Segments, Sparse};
 pub use batch::Batch;
 pub use layers::Layers;
 pub use network::{Network, State};

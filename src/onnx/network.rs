@@ -1,11 +1,12 @@
 //! From a forward pass to its training and inference graphs.
 
+use prost::Message;
 use rand::{Rng, RngExt};
 
 use super::adam::{self, Moments};
 use super::layers::{Layers, Slot, Slots, Start};
-use super::tensor::Tensor;
-use super::{file, gradient};
+use super::tensor::{Origin, Tensor, in_order};
+use super::{RuntimeError, file, gradient, proto};
 
 /// The share that each batch has in the running batch-norm statistics.
 const MOMENTUM: f32 = 0.1;
@@ -15,6 +16,8 @@ pub(super) const STATE: [&str; 6] =
     ["parameters", "statistics", "first_moments", "second_moments", "moment_weights", "average"];
 
 /// All that training carries from step to step, as one column for each name in the training graph.
+///
+/// A network without batch normalisation has no statistics, and its graph neither takes nor gives them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct State(pub [Vec<f32>; STATE.len()]);
 
@@ -51,12 +54,14 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
     /// The state before the first step.
     pub fn start(&self, random: &mut impl Rng) -> State {
         let mut draw = |slots: &[Slot]| -> Vec<f32> {
-            let starts = slots.iter().flat_map(|slot| std::iter::repeat_n(slot.start, slot.size()));
-            let value = |start| match start {
+            let places = slots.iter().flat_map(|slot| (0..slot.size()).map(move |place| (slot, place)));
+            let value = |(slot, place): (&Slot, usize)| match slot.start {
                 Start::Constant(value) => value,
-                Start::Uniform { inputs } => (2.0 * random.random::<f32>() - 1.0) / (inputs as f32).sqrt(),
+                Start::Diagonal(value) if place % (slot.shape[1] + 1) == 0 => value,
+                Start::Diagonal(_) => 0.0,
+                Start::Uniform(bound) => (2.0 * random.random::<f32>() - 1.0) * bound,
             };
-            starts.map(value).collect()
+            places.map(value).collect()
         };
         let (parameters, statistics) = (draw(&self.parameters), draw(&self.statistics));
         let (zeros, average) = (vec![0.0; parameters.len()], [&parameters[..], &statistics].concat());
@@ -69,31 +74,47 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
     /// weights in the average; and `targets`, which holds each graph's weight in the loss in the column of its class.
     /// Beside the next state, it gives `loss`, `gradients` and `log_scores`.
     pub fn training_graph(&self) -> Vec<u8> {
-        let (count, statistics_count) = (size(&self.parameters), size(&self.statistics));
-        let lengths = [count, statistics_count, count, count, 2, self.size()];
-        let [parameters, statistics, first, second, weights, average] =
-            std::array::from_fn(|place| Tensor::input(STATE[place], lengths[place], 1));
+        let (found, observed) = self.backward();
+        let next = self.update(&found[2].1, &observed);
+        let layout = |slots| serde_json::to_string(slots).expect("slots are plain data");
+        let metadata = [("parameters", layout(&self.parameters)), ("statistics", layout(&self.statistics))];
+        file::write("training", &[found.into(), next].concat(), &metadata)
+    }
 
-        let values = unflatten(&parameters, &self.parameters);
+    /// The training graph in two: as far as `gradients`, and from there on. A batch's gradients are then the sum of
+    /// its parts'. That does not hold with batch normalisation.
+    pub(super) fn halves(&self) -> Option<[Vec<u8>; 2]> {
+        self.statistics.is_empty().then(|| {
+            let next = self.update(&Tensor::input("gradients", self.size(), 1), &[]);
+            [file::write("backward", &self.backward().0, &[]), file::write("update", &next, &[])]
+        })
+    }
+
+    /// The outputs `loss`, `log_scores` and `gradients`, and the batch's own statistics.
+    fn backward(&self) -> ([(String, Tensor); 3], Vec<Tensor>) {
+        let values = unflatten(&Tensor::input(STATE[0], size(&self.parameters), 1), &self.parameters);
         let mut layers = Layers { training: true, parameters: Slots { asked: vec![], values }, ..Layers::default() };
         let log_scores = (self.forward)(&mut layers).log_softmax();
         let targets = Tensor::input("targets", log_scores.shape()[0].clone(), log_scores.length(1));
         let loss = log_scores.dot(&(&targets * -1.0));
-
         let gradients = flatten(&gradient::gradients(&loss, &layers.parameters.values));
-        let rate = Tensor::input("learning_rate", 1, 1);
-        let (parameters, moments) = adam::step(&parameters, &gradients, &Moments { first, second, weights }, &rate);
-        let statistics = &statistics + &(&(flatten(&layers.observed) - &statistics) * MOMENTUM);
-        let latest = flatten(&[parameters.clone(), statistics.clone()]);
-        let average = &average + &((latest - &average) * &Tensor::input("averaging", 1, 1));
+        ([("loss".into(), loss), ("log_scores".into(), log_scores), ("gradients".into(), gradients)], layers.observed)
+    }
 
-        let names = STATE.map(|name| format!("next_{name}"));
-        let next = [&parameters, &statistics, &moments.first, &moments.second, &moments.weights, &average];
-        let mut outputs = vec![("loss", &loss), ("log_scores", &log_scores), ("gradients", &gradients)];
-        outputs.extend(names.iter().map(String::as_str).zip(next));
-        let layout = |slots| serde_json::to_string(slots).expect("slots are plain data");
-        let metadata = [("parameters", layout(&self.parameters)), ("statistics", layout(&self.statistics))];
-        file::write("training", &outputs, &metadata)
+    /// The outputs of the next state.
+    fn update(&self, gradients: &Tensor, observed: &[Tensor]) -> Vec<(String, Tensor)> {
+        let count = size(&self.parameters);
+        let lengths = [count, size(&self.statistics), count, count, 2, self.size()];
+        let [parameters, statistics, first, second, weights, average] =
+            std::array::from_fn(|place| Tensor::input(STATE[place], lengths[place], 1));
+        let rate = Tensor::input("learning_rate", 1, 1);
+        let (parameters, moments) = adam::step(&parameters, gradients, &Moments { first, second, weights }, &rate);
+        let statistics = (!observed.is_empty()).then(|| &statistics + &(&(flatten(observed) - &statistics) * MOMENTUM));
+        let latest = flatten(&[std::slice::from_ref(&parameters), statistics.as_slice()].concat());
+        let average = &average + &((latest - &average) * &Tensor::input("averaging", 1, 1));
+        let Moments { first, second, weights } = moments;
+        let next = [Some(parameters), statistics, Some(first), Some(second), Some(weights), Some(average)];
+        STATE.iter().zip(next).filter_map(|(name, next)| Some((format!("next_{name}"), next?))).collect()
     }
 
     /// The ONNX file that gives `scores`, a row of class probabilities a graph. It holds `weights` by name.
@@ -102,20 +123,54 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
             let values = weights.split_off(..slot.size()).expect("there is a weight for every slot");
             Tensor::constant(&slot.name, slot.shape, values.into())
         };
-        self.scoring(self.parameters.iter().chain(&self.statistics).map(stored).collect())
+        self.scoring(self.slots().iter().map(stored).collect())
     }
 
     /// The inference graph with its weights as the input `weights`, for scoring a model that is still changing.
     pub fn validation_graph(&self) -> Vec<u8> {
-        let slots = [&self.parameters[..], &self.statistics].concat();
-        self.scoring(unflatten(&Tensor::input("weights", self.size(), 1), &slots))
+        self.scoring(unflatten(&Tensor::input("weights", self.size(), 1), &self.slots()))
     }
 
-    fn scoring(&self, mut weights: Vec<Tensor>) -> Vec<u8> {
+    /// A graph with an inference graph's weights. For a batch of one, it gives `score`, the logits' product with `contrast`; `slope_NAME`,
+    /// the gradient of that, for each of the `inputs` that the network has; and what the forward pass shows.
+    pub fn slope_graph(
+        &self,
+        inference_graph: &[u8],
+        contrast: Vec<f32>,
+        inputs: &[&str],
+    ) -> Result<Vec<u8>, RuntimeError> {
+        let stored = proto::Model::decode(inference_graph)?.graph.initializer;
+        let weights = |slot: &Slot| match stored.iter().find(|tensor| tensor.name == slot.name) {
+            Some(tensor) => Ok(Tensor::constant(&slot.name, slot.shape, tensor.float_data.clone())),
+            None => Err(RuntimeError::Run(format!("the graph has no weights named {}", slot.name))),
+        };
+        let (logits, mut outputs) = self.infer(self.slots().iter().map(weights).collect::<Result<_, _>>()?);
+        let score = logits.product(&Tensor::constant("", [contrast.len(), 1], contrast)).view(1, &[1]);
+        for &name in inputs {
+            let is_named =
+                |tensor: &&Tensor| matches!(&tensor.0.origin, Origin::Input { name: own, .. } if own == name);
+            let uses: Vec<Tensor> = in_order([&score]).into_iter().filter(is_named).cloned().collect();
+            let slope = gradient::gradients(&score, &uses).into_iter().reduce(|sum, slope| sum + &slope);
+            outputs.extend(slope.map(|slope| (format!("slope_{name}"), slope)));
+        }
+        outputs.push(("score".into(), score));
+        Ok(file::write("slopes", &outputs, &[]))
+    }
+
+    fn slots(&self) -> Vec<Slot> {
+        [&self.parameters[..], &self.statistics].concat()
+    }
+
+    fn scoring(&self, weights: Vec<Tensor>) -> Vec<u8> {
+        file::write("inference", &[("scores", self.infer(weights).0.softmax())], &[])
+    }
+
+    /// The logits outside training, and what the forward pass shows.
+    fn infer(&self, mut weights: Vec<Tensor>) -> (Tensor, Vec<(String, Tensor)>) {
         let mut layers = Layers::default();
         layers.statistics.values = weights.split_off(self.parameters.len());
         layers.parameters.values = weights;
-        file::write("inference", &[("scores", &(self.forward)(&mut layers).softmax())], &[])
+        ((self.forward)(&mut layers), layers.shown)
     }
 }
 
@@ -125,11 +180,11 @@ fn size(slots: &[Slot]) -> usize {
 
 /// Matrices as one column, so that the optimiser is a dozen operators however many layers there are.
 fn flatten(matrices: &[Tensor]) -> Tensor {
-    let column = |matrix: &Tensor| matrix.reshape([matrix.length(0) * matrix.length(1), 1]);
+    let column = |matrix: &Tensor| matrix.view(matrix.length(0) * matrix.length(1), &[1]);
     Tensor::concatenate(&matrices.iter().map(column).collect::<Vec<_>>(), 0)
 }
 
 fn unflatten(column: &Tensor, slots: &[Slot]) -> Vec<Tensor> {
     let pieces = column.split(&slots.iter().map(Slot::size).collect::<Vec<_>>(), 0);
-    pieces.iter().zip(slots).map(|(piece, slot)| piece.reshape(slot.shape)).collect()
+    pieces.iter().zip(slots).map(|(piece, slot)| piece.view(slot.shape[0], &slot.shape[1..])).collect()
 }

@@ -1,4 +1,4 @@
-//! The operators on tensors, each with its gradient.
+//! The operators that compute, each with its gradient. Those that only move elements are in `arrange`.
 
 use std::ops::{Add, Div, Mul, Sub};
 
@@ -37,7 +37,7 @@ macro_rules! arithmetic {
             type Output = Tensor;
 
             fn $method(self, other: f32) -> Tensor {
-                self.$method(&Tensor::scalar(other))
+                self.$method(&Tensor::scalar(other).view(1, &vec![1; self.shape()[1..].len()]))
             }
         }
     };
@@ -49,20 +49,30 @@ arithmetic!(Mul, mul, |left, right, _, gradient| [gradient * right, gradient * l
 arithmetic!(Div, div, |_, right, output, gradient| [gradient / right, gradient * output / &(right * -1.0)]);
 
 impl Tensor {
-    /// The transpose. Products take it at no cost.
+    /// The transpose of a matrix, which products take at no cost, or of each matrix of a stack.
     pub fn transpose(&self) -> Self {
         self.transpose_of().cloned().unwrap_or_else(|| {
-            let shape = [self.shape()[1].clone(), self.shape()[0].clone()];
-            Self::operator("Transpose", &[self], &[], &shape).with_slope(|_, gradient| gradient.transpose())
+            let mut shape = self.shape().to_vec();
+            shape[self.shape().len() - 2..].reverse();
+            let order = (shape.len() == 3).then(|| Attribute::integers("perm", &[0, 2, 1]));
+            Self::operator("Transpose", &[self], order.as_slice(), &shape)
+                .with_slope(|_, gradient| gradient.transpose())
         })
     }
 
-    /// The matrix product.
+    /// The product of two matrices, or of the corresponding matrices of two stacks.
     pub fn product(&self, other: &Self) -> Self {
-        self.product_plus(other, None)
+        let ([count, rows, inner], [other_count, other_inner, columns]) = (self.shape(), other.shape()) else {
+            return self.product_plus(other, None);
+        };
+        assert_eq!([count, inner], [other_count, other_inner], "the stacks of a product agree");
+        let shape = [count.clone(), rows.clone(), columns.clone()];
+        let (left, right) = (self.clone(), other.clone());
+        Self::operator("MatMul", &[self, other], &[], &shape)
+            .with_rule(move |_, gradient| left.factor_gradients(&right, gradient))
     }
 
-    /// The matrix product, with `bias` added to every row.
+    /// The matrix product plus `bias`, which is one row for all rows, or a whole matrix.
     pub fn product_plus(&self, other: &Self, bias: Option<&Self>) -> Self {
         assert_eq!(self.shape()[1], other.shape()[0], "the inner axes of a product agree");
         let flag = |name, factor: &Self| Attribute::integer(name, factor.transpose_of().is_some().into());
@@ -72,26 +82,52 @@ impl Tensor {
         let shape = [self.shape()[0].clone(), other.shape()[1].clone()];
         let (left, right, bias) = (self.clone(), other.clone(), bias.cloned());
         Self::operator("Gemm", &inputs, &flags, &shape).with_rule(move |_, gradient| {
-            // Each gradient is computed in the layout that its factor is stored in.
-            let mut shares = vec![
-                match left.transpose_of() {
-                    Some(stored) => (stored.clone(), right.product(&gradient.transpose())),
-                    None => (left.clone(), gradient.product(&right.transpose())),
-                },
-                match right.transpose_of() {
-                    Some(stored) => (stored.clone(), gradient.transpose().product(&left)),
-                    None => (right.clone(), left.transpose().product(gradient)),
-                },
-            ];
+            let mut shares = left.factor_gradients(&right, gradient);
             shares.extend(bias.iter().map(|bias| (bias.clone(), gradient.sum_to(bias.shape()))));
             shares
         })
     }
 
     pub fn relu(&self) -> Self {
+        self.map("Relu", &[]).with_slope(|output, gradient| gradient * &output.positive())
+    }
+
+    /// 1 where an element is above zero, and 0 elsewhere. It has no gradient.
+    pub fn positive(&self) -> Self {
         // A hard sigmoid this steep is the step function, in one pass where Greater and Cast take two.
-        let step = [Attribute::float("alpha", 1e38), Attribute::float("beta", 0.0)];
-        self.map("Relu", &[]).with_slope(move |output, gradient| gradient * &output.map("HardSigmoid", &step))
+        self.map("HardSigmoid", &[Attribute::float("alpha", 1e38), Attribute::float("beta", 0.0)])
+    }
+
+    /// The greater of each two elements. On a tie, the gradient goes to this one.
+    pub fn max(&self, other: &Self) -> Self {
+        self + &(other - self).relu()
+    }
+
+    pub fn tanh(&self) -> Self {
+        self.map("Tanh", &[]).with_slope(|output, gradient| gradient * &(Self::scalar(1.0) - &(output * output)))
+    }
+
+    /// Each row's sum, as a column.
+    pub fn row_sums(&self) -> Self {
+        self.product(&Self::ones([self.length(1), 1]))
+    }
+
+    /// A column, `width` times side by side. Arithmetic on this is faster than on a column that it must repeat.
+    pub fn widen(&self, width: usize) -> Self {
+        self.product(&Self::ones([1, width]))
+    }
+
+    /// 1 at the first greatest element of each row, and 0 elsewhere. Gradients pass straight through.
+    pub fn hard_max(&self) -> Self {
+        let (input, width) = (self.clone(), self.length(1));
+        // ArgMax would need cuDNN.
+        let inputs = vec![self.clone(), Self::lengths(&[1])];
+        let origin = Origin::Operator { name: "TopK", inputs, attributes: vec![], output: 1, outputs: 2 };
+        let places = Self::new(origin, vec![self.shape()[0].clone(), 1.into()]);
+        let columns = Self::lengths(&(0..width).collect::<Vec<_>>());
+        let chosen = Self::operator("Equal", &[&places, &columns], &[], self.shape());
+        let ones = chosen.map("Cast", &[Attribute::integer("to", FLOAT.into())]);
+        ones.with_rule(move |_, gradient| vec![(input.clone(), gradient.clone())])
     }
 
     pub fn sqrt(&self) -> Self {
@@ -117,89 +153,59 @@ impl Tensor {
         sum.with_rule(move |_, gradient| vec![(left.clone(), &right * gradient), (right.clone(), &left * gradient)])
     }
 
-    /// The rows at `indices`, out of a fixed number of rows.
-    pub fn gather(&self, indices: &Self) -> Self {
-        let (rows, indices) = (self.length(0), indices.clone());
-        let extent = Self::lengths(&[rows, 1]);
-        self.rows_at(&indices).with_slope(move |_, gradient| gradient.scatter(&indices, &extent, rows.into()))
+    /// The number of columns, as a 1 × 1 matrix. Reading it off the shape would fall back from CUDA to the CPU.
+    pub(super) fn count_columns(&self) -> Self {
+        (&(&self.slice(0, 0..1) * 0.0) + 1.0).reduce("ReduceSum", &[1])
     }
 
-    /// Adds row `i` into row `segments[i]` of a matrix of zeros, which has a row for each element of the list `like`.
-    pub fn segment_sum(&self, segments: &Self, like: &Self) -> Self {
-        let extent = Self::operator("Shape", &[&like.as_column()], &[], &[2.into()]);
-        let (rows, segments) = (self.clone(), segments.clone());
-        let sums = self.scatter(&segments, &extent, like.shape()[0].clone());
-        sums.with_rule(move |_, gradient| vec![(rows.clone(), gradient.rows_at(&segments))])
-    }
-
-    /// Matrices end to end along `axis`, on which their lengths are fixed.
-    pub fn concatenate(parts: &[Self], axis: usize) -> Self {
-        if let [only] = parts {
-            return only.clone();
-        }
-        let lengths: Vec<usize> = parts.iter().map(|part| part.length(axis)).collect();
-        let mut shape = parts[0].shape().to_vec();
-        shape[axis] = lengths.iter().sum::<usize>().into();
-        let inputs: Vec<&Self> = parts.iter().collect();
-        Self::operator("Concat", &inputs, &[Attribute::integer("axis", axis as i64)], &shape).with_rule(
-            move |output, gradient| output.inputs().iter().cloned().zip(gradient.split(&lengths, axis)).collect(),
-        )
-    }
-
-    /// Batch normalisation of each row, then its `scale` and `shift`. Also gives the rows' means and variances.
+    /// Batch normalisation of each row of `count` elements, then its `scale` and `shift`. Also gives the rows' means
+    /// and variances.
     ///
     /// Features lie along rows here because ONNX Runtime broadcasts and reduces along a row at twice the speed. The
     /// gradient is written out, as it takes half the passes that the primitives' rules would.
-    pub(super) fn normalise_rows(&self, scale: &Self, shift: &Self) -> (Self, [Self; 2]) {
-        let mean = self.reduce("ReduceMean", &[1]);
+    pub(super) fn normalise_rows(&self, scale: &Self, shift: &Self, count: Self) -> (Self, [Self; 2]) {
+        let sum = |matrix: &Self| matrix.reduce("ReduceSum", &[1]);
+        let mean = sum(self) / &count;
         let centred = self - &mean;
-        let variance = (&centred * &centred).reduce("ReduceMean", &[1]);
-        let floored = &variance + VARIANCE_FLOOR;
-        let deviation = floored.sqrt();
+        let variance = sum(&(&centred * &centred)) / &count;
+        let deviation = (&variance + VARIANCE_FLOOR).sqrt();
         let factor = scale / &deviation;
-        let (input, scale, shift) = (self.clone(), scale.clone(), shift.clone());
+        let (input, scale, shift, centre) = (self.clone(), scale.clone(), shift.clone(), mean.clone());
+        // The gradient needs only the input, so that the centred matrix is never stored.
         let output = (&centred * &factor).broadcast("Add", &shift).with_rule(move |_, gradient| {
-            let aligned = gradient * &centred;
-            let along = &centred * &(aligned.reduce("ReduceMean", &[1]) / &floored);
-            vec![
-                (input.clone(), (gradient - &gradient.reduce("ReduceMean", &[1]) - &along) * &factor),
-                (scale.clone(), aligned.reduce("ReduceSum", &[1]) / &deviation),
-                (shift.clone(), gradient.reduce("ReduceSum", &[1])),
-            ]
+            let to_shift = sum(gradient);
+            let to_scale = (sum(&(gradient * &input)) - &(&to_shift * &centre)) / &deviation;
+            let share = &factor / &(&count * -1.0);
+            let slope = &to_scale * &share / &deviation;
+            let offset = &to_shift * &share - &(&slope * &centre);
+            let to_input = gradient * &factor + &(&input * &slope + &offset);
+            vec![(input.clone(), to_input), (scale.clone(), to_scale), (shift.clone(), to_shift)]
         });
         (output, [mean, variance])
     }
 
-    /// 1 where the fractional part of an element is at least `threshold`, and 0 elsewhere. It has no gradient.
-    pub(super) fn fraction_at_least(&self, threshold: f32) -> Self {
-        let fraction = self - &self.map("Floor", &[]);
-        let above = fraction.broadcast("GreaterOrEqual", &Self::scalar(threshold));
-        above.map("Cast", &[Attribute::integer("to", FLOAT.into())])
-    }
-
-    /// Pieces of the given lengths along `axis`. They have no gradient.
-    pub(super) fn split(&self, lengths: &[usize], axis: usize) -> Vec<Self> {
-        let inputs = vec![self.clone(), Self::lengths(lengths)];
-        let piece = |(output, &length): (usize, &usize)| {
-            let mut shape = self.shape().to_vec();
-            shape[axis] = length.into();
-            let (inputs, attributes) = (inputs.clone(), vec![Attribute::integer("axis", axis as i64)]);
-            Self::new(Origin::Operator { name: "Split", inputs, attributes, output, outputs: lengths.len() }, shape)
-        };
-        lengths.iter().enumerate().map(piece).collect()
-    }
-
-    /// The same elements in another fixed shape. Where that takes an operator, it has no gradient.
-    pub(super) fn reshape(&self, shape: [usize; 2]) -> Self {
-        if [self.length(0), self.length(1)] == shape {
-            return self.clone();
-        }
-        Self::operator("Reshape", &[self, &Self::lengths(&shape)], &[], &shape.map(Dimension::Fixed))
+    /// Each element's fractional part. It has no gradient.
+    pub(super) fn fraction(&self) -> Self {
+        self.broadcast("Sub", &self.map("Floor", &[]))
     }
 
     /// The rule of an operator through whose first input alone gradients pass.
-    fn with_slope(self, slope: impl Fn(&Self, &Self) -> Self + 'static) -> Self {
+    pub(super) fn with_slope(self, slope: impl Fn(&Self, &Self) -> Self + 'static) -> Self {
         self.with_rule(move |output, gradient| vec![(output.inputs()[0].clone(), slope(output, gradient))])
+    }
+
+    /// The gradients of the factors of a product, each computed in the layout that its factor is stored in.
+    fn factor_gradients(&self, right: &Self, gradient: &Self) -> Vec<(Self, Self)> {
+        vec![
+            match self.transpose_of() {
+                Some(stored) => (stored.clone(), right.product(&gradient.transpose())),
+                None => (self.clone(), gradient.product(&right.transpose())),
+            },
+            match right.transpose_of() {
+                Some(stored) => (stored.clone(), gradient.transpose().product(self)),
+                None => (right.clone(), self.transpose().product(gradient)),
+            },
+        ]
     }
 
     fn transpose_of(&self) -> Option<&Self> {
@@ -230,25 +236,5 @@ impl Tensor {
     fn sum_to(&self, shape: &[Dimension]) -> Self {
         let axes: Vec<usize> = (0..shape.len()).filter(|&axis| shape[axis] != self.shape()[axis]).collect();
         if axes.is_empty() { self.clone() } else { self.reduce("ReduceSum", &axes) }
-    }
-
-    fn as_column(&self) -> Self {
-        Self::operator("Unsqueeze", &[self, &Self::lengths(&[1])], &[], &[self.shape()[0].clone(), 1.into()])
-    }
-
-    fn rows_at(&self, indices: &Self) -> Self {
-        Self::operator("Gather", &[self, indices], &[], &[indices.shape()[0].clone(), self.shape()[1].clone()])
-    }
-
-    /// Adds row `i` into row `indices[i]` of zeros. `extent` holds the number of those rows, and 1.
-    ///
-    /// ScatterND is the fast operator for this, but its CPU kernel loses sums when a session has several threads, as
-    /// it has by default. So files hold ScatterElements, which our own one-thread sessions replace on loading.
-    fn scatter(&self, indices: &Self, extent: &Self, rows: Dimension) -> Self {
-        let width = self.length(1);
-        let shape = [rows, width.into()];
-        let zeros = Self::operator("Expand", &[&Self::constant("", [1, width], vec![0.0; width]), extent], &[], &shape);
-        let places = Self::operator("Expand", &[&indices.as_column(), &Self::lengths(&[1, width])], &[], self.shape());
-        Self::operator("ScatterElements", &[&zeros, &places, self], &[Attribute::text("reduction", "add")], &shape)
     }
 }

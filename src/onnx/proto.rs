@@ -5,6 +5,7 @@ use prost::Message;
 /// Values of `TensorProto.DataType`.
 pub const FLOAT: i32 = 1;
 pub const INT64: i32 = 7;
+pub const BOOL: i32 = 9;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Model {
@@ -22,6 +23,8 @@ pub struct Model {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct OperatorSet {
+    #[prost(string, tag = "1")]
+    pub domain: String,
     #[prost(int64, tag = "2")]
     pub version: i64,
 }
@@ -46,6 +49,8 @@ pub struct Graph {
     pub input: Vec<ValueInfo>,
     #[prost(message, repeated, tag = "12")]
     pub output: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = "13")]
+    pub value_info: Vec<ValueInfo>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -58,6 +63,8 @@ pub struct Node {
     pub op_type: String,
     #[prost(message, repeated, tag = "5")]
     pub attribute: Vec<Attribute>,
+    #[prost(string, tag = "7")]
+    pub domain: String,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -70,6 +77,8 @@ pub struct Attribute {
     pub i: Option<i64>,
     #[prost(string, optional, tag = "4")]
     pub s: Option<String>,
+    #[prost(int64, repeated, packed = "false", tag = "8")]
+    pub ints: Vec<i64>,
     #[prost(int32, tag = "20")]
     pub r#type: i32,
 }
@@ -81,6 +90,10 @@ impl Attribute {
 
     pub fn integer(name: &str, value: i64) -> Self {
         Self { name: name.into(), i: Some(value), r#type: 2, ..Self::default() }
+    }
+
+    pub fn integers(name: &str, values: &[i64]) -> Self {
+        Self { name: name.into(), ints: values.into(), r#type: 7, ..Self::default() }
     }
 
     pub fn text(name: &str, value: &str) -> Self {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::proto::{self, Attribute, FLOAT, INT64};
 
 /// The length of one axis.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Dimension {
     Fixed(usize),
     /// A length that each batch decides. Axes of one name have one length.
@@ -43,7 +43,7 @@ pub(super) struct Node {
     pub rule: OnceCell<Rule>,
 }
 
-/// A value in a graph: a matrix of floats, or a list of indices. Clones are the same value.
+/// A value in a graph: a matrix of floats, a stack of such matrices, or a list of indices. Clones are the same value.
 #[derive(Clone)]
 pub struct Tensor(pub(super) Rc<Node>);
 
@@ -58,8 +58,18 @@ impl Tensor {
         Self::new(Origin::Input { name: name.into(), element: INT64 }, vec![length.into()])
     }
 
-    pub(super) fn scalar(value: f32) -> Self {
+    pub fn scalar(value: f32) -> Self {
         Self::constant("", [1, 1], vec![value])
+    }
+
+    /// A stack of one identity matrix, which arithmetic repeats for every matrix of another stack.
+    pub fn identities(size: usize) -> Self {
+        let values = (0..size * size).map(|place| f32::from(place % (size + 1) == 0)).collect();
+        Self::constant("", [size, size], values).view(1, &[size, size])
+    }
+
+    pub(super) fn ones(shape: [usize; 2]) -> Self {
+        Self::constant("", shape, vec![1.0; shape[0] * shape[1]])
     }
 
     /// A matrix that is stored in the graph, under `name` unless that is empty.
@@ -72,10 +82,13 @@ impl Tensor {
 
     /// A constant list of lengths or axes.
     pub(super) fn lengths(values: &[usize]) -> Self {
-        let int64_data = values.iter().map(|&value| value as i64).collect();
-        let stored =
-            proto::Tensor { dims: vec![values.len() as i64], data_type: INT64, int64_data, ..Default::default() };
-        Self::new(Origin::Constant(stored), vec![values.len().into()])
+        Self::integers(values.iter().map(|&value| value as i64).collect())
+    }
+
+    pub(super) fn integers(int64_data: Vec<i64>) -> Self {
+        let length = int64_data.len();
+        let stored = proto::Tensor { dims: vec![length as i64], data_type: INT64, int64_data, ..Default::default() };
+        Self::new(Origin::Constant(stored), vec![length.into()])
     }
 
     /// The one output of an ONNX operator, as yet without a gradient.
@@ -99,12 +112,12 @@ impl Tensor {
         self
     }
 
-    pub(super) fn shape(&self) -> &[Dimension] {
+    pub fn shape(&self) -> &[Dimension] {
         &self.0.shape
     }
 
     /// The length of an axis that is the same in every batch.
-    pub(super) fn length(&self, axis: usize) -> usize {
+    pub fn length(&self, axis: usize) -> usize {
         match &self.shape()[axis] {
             Dimension::Fixed(length) => *length,
             Dimension::Named(name) => panic!("the length of the axis {name} is not fixed"),

@@ -4,13 +4,20 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::gradient::gradients;
-use super::{Batch, Layers, Runtime, Session, Tensor, file};
+use super::rewrite::{self, Rewrite};
+use super::{Batch, Entries, Layers, Runtime, Segments, Session, Sparse, Tensor, file};
 
 const SEGMENTS: [i64; 5] = [2, 0, 2, 2, 0];
 
 fn open(output: &Tensor) -> Session {
     let runtime = Runtime::get().unwrap_or_else(|error| panic!("{error}"));
-    Session::open(runtime, &file::write("test", &[("scores", output)], &[])).unwrap()
+    Session::open(runtime, &file::write("test", &[("scores", output.clone())], &[])).unwrap()
+}
+
+/// A session as for training, which fuses operators.
+fn open_fused(output: &Tensor) -> Session {
+    Session::open_for_training(Runtime::get().unwrap(), &file::write("test", &[("scores", output.clone())], &[]))
+        .unwrap()
 }
 
 /// Compares the gradient of a random linear function of `operator`'s output with central differences.
@@ -39,7 +46,12 @@ fn check(shapes: &[[usize; 2]], operator: impl Fn(&[Tensor]) -> Tensor) {
     for (place, gradient) in gradients(&loss, &inputs).iter().enumerate() {
         // The product makes an operator's output of a gradient that is only a constant.
         let derived = open(&(gradient * 1.0)).scores(&batch(&values), None).unwrap();
-        assert_eq!(derived.len(), values[place].len());
+        let fused = open_fused(&(gradient * 1.0)).scores(&batch(&values), None).unwrap();
+        assert_eq!([derived.len(), fused.len()], [values[place].len(); 2]);
+        assert!(
+            fused.iter().zip(&derived).all(|(a, b)| (a - b).abs() < 1e-5 * b.abs().max(1.0)),
+            "input {place}, fused"
+        );
         assert!(derived.iter().any(|slope| slope.abs() > 0.05), "input {place} hardly matters");
         for (element, derived) in derived.into_iter().enumerate() {
             const STEP: f32 = 0.01;
@@ -80,6 +92,9 @@ fn gradients_of_products_in_every_layout() {
 fn gradients_of_functions_of_one_matrix() {
     check(&[[3, 4]], |x| x[0].transpose());
     check(&[[3, 4]], |x| x[0].relu());
+    check(&[[3, 4]], |x| x[0].tanh());
+    check(&[[3, 4]], |x| x[0].row_sums().widen(2));
+    check(&[[3, 4]], |x| x[0].max(&(&x[0] * -0.5)));
     check(&[[3, 4]], |x| (&x[0] + 2.0).sqrt());
     check(&[[3, 4]], |x| x[0].softmax());
     check(&[[3, 4]], |x| x[0].log_softmax());
@@ -92,11 +107,44 @@ fn gradients_of_operators_that_move_rows() {
     check(&[[4, 3]], |x| x[0].gather(&segments));
     check(&[[2, 3], [4, 3]], |x| Tensor::concatenate(x, 0));
     check(&[[3, 2], [3, 1], [3, 4]], |x| Tensor::concatenate(x, 1));
+    check(&[[3, 4]], |x| x[0].columns(1..3));
+    check(&[[4, 3]], |x| x[0].view("pairs", &[6]).view("rows", &[3]).gather(&segments).view(3, &[5]));
+}
+
+#[test]
+fn gradients_of_stacks_and_sparse_products() {
+    let stack = |matrix: &Tensor, rows: usize| matrix.view("stack", &[rows, matrix.length(1)]);
+    check(&[[4, 3], [6, 4]], |x| stack(&x[0], 2).product(&stack(&x[1], 3)).view(4, &[4]));
+    check(&[[6, 2], [6, 4]], |x| stack(&x[0], 3).transpose().product(&stack(&x[1], 3)).view(4, &[4]));
+    check(&[[4, 3], [8, 3]], |x| stack(&x[0], 2).product(&stack(&x[1], 4).transpose()).view(4, &[4]));
+    let segments = Segments { of: Tensor::indices("segments", 5), like: Tensor::indices("like", 4) };
+    let tiles = |matrix: &Tensor| matrix.view(5, &[2, matrix.length(1)]);
+    check(&[[10, 3], [12, 18]], |x| tiles(&x[0]).segment_product(&x[1].view(4, &[3, 18]), &segments).view(10, &[18]));
+    check(&[[10, 5], [10, 3]], |x| tiles(&x[0]).segment_moments(&tiles(&x[1]), &segments).view(20, &[3]));
+
+    let counting = |shape: [usize; 2]| {
+        Tensor::constant("", shape, (0..shape[0] * shape[1]).map(|value| value as f32 / 8.0).collect())
+    };
+    let (rows, columns) = (Tensor::indices("segments", 5), Tensor::integers(vec![0, 3, 1, 1, 2]));
+    for others in [None, Some(Entries { rows, columns, values: counting([5, 1]) })] {
+        let sparse = Sparse { blocks: stack(&counting([4, 2]), 2), others };
+        check(&[[4, 3]], |x| x[0].premultiply(&sparse));
+    }
+}
+
+#[test]
+fn the_hard_maximum_takes_the_first_and_passes_gradients_straight_through() {
+    let (input, values) = (Tensor::input("input", 2, 3), vec![1.0, 4.0, 2.0, 5.0, 0.0, 5.0]);
+    let mut batch = Batch::default();
+    batch.matrix("input", 3, values.clone());
+    assert_eq!(open(&input.hard_max()).scores(&batch, None).unwrap(), [0.0, 1.0, 0.0, 1.0, 0.0, 0.0]);
+    let loss = input.hard_max().dot(&Tensor::constant("", [2, 3], values.clone()));
+    assert_eq!(open(&gradients(&loss, &[input])[0]).scores(&batch, None).unwrap(), values);
 }
 
 #[test]
 fn gradients_of_batch_normalisation_and_dropout() {
-    check(&[[3, 6], [3, 1], [3, 1]], |x| x[0].normalise_rows(&x[1], &x[2]).0);
+    check(&[[3, 6], [3, 1], [3, 1]], |x| x[0].normalise_rows(&x[1], &x[2], x[0].count_columns()).0);
     check(&[[5, 4]], |x| Layers { training: true, ..Layers::default() }.dropout("seeds", &x[0], 0.3));
 }
 
@@ -125,10 +173,10 @@ fn dropout_keeps_the_mean_and_treats_columns_independently() {
 #[test]
 fn files_hold_no_operator_that_races_on_several_threads() {
     let sums = Tensor::input("rows", 5, 2).segment_sum(&Tensor::indices("segments", 5), &Tensor::indices("like", 4));
-    let stored = file::write("test", &[("scores", &sums)], &[]);
+    let stored = file::write("test", &[("scores", sums.clone())], &[]);
     let holds = |file: &[u8], name: &str| memchr::memmem::find(file, name.as_bytes()).is_some();
     assert!(!holds(&stored, "ScatterND"));
-    assert!(holds(&file::for_one_thread(&stored).unwrap(), "ScatterND"));
+    assert!(holds(&rewrite::apply(&stored, Rewrite::OneThread).unwrap(), "ScatterND"));
 
     let mut batch = Batch::default();
     batch.matrix("rows", 2, (1..=10).map(|value| value as f32).collect());

@@ -1,10 +1,11 @@
-//! A converted folder, read one shard at a time.
+//! A converted folder, read a few row groups at a time.
 
 use std::path::{Path, PathBuf};
 
 use super::parquet::Group;
 use super::{Error, Place};
 use crate::graph::Record;
+use crate::kernel::parallel;
 use crate::table::{Kind, Manifest, Summary};
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
@@ -32,15 +33,6 @@ impl Shards {
         Ok(Some(Self { paths: shards.iter().map(|shard| folder.join(&shard.file)).collect(), settings, summary }))
     }
 
-    /// The number of shards.
-    pub fn len(&self) -> usize {
-        self.paths.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.paths.is_empty()
-    }
-
     pub fn graphs(&self) -> u64 {
         self.summary.graphs
     }
@@ -59,17 +51,30 @@ impl Shards {
         self.paths
     }
 
-    /// The graphs of one shard. Their trees are built again if `settings` are not the stored ones.
-    pub fn read(&self, shard: usize, settings: TreeSettings) -> Result<Vec<(Record, Tree)>, Error> {
-        let (mut graphs, mut builder) = (Vec::new(), TreeBuilder::default());
-        for group in Group::list(&self.paths[shard], 0, Some(self.settings))? {
+    /// Visits the graphs in order, with one row group for each of `workers` in memory at a time. Their trees are built
+    /// again if `settings` are not the stored ones.
+    pub fn visit<E: From<Error>>(
+        &self,
+        settings: TreeSettings,
+        workers: usize,
+        mut visit: impl FnMut(&Record, &Tree) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let read = |builder: &mut TreeBuilder, group: Group| -> Result<_, Error> {
             let mut decoded = group.decode()?;
             if let Some(rejection) = decoded.rejected.drain(..).next() {
                 return Err(Box::new(rejection).into());
             }
-            let trees = decoded.take_trees(settings, &mut builder);
-            graphs.extend(decoded.records.into_iter().zip(trees));
+            Ok((decoded.take_trees(settings, builder), decoded.records))
+        };
+        for path in &self.paths {
+            let mut groups = Group::list(path, 0, Some(self.settings))?.into_iter();
+            while groups.len() > 0 {
+                for group in parallel::map(workers, groups.by_ref().take(workers), TreeBuilder::default, read) {
+                    let (trees, records) = group?;
+                    records.iter().zip(&trees).try_for_each(|(record, tree)| visit(record, tree))?;
+                }
+            }
         }
-        Ok(graphs)
+        Ok(())
     }
 }

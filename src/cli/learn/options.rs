@@ -22,6 +22,10 @@ pub enum ModelKind {
     Blind,
     /// Encoding Tree Learning: a neural network that passes sums up the tree
     Etl,
+    /// A neural network that pools nodes into clusters by a conditional random field
+    Structpool,
+    /// The graph isomorphism network, a baseline
+    Gin,
 }
 
 impl ModelKind {
@@ -29,6 +33,8 @@ impl ModelKind {
         match self {
             Self::Auto | Self::WlEt | Self::Wl | Self::Blind => None,
             Self::Etl => Some(NetworkKind::Etl),
+            Self::Structpool => Some(NetworkKind::Structpool),
+            Self::Gin => Some(NetworkKind::Gin),
         }
     }
 }

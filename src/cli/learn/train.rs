@@ -44,7 +44,7 @@ impl TrainArgs {
     /// Trains and saves the model. One network streams its input and keeps checkpoints; all else is a search.
     fn train(&self) -> anyhow::Result<Manifest> {
         let (learn, shared) = (&self.learn, self.learn.shared());
-        let recipes = learn.model().network().map(|kind| learn.network.recipes(kind, &shared));
+        let recipes = learn.model().network().map(|kind| learn.network.recipes(kind, &shared)).transpose()?;
         if let Some([recipe]) = recipes.as_deref().filter(|_| learn.inner_folds.is_none()) {
             learn.wl_et.check_unused()?;
             let output = (&*self.output, self.overwrite);

@@ -7,9 +7,9 @@ use anyhow::bail;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use super::options::{NetworkKind, ShapeArgs};
+use super::shape::{NetworkKind, ShapeArgs};
 use crate::cli::{Usage, note};
-use crate::model::network::{DESIGN_FILE, Design, Encoding, GRAPH_FILE, Trained};
+use crate::model::network::{Architecture, DESIGN_FILE, Design, Encoding, GRAPH_FILE, Trained};
 use crate::model::{self, Classifier, Files, Model};
 use crate::sink::WholeFile;
 use crate::tree::{MAX_HEIGHT, TreeSettings};
@@ -32,7 +32,7 @@ pub struct ExportArgs {
     /// The kind of network
     #[arg(long, value_enum, default_value = "etl")]
     model: NetworkKind,
-    /// The height of the trees
+    /// The height of ETL's trees
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)))]
     height: u32,
     /// The number of node labels, counted from 0
@@ -80,9 +80,12 @@ impl ExportArgs {
 
     fn untrained(&self) -> anyhow::Result<Files> {
         let tree = TreeSettings { height: self.height, ..TreeSettings::default() };
-        let Ok([architecture]) = <[_; 1]>::try_from(self.shape.architectures(self.model, &[tree])) else {
+        let Ok([architecture]) = <[_; 1]>::try_from(self.shape.architectures(self.model, &[tree])?) else {
             return Err(Usage("export takes one value for each option".into()).into());
         };
+        if matches!(&architecture, Architecture::StructPool(pool) if pool.pooling_rate.is_some()) {
+            return Err(Usage("--pooling-rate needs training graphs; pass --clusters".into()).into());
+        }
         let encoding = Encoding::numbered(self.labels, self.degrees);
         let encoding = encoding.ok_or(Usage("--labels and --degrees cannot both be 0".into()))?;
         let design = Design { architecture, classes: self.classes.into(), encoding };

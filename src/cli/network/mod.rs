@@ -2,9 +2,11 @@
 
 mod export;
 mod options;
+mod shape;
 mod train;
 
-pub(super) use options::{DeviceArgs, NetworkArgs, NetworkKind};
+pub(super) use options::{DeviceArgs, NetworkArgs};
+pub(super) use shape::NetworkKind;
 pub(super) use train::JobArgs;
 
 use super::Outcome;

@@ -1,21 +1,15 @@
-//! The options of the neural models, and their defaults.
+//! The options that say how and where a neural model learns, and their defaults.
 
 use std::ops::RangeBounds;
 
 use clap::builder::RangedU64ValueParser;
 
+use super::shape::{NetworkKind, ShapeArgs};
 use crate::cli::learn::Shared;
 use crate::cli::{Usage, note};
-use crate::model::network::{Architecture, Etl, Pooling};
 use crate::onnx::{DeviceChoice, Runtime, RuntimeError};
 use crate::train::Learner;
 use crate::train::network::{NetworkLearner, Recipe, Schedule};
-use crate::tree::TreeSettings;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum NetworkKind {
-    Etl,
-}
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct DeviceArgs {
@@ -36,43 +30,14 @@ impl DeviceArgs {
     }
 }
 
-/// The options that shape a network. Each takes one value, or several to choose from.
-#[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "Neural models")]
-pub struct ShapeArgs {
-    /// The width of the hidden layers [default: 64]
-    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = count(1..=4096))]
-    hidden: Vec<usize>,
-    /// What the classifier reads of ETL's levels [default: sum]
-    #[arg(long, value_enum, value_delimiter = ',')]
-    pooling: Vec<Pooling>,
-    /// The share of the classifier's inputs that each training step drops [default: 0.5]
-    #[arg(long, value_name = "SHARE", value_delimiter = ',', value_parser = share)]
-    dropout: Vec<f64>,
-}
-
-impl ShapeArgs {
-    /// Every combination of the given values, on each of `trees`.
-    pub fn architectures(&self, kind: NetworkKind, trees: &[TreeSettings]) -> Vec<Architecture> {
-        match kind {
-            NetworkKind::Etl => {
-                let all = trees.iter().map(|&tree| Etl { tree, hidden: 64, pooling: Pooling::Sum, dropout: 0.5 });
-                let all = vary(all.collect(), &self.hidden, |etl| &mut etl.hidden);
-                let all = vary(all, &self.pooling, |etl| &mut etl.pooling);
-                vary(all, &self.dropout, |etl| &mut etl.dropout).into_iter().map(Architecture::Etl).collect()
-            }
-        }
-    }
-}
-
 /// The options that decide how a network learns.
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Neural models")]
 struct LearningArgs {
-    /// The number of graphs in a training step [default: 128]
+    /// The number of graphs in a training step [default: 32]
     #[arg(long, value_name = "N", value_delimiter = ',', value_parser = count(2..=1 << 20))]
     batch_size: Vec<usize>,
-    /// Adam's first learning rate [default: 0.01]
+    /// Adam's first learning rate [default: 0.003; 0.001 for structpool]
     #[arg(long, value_name = "RATE", value_delimiter = ',', value_parser = rate)]
     learning_rate: Vec<f64>,
     /// What the learning rate is multiplied by every --decay-epochs [default: 0.5]
@@ -81,10 +46,10 @@ struct LearningArgs {
     /// The number of epochs between decays [default: 50]
     #[arg(long, value_name = "N", value_parser = count(1..))]
     decay_epochs: Option<usize>,
-    /// The most passes over the training graphs [default: 350]
+    /// The most passes over the training graphs [default: 100; 200 for etl]
     #[arg(long, value_name = "N", value_parser = count(1..))]
     epochs: Option<usize>,
-    /// Stop after this many epochs without a better validation score; 0 never stops early [default: 100]
+    /// Stop after this many epochs without a better validation score; 0 never stops early [default: 30; 50 for etl]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
     /// Keep the last step's weights, not a running average of the latest steps'
@@ -114,36 +79,45 @@ impl NetworkArgs {
     }
 
     /// Every combination of the given values.
-    pub fn recipes(&self, kind: NetworkKind, shared: &Shared) -> Vec<Recipe> {
+    pub fn recipes(&self, kind: NetworkKind, shared: &Shared) -> Result<Vec<Recipe>, Usage> {
+        if kind != NetworkKind::Etl && !shared.heights.is_empty() {
+            return Err(Usage("--height belongs to the models that read trees".into()));
+        }
         let given = &self.learning;
+        let (learning_rate, epochs, patience) = match kind {
+            NetworkKind::Etl => (0.003, 200, 50),
+            NetworkKind::Structpool => (0.001, 100, 30),
+            NetworkKind::Gin => (0.003, 100, 30),
+        };
         let recipe = |architecture| Recipe {
             architecture,
             leaves: shared.leaves,
             attributes: shared.attributes,
-            batch_size: 128,
+            batch_size: 32,
             averaged: !given.no_averaging,
             schedule: Schedule {
-                epochs: given.epochs.unwrap_or(350),
-                patience: given.patience.unwrap_or(100),
-                learning_rate: 0.01,
+                epochs: given.epochs.unwrap_or(epochs),
+                patience: given.patience.unwrap_or(patience),
+                learning_rate,
                 decay: given.decay.unwrap_or(0.5),
                 decay_epochs: given.decay_epochs.unwrap_or(50),
             },
         };
         let trees = vary(vec![shared.trees], &shared.heights, |tree| &mut tree.height);
-        let all = self.shape.architectures(kind, &trees).into_iter().map(recipe).collect();
+        let all = self.shape.architectures(kind, &trees)?.into_iter().map(recipe).collect();
         let all = vary(all, &given.batch_size, |recipe| &mut recipe.batch_size);
-        vary(all, &given.learning_rate, |recipe| &mut recipe.schedule.learning_rate)
+        Ok(vary(all, &given.learning_rate, |recipe| &mut recipe.schedule.learning_rate))
     }
 
     pub fn learner(&self, kind: NetworkKind, shared: &Shared) -> anyhow::Result<Box<dyn Learner>> {
+        let recipes = self.recipes(kind, shared)?;
         self.device.start(true)?;
-        Ok(Box::new(NetworkLearner { recipes: self.recipes(kind, shared), class_weight: shared.class_weight.clone() }))
+        Ok(Box::new(NetworkLearner { recipes, class_weight: shared.class_weight.clone() }))
     }
 }
 
 /// Each of `items` with each of `values` in one field, or the items as they are if no value is given.
-fn vary<T: Clone, V: Copy>(items: Vec<T>, values: &[V], field: impl Fn(&mut T) -> &mut V) -> Vec<T> {
+pub fn vary<T: Clone, V: Copy>(items: Vec<T>, values: &[V], field: impl Fn(&mut T) -> &mut V) -> Vec<T> {
     if values.is_empty() {
         return items;
     }
@@ -154,7 +128,7 @@ fn vary<T: Clone, V: Copy>(items: Vec<T>, values: &[V], field: impl Fn(&mut T) -
     items.iter().flat_map(|item| values.iter().map(|&value| with(item.clone(), value))).collect()
 }
 
-fn count(range: impl RangeBounds<u64>) -> RangedU64ValueParser<usize> {
+pub fn count(range: impl RangeBounds<u64>) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(range)
 }
 
@@ -170,6 +144,6 @@ fn rate(text: &str) -> Result<f64, &'static str> {
     number(text, |rate| rate.is_finite() && *rate >= 0.0, "expected a number that is not negative")
 }
 
-fn factor(text: &str) -> Result<f64, &'static str> {
+pub fn factor(text: &str) -> Result<f64, &'static str> {
     number(text, |&factor| factor > 0.0 && factor <= 1.0, "expected a number above 0 and at most 1")
 }

@@ -1,6 +1,7 @@
 //! What the training graphs contain, from which their encoding is made.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
@@ -43,16 +44,19 @@ pub struct Census {
     labels: FxHashMap<(u32, i64), u64>,
     texts: FxHashMap<String, u64>,
     attributes: Vec<Moments>,
+    /// The number of graphs with each number of nodes.
+    sizes: BTreeMap<usize, usize>,
 }
 
 impl Census {
     pub fn new(leaves: Leaves, with_attributes: bool) -> Self {
-        let (degrees, labels, texts) = Default::default();
-        Self { leaves, with_attributes, degrees, labels, texts, attributes: Vec::new() }
+        let (degrees, labels, texts, attributes, sizes) = Default::default();
+        Self { leaves, with_attributes, degrees, labels, texts, attributes, sizes }
     }
 
     /// Counts a training graph. Whether it has what the other graphs have is for [`Encoding::needs`] to say.
     pub fn add(&mut self, graph: &Graph) -> Result<(), CensusError> {
+        *self.sizes.entry(graph.num_nodes()).or_default() += 1;
         if self.leaves != Leaves::Label {
             graph.degrees().into_iter().for_each(|degree| *self.degrees.entry(degree).or_default() += 1);
         }
@@ -83,6 +87,13 @@ impl Census {
             }
         }
         if self.labels.len() + self.texts.len() > MAX_LABELS { Err(CensusError::TooManyLabels) } else { Ok(()) }
+    }
+
+    /// The least number of nodes that this share of the graphs do not exceed.
+    pub(super) fn nodes_at(&self, share: f64) -> usize {
+        let sizes = self.sizes.iter().flat_map(|(&nodes, &graphs)| std::iter::repeat_n(nodes, graphs));
+        let graphs = (share * sizes.clone().count() as f64).ceil() as usize;
+        sizes.take(graphs).last().unwrap_or(0)
     }
 
     pub fn encoding(self) -> Result<Encoding, CensusError> {

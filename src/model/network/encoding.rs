@@ -46,6 +46,8 @@ pub struct Encoding {
     columns: Columns,
     /// Each known degree and its category, in ascending order.
     degrees: Vec<(u32, u32)>,
+    /// The category of each low degree, which saves most nodes the search.
+    low_degrees: Vec<u32>,
     labels: FxHashMap<(u32, i64), u32>,
     texts: FxHashMap<String, u32>,
 }
@@ -68,8 +70,16 @@ impl TryFrom<Columns> for Encoding {
             }
         }
         degrees.sort_unstable();
-        Ok(Self { columns, degrees, labels, texts })
+        let low_degrees = (0..256).map_while(|degree| nearest(&degrees, degree)).collect();
+        Ok(Self { columns, degrees, low_degrees, labels, texts })
     }
+}
+
+/// The category of the nearest of the known degrees, or of the lower of two.
+fn nearest(known: &[(u32, u32)], degree: u32) -> Option<u32> {
+    let above = known.partition_point(|entry| entry.0 < degree);
+    let around = &known[above.saturating_sub(1)..known.len().min(above + 1)];
+    around.iter().min_by_key(|entry| entry.0.abs_diff(degree)).map(|entry| entry.1)
 }
 
 impl From<Encoding> for Columns {
@@ -112,10 +122,9 @@ impl Encoding {
     pub(super) fn visit_categories(&self, graph: &Graph, mut visit: impl FnMut(usize, u32)) {
         if !self.degrees.is_empty() {
             for (node, degree) in graph.degrees().into_iter().enumerate() {
-                let above = self.degrees.partition_point(|known| known.0 < degree);
-                let around = &self.degrees[above.saturating_sub(1)..self.degrees.len().min(above + 1)];
-                let nearest = around.iter().min_by_key(|known| known.0.abs_diff(degree));
-                visit(node, nearest.expect("there is a degree on one side").1);
+                let category =
+                    self.low_degrees.get(degree as usize).copied().or_else(|| nearest(&self.degrees, degree));
+                visit(node, category.expect("there is a known degree"));
             }
         }
         match graph.node_labels() {

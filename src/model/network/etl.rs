@@ -51,6 +51,14 @@ impl Forward for Etl {
         sample
     }
 
+    fn node_rows(&self, _: &Graph, tree: Option<&Tree>) -> Vec<u32> {
+        tree.expect("ETL is given a tree").parents()[0].clone()
+    }
+
+    fn rows(&self, sample: &Sample) -> usize {
+        sample.row(SIZES)[1] as usize
+    }
+
     fn batch(&self, encoding: &Encoding, samples: &[&Sample], mut random: Option<&mut dyn Rng>) -> Batch {
         let height = self.tree.height as usize;
         let size = |sample: &Sample, level: usize| sample.row(SIZES)[level] as usize;

@@ -23,7 +23,8 @@ pub(super) fn sample(encoding: &Encoding, graph: &Graph, rows: usize, row_of: im
         let row = &mut sums[row_of(node) as usize * width..][..width];
         row.iter_mut().zip(encoding.standardise(values)).for_each(|(sum, value)| *sum += value);
     }
-    let mut sample = Sample::default();
+    // The lists that follow are about as long as the graph has nodes.
+    let mut sample = Sample::default().reserved(8, 2 * entries.len() + sums.len() + graph.num_nodes());
     sample.push(entries.into_flattened());
     sample.push(sums.into_iter().map(|sum| (sum as f32).to_bits()));
     sample
@@ -70,7 +71,7 @@ pub(super) fn fill<'a>(
 /// The feature matrix as a forward pass sees it.
 pub(super) struct Features {
     pub dense: Tensor,
-    /// A list with an element for each row.
+    /// A list or column with an element for each row.
     like: Tensor,
     rare_categories: usize,
 }

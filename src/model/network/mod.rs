@@ -3,21 +3,31 @@
 //! A new model is a file that implements [`Forward`], and a variant of [`Architecture`]. Gradients, training,
 //! checkpoints and evaluation then come without further work.
 
+mod backbone;
 mod census;
+mod crf;
 mod encoding;
 mod etl;
+mod explain;
 mod features;
+mod gin;
+mod structpool;
+mod tiles;
 
 use std::sync::Arc;
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+pub use backbone::Backbone;
 pub use census::{Census, CensusError};
 pub use encoding::Encoding;
 pub use etl::{Etl, Pooling};
+pub use gin::Gin;
+pub use structpool::{Assignments, DEFAULT_CLUSTERS, MAX_CLUSTERS, MIN_CLUSTERS, StructPool};
+use tiles::Layout;
 
-use super::{Cause, Classifier, Files, Manifest, Needs, Scorer};
+use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, Unfit};
 use crate::graph::{Graph, Rows};
 use crate::onnx::{Batch, Layers, Network, Runtime, Session, Tensor};
 use crate::tree::{Tree, TreeSettings};
@@ -30,16 +40,33 @@ pub const DESIGN_FILE: &str = "network.json";
 /// The size, in a sample's numbers, at which a batch for prediction is full. Its layers then still fit in the cache.
 const PREDICTION_BATCH: usize = 20_000;
 
+/// The most pairs of tiles in a batch's mask: all those of 8,192 nodes. That takes about 2 GB to predict.
+const MAX_MASK_BLOCKS: usize = 1 << 18;
+/// The most nodes that messages are passed over. Prediction takes about 2 kB a node.
+const MAX_TILED_NODES: usize = 2_000_000;
+
 /// One graph, reduced to the lists of numbers that its architecture makes batches from.
 pub type Sample = Rows<u32>;
 
-/// What is particular to one kind of network.
+/// What is particular to one kind of network. The provided methods are for samples in [`tiles`].
 trait Forward {
     /// Does the work on one graph that need not be repeated in every epoch.
     fn sample(&self, encoding: &Encoding, graph: &Graph, tree: Option<&Tree>) -> Sample;
 
+    /// The row of a sample's features that each node is in.
+    fn node_rows(&self, graph: &Graph, _tree: Option<&Tree>) -> Vec<u32> {
+        Layout::new(graph).rows
+    }
+
+    /// The rows, at least one, that a sample adds to a batch's features.
+    fn rows(&self, sample: &Sample) -> usize {
+        tiles::rows(sample)
+    }
+
     /// The forward pass's inputs for at least one sample. In training, `random` gives the seeds of dropout.
-    fn batch(&self, encoding: &Encoding, samples: &[&Sample], random: Option<&mut dyn Rng>) -> Batch;
+    fn batch(&self, encoding: &Encoding, samples: &[&Sample], random: Option<&mut dyn Rng>) -> Batch {
+        tiles::batch(encoding, samples, random)
+    }
 
     /// A row of logits for each graph of the batch.
     fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor;
@@ -50,6 +77,8 @@ trait Forward {
 #[serde(tag = "model", rename_all = "lowercase")]
 pub enum Architecture {
     Etl(Etl),
+    StructPool(StructPool),
+    Gin(Gin),
 }
 
 impl Architecture {
@@ -57,6 +86,8 @@ impl Architecture {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Etl(_) => "etl",
+            Self::StructPool(_) => "structpool",
+            Self::Gin(_) => "gin",
         }
     }
 
@@ -64,13 +95,21 @@ impl Architecture {
     pub fn tree(&self) -> Option<TreeSettings> {
         match self {
             Self::Etl(etl) => Some(etl.tree),
+            Self::StructPool(_) | Self::Gin(_) => None,
         }
     }
 
     fn forward(&self) -> &dyn Forward {
         match self {
             Self::Etl(etl) => etl,
+            Self::StructPool(pool) => pool,
+            Self::Gin(gin) => gin,
         }
+    }
+
+    /// ℓ, if the network has a mask of the pairs of nodes within it.
+    fn mask_hops(&self) -> Option<usize> {
+        if let Self::StructPool(pool) = self { pool.mask_hops() } else { None }
     }
 }
 
@@ -85,16 +124,49 @@ pub struct Design {
 impl Design {
     /// The design for the training graphs that `census` has counted.
     pub fn new(architecture: &Architecture, classes: usize, census: Census) -> Result<Self, CensusError> {
-        Ok(Self { architecture: architecture.clone(), classes, encoding: census.encoding()? })
+        let mut architecture = architecture.clone();
+        if let Architecture::StructPool(StructPool { pooling_rate: Some(rate), clusters, .. }) = &mut architecture {
+            *clusters = Some(census.nodes_at(*rate).clamp(MIN_CLUSTERS, MAX_CLUSTERS));
+        }
+        Ok(Self { architecture, classes, encoding: census.encoding()? })
+    }
+
+    /// Checks that a graph has the network's inputs, and is not too large for it.
+    pub fn check(&self, graph: &Graph) -> Result<(), Unfit> {
+        self.encoding.needs().check(graph)?;
+        let nodes = graph.num_nodes();
+        if self.architecture.tree().is_none() && nodes > MAX_TILED_NODES {
+            return Err(Unfit::TooLarge(format!("it has {nodes} nodes, and the limit is {MAX_TILED_NODES}")));
+        }
+        let may_overflow = |_: &usize| nodes.div_ceil(tiles::TILE).pow(2) > MAX_MASK_BLOCKS;
+        match self.architecture.mask_hops().filter(may_overflow) {
+            Some(hops) if Layout::new(graph).mask(hops).nth(MAX_MASK_BLOCKS).is_some() => {
+                Err(Unfit::TooLarge(format!(
+                    "the mask of its pairs within {hops} hops would not fit in memory; train with fewer --hops, or with \
+                 --hops dense, which needs no mask"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a network with a mask, what gives the share of the greatest mask that a sample takes.
+    pub fn mask_share(&self) -> Option<fn(&Sample) -> f64> {
+        self.architecture.mask_hops().and(Some(|sample| tiles::mask_blocks(sample) as f64 / MAX_MASK_BLOCKS as f64))
     }
 
     pub fn network(&self) -> Network<impl Fn(&mut Layers) -> Tensor> {
         Network::new(|layers: &mut Layers| self.architecture.forward().logits(&self.encoding, self.classes, layers))
     }
 
-    /// `graph` meets the encoding's needs, and `tree` is the one that the architecture reads.
+    /// `graph` passes [`check`](Self::check), and `tree` is the one that the architecture reads.
     pub fn sample(&self, graph: &Graph, tree: Option<&Tree>) -> Sample {
         self.architecture.forward().sample(&self.encoding, graph, tree)
+    }
+
+    /// A measure of the work that a sample takes.
+    pub fn rows(&self, sample: &Sample) -> usize {
+        self.architecture.forward().rows(sample)
     }
 
     /// The inputs for at least one sample: for training with `random`, and for prediction without.
@@ -162,6 +234,10 @@ impl Classifier for Trained {
         Ok(self.files.clone())
     }
 
+    fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
+        explain::attribute(&self.design, &self.files[GRAPH_FILE], question)
+    }
+
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
         let session = Session::open(Runtime::get()?, &self.files[GRAPH_FILE])?;
         Ok(Box::new(NetworkScorer { trained: self, session }))
@@ -174,6 +250,10 @@ struct NetworkScorer {
 }
 
 impl Scorer for NetworkScorer {
+    fn check(&self, graph: &Graph) -> Result<(), Unfit> {
+        self.trained.design.check(graph)
+    }
+
     fn score(&mut self, graphs: &[&Graph], trees: &[Vec<&Tree>], scores: &mut [f64]) -> Result<(), Cause> {
         let design = &self.trained.design;
         let sample = |place: usize| design.sample(graphs[place], trees.first().map(|trees| trees[place]));

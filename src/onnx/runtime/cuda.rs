@@ -49,7 +49,7 @@ pub(super) fn load_libraries(report: &dyn Fn(&str)) -> Result<(), RuntimeError> 
 /// Runs a small product, which needs the provider, cuBLAS and a GPU that they have code for.
 pub(super) fn probe(runtime: &Runtime) -> Result<(), RuntimeError> {
     let input = Tensor::input("input", 2, 2);
-    let graph = file::write("probe", &[("scores", &input.product(&input).relu())], &[]);
+    let graph = file::write("probe", &[("scores", input.product(&input).relu())], &[]);
     let mut batch = Batch::default();
     batch.matrix("input", 2, vec![1.0; 4]);
     match Session::open(runtime, &graph).and_then(|mut session| session.scores(&batch, None)) {

@@ -1,5 +1,7 @@
 //! One graph, loaded for one thread.
 
+use std::collections::HashMap;
+
 use ort::ep::CUDA;
 use ort::session::SessionInputValue;
 use ort::session::builder::GraphOptimizationLevel;
@@ -7,7 +9,7 @@ use ort::value::TensorRef;
 
 use super::{Device, Runtime, RuntimeError};
 use crate::onnx::batch::{Array, Batch};
-use crate::onnx::file;
+use crate::onnx::rewrite::{self, Rewrite};
 
 /// A loaded inference graph.
 pub struct Session {
@@ -17,13 +19,19 @@ pub struct Session {
 impl Session {
     /// Loads an ONNX file. On CUDA this fails unless every operator is placed there.
     pub fn open(runtime: &Runtime, graph: &[u8]) -> Result<Self, RuntimeError> {
-        Self::open_at(runtime, graph, GraphOptimizationLevel::Level2)
+        Self::open_with(runtime, graph, GraphOptimizationLevel::Level2, Rewrite::Products)
     }
 
-    pub(super) fn open_at(
+    /// Loads a training graph. The builder has laid it out for speed, and the optimiser would move its transposes.
+    pub(in crate::onnx) fn open_for_training(runtime: &Runtime, graph: &[u8]) -> Result<Self, RuntimeError> {
+        Self::open_with(runtime, graph, GraphOptimizationLevel::Disable, Rewrite::Rows)
+    }
+
+    fn open_with(
         runtime: &Runtime,
         graph: &[u8],
         level: GraphOptimizationLevel,
+        on_cpu: Rewrite,
     ) -> Result<Self, RuntimeError> {
         // One thread keeps ScatterND sound, and results the same on any number of cores. Memory patterns are kept for
         // each combination of input shapes, which would grow without end.
@@ -32,14 +40,18 @@ impl Session {
             .with_inter_threads(1)?
             .with_memory_pattern(false)?
             .with_optimization_level(level)?;
-        if runtime.device == Device::Cuda {
+        let rewrite = if runtime.device == Device::Cuda {
             // TF32 would cost three decimal digits, and the fused softmax needs cuDNN.
             builder = builder
                 .with_execution_providers([CUDA::default().with_tf32(false).build().error_on_failure()])?
                 .with_disable_cpu_fallback()?
                 .with_disabled_optimizers("BiasSoftmaxFusion")?;
-        }
-        Ok(Self { inner: builder.commit_from_memory(&file::for_one_thread(graph)?)? })
+            Rewrite::OneThread
+        } else {
+            builder = builder.with_operators(rewrite::operators()?)?;
+            on_cpu
+        };
+        Ok(Self { inner: builder.commit_from_memory(&rewrite::apply(graph, rewrite)?)? })
     }
 
     /// The output `scores`, row after row. A validation graph also takes `weights`.
@@ -48,6 +60,13 @@ impl Session {
         let outputs = self.inner.run(&inputs[..])?;
         let scores = outputs.get("scores").ok_or_else(|| RuntimeError::Run("the graph gives no scores".into()))?;
         Ok(scores.try_extract_tensor::<f32>()?.1.to_vec())
+    }
+
+    /// All outputs, by name.
+    pub fn outputs(&mut self, batch: &Batch) -> Result<HashMap<String, Vec<f32>>, RuntimeError> {
+        let inputs = self.inputs(batch, |_| None)?;
+        let outputs = self.inner.run(&inputs[..])?;
+        outputs.iter().map(|(name, value)| Ok((name.into(), value.try_extract_tensor::<f32>()?.1.to_vec()))).collect()
     }
 
     /// A value for each of the graph's inputs, from `batch` or else from `other`. Nothing is copied.

@@ -1,14 +1,16 @@
 //! Running a training graph, with its state kept on the device.
 
+use std::sync::Mutex;
+
 use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
-use ort::session::builder::GraphOptimizationLevel;
-use ort::session::{HasSelectedOutputs, OutputSelector, RunOptions};
+use ort::session::{HasSelectedOutputs, OutputSelector, RunOptions, SessionOutputs};
 use ort::value::{DynValue, Tensor, TensorValueType};
 
 use super::session::column;
 use super::{Device, Runtime, RuntimeError, Session};
-use crate::onnx::Batch;
+use crate::kernel::parallel;
 use crate::onnx::network::{STATE, State};
+use crate::onnx::{self, Batch, Layers, Network};
 
 /// Takes training steps.
 ///
@@ -17,52 +19,132 @@ use crate::onnx::network::{STATE, State};
 pub struct Stepper {
     /// The state that the next step reads. Before the first, it is on the host.
     state: Vec<DynValue>,
+    /// The name of each part of it.
+    names: Vec<&'static str>,
     /// Options that send the next state into each set of buffers, the free one first.
     destinations: [RunOptions<HasSelectedOutputs>; 2],
+    /// The training graph, or with `backward` its second half.
     session: Session,
+    backward: Option<Backward>,
+}
+
+/// The first half of a training graph, for several threads that each take a part of a batch.
+struct Backward {
+    runtime: &'static Runtime,
+    graph: Vec<u8>,
+    idle: Mutex<Vec<Session>>,
+}
+
+/// A batch's loss and, row after row, the logarithms of its scores.
+type Outcome = (f32, Vec<f32>);
+
+fn outcome(outputs: &SessionOutputs) -> ort::Result<Outcome> {
+    Ok((
+        outputs["loss"].try_extract_tensor::<f32>()?.1[0],
+        outputs["log_scores"].try_extract_tensor::<f32>()?.1.to_vec(),
+    ))
+}
+
+impl Backward {
+    /// The whole batch's outcome and gradients. They are added up in order, whichever thread found them.
+    fn run(&self, parts: &[Batch], parameters: &[f32], workers: usize) -> Result<(Outcome, Vec<f32>), RuntimeError> {
+        let idle = || self.idle.lock().expect("taking a session does not panic");
+        let run = |(): &mut (), part| -> Result<(Outcome, Vec<f32>), RuntimeError> {
+            let session = idle().pop();
+            let mut session = session.map_or_else(|| Session::open_for_training(self.runtime, &self.graph), Ok)?;
+            let inputs = session.inputs(part, |name| (name == STATE[0]).then(|| column(parameters)))?;
+            let outputs = session.inner.run(&inputs[..])?;
+            let found = (outcome(&outputs)?, outputs["gradients"].try_extract_tensor::<f32>()?.1.to_vec());
+            drop(outputs);
+            idle().push(session);
+            Ok(found)
+        };
+        let mut found = parallel::map(workers, parts.iter(), || (), run).into_iter();
+        let ((mut loss, mut log_scores), mut gradients) = found.next().expect("a batch has a part")?;
+        for part in found {
+            let (outcome, terms) = part?;
+            loss += outcome.0;
+            log_scores.extend(outcome.1);
+            gradients.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+        }
+        Ok(((loss, log_scores), gradients))
+    }
 }
 
 impl Stepper {
-    pub fn open(runtime: &Runtime, training_graph: &[u8], state: &State) -> Result<Self, RuntimeError> {
-        // The builder has already laid the graph out for speed, and the optimiser would move its transposes.
-        let session = Session::open_at(runtime, training_graph, GraphOptimizationLevel::Disable)?;
+    pub fn open(
+        runtime: &'static Runtime,
+        network: &Network<impl Fn(&mut Layers) -> onnx::Tensor>,
+        state: &State,
+    ) -> Result<Self, RuntimeError> {
+        let (backward, graph) = match network.halves().filter(|_| runtime.device == Device::Cpu) {
+            Some([graph, update]) => (Some(Backward { runtime, graph, idle: Mutex::default() }), update),
+            None => (None, network.training_graph()),
+        };
+        let session = Session::open_for_training(runtime, &graph)?;
         let place = if runtime.device == Device::Cuda { AllocationDevice::CUDA } else { AllocationDevice::CPU };
         let allocator =
             Allocator::new(&session.inner, MemoryInfo::new(place, 0, AllocatorType::Device, MemoryType::Default)?)?;
+        let parts = || STATE.into_iter().zip(&state.0).filter(|part| !part.1.is_empty());
         let destination = || -> ort::Result<_> {
-            let mut outputs = OutputSelector::no_default().with("loss").with("log_scores");
-            for (name, values) in STATE.iter().zip(&state.0) {
+            let mut outputs = OutputSelector::no_default();
+            for (name, values) in parts() {
                 let name = format!("next_{name}");
                 outputs = outputs.with(&name).preallocate(name, Tensor::<f32>::new(&allocator, [values.len(), 1])?);
+            }
+            if backward.is_none() {
+                outputs = outputs.with("loss").with("log_scores");
             }
             Ok(RunOptions::new()?.with_outputs(outputs))
         };
         let on_host = |values: &Vec<f32>| Ok(Tensor::from_array(([values.len(), 1], values.clone()))?.into_dyn());
-        let state = state.0.iter().map(on_host).collect::<ort::Result<_>>()?;
-        Ok(Self { state, destinations: [destination()?, destination()?], session })
+        let state = parts().map(|part| on_host(part.1)).collect::<ort::Result<_>>()?;
+        Ok(Self {
+            state,
+            names: parts().map(|part| part.0).collect(),
+            destinations: [destination()?, destination()?],
+            session,
+            backward,
+        })
     }
 
-    /// Learns from one batch. Gives its loss and, row after row, the logarithms of its scores before the step.
-    pub fn step(&mut self, batch: &Batch, learning_rate: f32, averaging: f32) -> Result<(f32, Vec<f32>), RuntimeError> {
+    /// Whether a batch may come in several parts.
+    pub fn takes_parts(&self) -> bool {
+        self.backward.is_some()
+    }
+
+    /// Learns from one batch, whose parts `workers` threads share. Gives its outcome before the step.
+    pub fn step(
+        &mut self,
+        parts: &[Batch],
+        workers: usize,
+        learning_rate: f32,
+        averaging: f32,
+    ) -> Result<Outcome, RuntimeError> {
+        let found = match &self.backward {
+            Some(backward) => Some(backward.run(parts, self.state[0].try_extract_tensor::<f32>()?.1, workers)?),
+            None => None,
+        };
         let (learning_rate, averaging) = ([learning_rate], [averaging]);
-        let inputs = self.session.inputs(batch, |name| match name {
+        let inputs = self.session.inputs(&parts[0], |name| match name {
             "learning_rate" => Some(column(&learning_rate)),
             "averaging" => Some(column(&averaging)),
-            _ => STATE.iter().position(|state| *state == name).map(|place| Ok((&self.state[place]).into())),
+            "gradients" => found.as_ref().map(|found| column(&found.1)),
+            _ => self.names.iter().position(|state| *state == name).map(|place| Ok((&self.state[place]).into())),
         })?;
         let outputs = self.session.inner.run_with_options(&inputs[..], &self.destinations[0])?;
         drop(inputs);
-        let loss = outputs[0].try_extract_tensor::<f32>()?.1[0];
-        let log_scores = outputs[1].try_extract_tensor::<f32>()?.1.to_vec();
-        self.state = outputs.into_iter().skip(2).map(|output| output.1).collect();
+        let outcome = found.map_or_else(|| outcome(&outputs), |found| Ok(found.0))?;
+        self.state = outputs.into_iter().take(self.names.len()).map(|output| output.1).collect();
         self.destinations.swap(0, 1);
-        Ok((loss, log_scores))
+        Ok(outcome)
     }
 
     /// A copy of the state on the host.
     pub fn state(&self) -> Result<State, RuntimeError> {
         let mut state = State(Default::default());
-        for (copy, value) in state.0.iter_mut().zip(&self.state) {
+        let copies = state.0.iter_mut().zip(STATE).filter(|part| self.names.contains(&part.1));
+        for ((copy, _), value) in copies.zip(&self.state) {
             let tensor = value.view().downcast::<TensorValueType<f32>>()?;
             *copy = if tensor.memory_info().is_cpu_accessible() {
                 tensor.extract_tensor().1.into()

@@ -9,7 +9,6 @@ use super::examples::Example;
 use super::spill::{Spill, SpillWriter};
 use super::{NetworkError, Recipe};
 use crate::graph::Record;
-use crate::kernel::parallel;
 use crate::model::network::Design;
 use crate::source::Shards;
 use crate::train::{Classes, TrainError};
@@ -19,7 +18,7 @@ use crate::tree::{Tree, TreeSettings};
 pub enum Corpus<'a> {
     /// Graphs in memory and, if the architecture reads trees, a tree for each.
     Memory { records: &'a [Record], trees: Option<&'a [Tree]> },
-    /// A converted folder, of which only a few shards are in memory at a time.
+    /// A converted folder, of which only a few row groups are in memory at a time.
     Shards(&'a Shards),
 }
 
@@ -68,7 +67,7 @@ impl Corpus<'_> {
         self.visit(recipe.architecture.tree(), workers, |record, tree| {
             let Some(class) = &record.class else { return Ok(()) };
             let unfit = |source| TrainError::Unfit { id: record.id.clone(), source };
-            design.encoding.needs().check(&record.graph).map_err(unfit)?;
+            design.check(&record.graph).map_err(unfit)?;
             let sample = design.sample(&record.graph, tree);
             let example = Example { sample, class: *places.get(class).ok_or(NetworkError::InputChanged)? };
             writers[usize::from(split.holds_out(class))].push(&example)
@@ -93,13 +92,9 @@ impl Corpus<'_> {
             Self::Memory { records, trees } => {
                 (0..records.len()).try_for_each(|place| visit(&records[place], trees.map(|trees| &trees[place])))
             }
-            Self::Shards(shards) => (0..shards.len()).step_by(workers).try_for_each(|first| {
-                let read = |_: &mut (), shard| shards.read(shard, settings.unwrap_or(shards.settings()));
-                for shard in parallel::map(workers, first..shards.len().min(first + workers), || (), read) {
-                    shard?.iter().try_for_each(|(record, tree)| visit(record, Some(tree)))?;
-                }
-                Ok(())
-            }),
+            Self::Shards(shards) => {
+                shards.visit(settings.unwrap_or(shards.settings()), workers, |record, tree| visit(record, Some(tree)))
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Samples with their classes, and the order in which an epoch takes them.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use rand::Rng;
 use rand::seq::SliceRandom;
@@ -9,7 +10,7 @@ use super::NetworkError;
 use crate::model::network::{Design, Sample};
 
 /// The least number of blocks that are in memory, and shuffled together, at one time.
-const WINDOW_BLOCKS: usize = 256;
+pub(super) const WINDOW_BLOCKS: usize = 256;
 
 /// A graph to learn from, or to score.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +71,22 @@ pub(super) fn shuffled(
         }
     }
     Ok(())
+}
+
+/// A batch in parts of about equal work. Their number follows from the batch alone, so the workers change no result.
+///
+/// Each part has a fixed cost, so there are two from 1,024 rows, four from 4,096, and so on.
+pub(super) fn parts<'a>(batch: &[&'a Example], design: &Design) -> Vec<Vec<&'a Example>> {
+    let mut sized: Vec<_> = batch.iter().map(|&example| (design.rows(&example.sample), example)).collect();
+    sized.sort_by_key(|entry| Reverse(entry.0));
+    let rows: usize = sized.iter().map(|entry| entry.0).sum();
+    let mut parts = vec![(0, Vec::new()); batch.len().min(1 << ((rows / 256).max(1).ilog2() / 2))];
+    for (rows, example) in sized {
+        let lightest = parts.iter_mut().min_by_key(|part| part.0).expect("there is a part");
+        lightest.0 += rows;
+        lightest.1.push(example);
+    }
+    parts.into_iter().map(|part| part.1).collect()
 }
 
 /// Visits every example once, in order, in batches of the size that suits prediction.

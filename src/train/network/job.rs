@@ -96,7 +96,7 @@ impl Job<'_> {
             held_out: validation,
             validating: true,
             seed,
-            prefetch: self.workers > 1,
+            workers: self.workers,
         };
         let (snapshot, from_model) = self.starting_point(&workspace, &identity)?;
         let resumed = snapshot.is_some();
@@ -159,7 +159,8 @@ impl Job<'_> {
         // Without its times, a run gives the same bytes whenever it is repeated.
         last.position.history.iter_mut().for_each(|metrics| metrics.seconds = None);
         let records = Files::from([(checkpoint::FILE.into(), checkpoint::encode(identity, &last))]);
-        let mut settings = self.recipe.settings();
+        let mut settings =
+            Recipe { architecture: prepared.design.architecture.clone(), ..self.recipe.clone() }.settings();
         settings.insert("epoch".into(), best.epoch.into());
         if self.class_weight != ClassWeight::Equal {
             settings.insert("class_weight".into(), identity.class_weight.clone().into());

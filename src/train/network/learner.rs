@@ -56,7 +56,9 @@ impl NetworkTrainer<'_> {
         let mut census = recipe.census();
         parts[0].indices.iter().try_for_each(|&index| census.add(&graphs[index]))?;
         let design = Design::new(&recipe.architecture, self.data.num_classes(), census)?;
-        self.data.check(design.encoding.needs())?;
+        for (graph, id) in graphs.iter().zip(self.data.ids()) {
+            design.check(graph).map_err(|source| TrainError::Unfit { id: id.clone(), source })?;
+        }
         let example = |(&index, &class): (&usize, &u32)| Example {
             sample: design.sample(&graphs[index], self.trees.as_ref().map(|trees| &trees[index])),
             class,
@@ -67,8 +69,7 @@ impl NetworkTrainer<'_> {
         let class_weights =
             &self.class_weight.weights(self.data.class_names(), &parts[0].class_sizes(design.classes))?;
         // The harness keeps the other cores busy with other folds.
-        let task =
-            Task { recipe, design: &design, class_weights, training, held_out, validating, seed, prefetch: false };
+        let task = Task { recipe, design: &design, class_weights, training, held_out, validating, seed, workers: 1 };
         let (mut run, mut steps) = (Run::new(task, None)?, Vec::new());
         while !run.is_finished() {
             let mut scores = Vec::new();

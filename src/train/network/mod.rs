@@ -33,6 +33,11 @@ pub enum NetworkError {
          try a tenth of it"
     )]
     Diverged { epoch: usize, learning_rate: f64 },
+    #[error(
+        "a batch of the largest graphs would have a mask {times:.1} times the size that memory is kept for; lower \
+         --hops or --batch-size, or pass --hops dense, which needs no mask"
+    )]
+    Mask { times: f64 },
     #[error("interrupted in epoch {epoch}")]
     Interrupted { epoch: usize },
     #[error("cannot {action} {}", path.display())]

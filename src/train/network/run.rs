@@ -9,11 +9,11 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use super::examples::{self, Example, Examples};
+use super::examples::{self, Example, Examples, WINDOW_BLOCKS};
 use super::{NetworkError, Recipe};
 use crate::model::network::{Design, Sample};
 use crate::model::predicted_class;
-use crate::onnx::{Batch, Runtime, Session, State, Stepper};
+use crate::onnx::{Batch, Device, Runtime, Session, State, Stepper};
 
 /// The running average of the weights mostly covers the last part, of this many, of the steps so far.
 const AVERAGE_PARTS: f64 = 20.0;
@@ -107,8 +107,8 @@ pub(super) struct Task<'a> {
     /// Whether the held-out graphs choose the best epoch and may end the run. Otherwise the last epoch is the best.
     pub validating: bool,
     pub seed: u64,
-    /// Whether a second thread makes the batches.
-    pub prefetch: bool,
+    /// With more than one, another thread may make the batches, and they share a batch that is in parts.
+    pub workers: usize,
 }
 
 /// A network in training.
@@ -128,12 +128,25 @@ impl Task<'_> {
         ChaCha8Rng::from_seed(bytemuck::cast(key.map(u64::to_le)))
     }
 
-    /// Makes an epoch's batches, but for the first `done`, and hands each on with its classes.
+    /// Checks, before any is allocated, that the mask of every batch that could be drawn fits in memory.
+    fn check_masks(&self) -> Result<(), NetworkError> {
+        let Some(share) = self.design.mask_share() else { return Ok(()) };
+        let mut shares = Vec::new();
+        for place in 0..self.training.blocks() {
+            shares.extend(self.training.block(place)?.iter().map(|example| share(&example.sample)));
+        }
+        shares.sort_by(|a, b| b.total_cmp(a));
+        // The graphs that are left over join the last batch.
+        let times: f64 = shares.iter().take(self.recipe.batch_size * 3 / 2).sum();
+        if times > 1.0 { Err(NetworkError::Mask { times }) } else { Ok(()) }
+    }
+
+    /// Makes an epoch's batches, but for the first `done`, and hands each on with its classes, `in_parts` or as one.
     fn batches(
         &self,
-        epoch: usize,
-        done: u64,
-        mut hand_on: impl FnMut((Batch, Vec<u32>)) -> Result<(), NetworkError>,
+        (epoch, done): (usize, u64),
+        in_parts: bool,
+        mut hand_on: impl FnMut((Vec<Batch>, Vec<u32>)) -> Result<(), NetworkError>,
     ) -> Result<(), NetworkError> {
         let mut count = 0;
         examples::shuffled(self.training, self.recipe.batch_size, &mut self.random(epoch, None), |examples| {
@@ -141,15 +154,20 @@ impl Task<'_> {
             if count <= done {
                 return Ok(());
             }
-            let (samples, classes) = unzip(examples);
-            let mut batch = self.design.batch(&samples, Some(&mut self.random(epoch, Some(count))));
-            let total: f64 = classes.iter().map(|&class| self.class_weights[class as usize]).sum();
-            let mut targets = vec![0.0; classes.len() * self.design.classes];
-            for (row, &class) in targets.chunks_mut(self.design.classes).zip(&classes) {
-                row[class as usize] = (self.class_weights[class as usize] / total) as f32;
-            }
-            batch.matrix("targets", self.design.classes, targets);
-            hand_on((batch, classes))
+            let parts = if in_parts { examples::parts(examples, self.design) } else { vec![examples.into()] };
+            let total: f64 = examples.iter().map(|example| self.class_weights[example.class as usize]).sum();
+            let mut random = self.random(epoch, Some(count));
+            let batch = |part: &Vec<&Example>| {
+                let (samples, classes) = unzip(part);
+                let mut batch = self.design.batch(&samples, Some(&mut random));
+                let mut targets = vec![0.0; classes.len() * self.design.classes];
+                for (row, class) in targets.chunks_mut(self.design.classes).zip(classes) {
+                    row[class as usize] = (self.class_weights[class as usize] / total) as f32;
+                }
+                batch.matrix("targets", self.design.classes, targets);
+                batch
+            };
+            hand_on((parts.iter().map(batch).collect(), parts.iter().flatten().map(|example| example.class).collect()))
         })
     }
 }
@@ -157,6 +175,7 @@ impl Task<'_> {
 impl<'a> Run<'a> {
     /// Starts a run, or continues it from a snapshot.
     pub fn new(task: Task<'a>, from: Option<Snapshot>) -> Result<Self, NetworkError> {
+        task.check_masks()?;
         let (runtime, network) = (Runtime::get()?, task.design.network());
         let sound = from.unwrap_or_else(|| {
             let state = network.start(&mut task.random(0, None));
@@ -164,7 +183,7 @@ impl<'a> Run<'a> {
         });
         Ok(Self {
             task,
-            stepper: Stepper::open(runtime, &network.training_graph(), &sound.state)?,
+            stepper: Stepper::open(runtime, &network, &sound.state)?,
             scorer: Session::open(runtime, &network.validation_graph())?,
             position: sound.position.clone(),
             sound,
@@ -201,19 +220,23 @@ impl<'a> Run<'a> {
         let started = Instant::now();
         let task = self.task;
         let (epoch, done) = (self.position.history.len() + 1, self.position.current.batches);
+        let in_parts = self.stepper.takes_parts();
         let mut learn =
-            |(batch, classes): (Batch, Vec<u32>)| self.step(&batch, &classes).and_then(|()| after_batch(self));
-        if task.prefetch {
+            |(batch, classes): (Vec<Batch>, Vec<u32>)| self.step(&batch, &classes).and_then(|()| after_batch(self));
+        // Where one core steps on examples in memory, fetching a batch from another's cache costs more than making it.
+        let is_waited_for =
+            in_parts || task.training.blocks() > WINDOW_BLOCKS || Runtime::get()?.device() == Device::Cuda;
+        if task.workers > 1 && is_waited_for {
             std::thread::scope(|scope| {
                 let (sender, receiver) = crossbeam_channel::bounded(PREFETCH);
                 // Sending fails only once the receiver has an error of its own to return.
                 let send = move |batch| sender.send(batch).map_err(|_| NetworkError::Interrupted { epoch });
-                let maker = scope.spawn(move || task.batches(epoch, done, send));
+                let maker = scope.spawn(move || task.batches((epoch, done), in_parts, send));
                 receiver.into_iter().try_for_each(&mut learn)?;
                 maker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })?;
         } else {
-            task.batches(epoch, done, &mut learn)?;
+            task.batches((epoch, done), in_parts, &mut learn)?;
         }
 
         let state = self.finite_state()?;
@@ -251,12 +274,12 @@ impl<'a> Run<'a> {
         Ok(&self.position.history[epoch - 1])
     }
 
-    fn step(&mut self, batch: &Batch, classes: &[u32]) -> Result<(), NetworkError> {
+    fn step(&mut self, parts: &[Batch], classes: &[u32]) -> Result<(), NetworkError> {
         let recipe = self.task.recipe;
         let averaging =
             if recipe.averaged { AVERAGE_PARTS / (AVERAGE_PARTS + self.position.steps as f64) } else { 1.0 };
         let learning_rate = recipe.schedule.learning_rate(self.position.history.len());
-        let (loss, scores) = self.stepper.step(batch, learning_rate as f32, averaging as f32)?;
+        let (loss, scores) = self.stepper.step(parts, self.task.workers, learning_rate as f32, averaging as f32)?;
         if !loss.is_finite() {
             return Err(self.diverged());
         }

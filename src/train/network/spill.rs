@@ -6,10 +6,10 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use super::NetworkError;
-use super::examples::{Example, Examples};
+use super::examples::{Example, Examples, WINDOW_BLOCKS};
 
 /// The number of 32-bit words at which a block is full: small, so that a window holds many parts of the data set.
 const BLOCK_WORDS: usize = 16 << 10;
@@ -20,6 +20,8 @@ pub(super) struct Spill {
     folder: PathBuf,
     /// Where each block starts, in words, and then where the last ends.
     bounds: Vec<u64>,
+    /// The blocks that were read, if all fit in the one window that an epoch would hold anyway.
+    kept: Vec<OnceLock<Vec<Example>>>,
     pub class_sizes: Vec<usize>,
 }
 
@@ -32,7 +34,8 @@ pub(super) struct SpillWriter {
 impl SpillWriter {
     pub fn new(folder: &Path, classes: usize) -> Result<Self, NetworkError> {
         let file = tempfile::tempfile_in(folder).map_err(NetworkError::io("write in", folder))?.into();
-        let spill = Spill { file, folder: folder.into(), bounds: vec![0], class_sizes: vec![0; classes] };
+        let spill =
+            Spill { file, folder: folder.into(), bounds: vec![0], kept: Vec::new(), class_sizes: vec![0; classes] };
         Ok(Self { spill, block: Vec::new(), hasher: Default::default() })
     }
 
@@ -56,6 +59,9 @@ impl SpillWriter {
     pub fn finish(mut self) -> Result<Spill, NetworkError> {
         if !self.block.is_empty() {
             self.flush()?;
+        }
+        if self.spill.blocks() <= WINDOW_BLOCKS {
+            self.spill.kept.resize_with(self.spill.blocks(), OnceLock::new);
         }
         Ok(self.spill)
     }
@@ -81,6 +87,9 @@ impl Examples for Spill {
     }
 
     fn block(&self, place: usize) -> Result<Cow<'_, [Example]>, NetworkError> {
+        if let Some(examples) = self.kept.get(place).and_then(OnceLock::get) {
+            return Ok(examples.into());
+        }
         let mut words = vec![0u32; (self.bounds[place + 1] - self.bounds[place]) as usize];
         let mut file = self.file.lock().expect("reading does not panic");
         (file.seek(SeekFrom::Start(4 * self.bounds[place])))
@@ -96,6 +105,9 @@ impl Examples for Spill {
             };
             examples.push(Example { sample: (0..*lists).map(list).collect(), class: *class });
         }
-        Ok(examples.into())
+        Ok(match self.kept.get(place) {
+            Some(kept) => kept.get_or_init(|| examples).into(),
+            None => examples.into(),
+        })
     }
 }
