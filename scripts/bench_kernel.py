@@ -4,7 +4,7 @@ WL-ET, and both on large data.
     python scripts/bench_kernel.py [--tudataset kernel_baselines.so] [--only gram|nested|auto|large]
 
 The C++ peer is the `kernel_baselines` Python module of chrsmrrs/tudataset, built as its README says.
-Everything but the training of `auto` runs on one core, and times are wall-clock seconds.
+Everything but the training of `auto` runs on one core, and times are wall-clock seconds unless marked.
 """
 
 import argparse
@@ -164,7 +164,7 @@ def large_rows(scratch: Path) -> Iterator[list[str]]:
     """Generated data: NCI1's molecules, each with two atoms added at random."""
     molecules, chance = read_graphs("NCI1", scratch), random.Random(0)
     linear = "--kernel linear --height 3"
-    for count, model in [(10_000, "--model auto"), (100_000, "--model auto"), (30_000, linear), (300_000, linear)]:
+    for count, model in [(60_000, "--model auto"), (30_000, linear), (300_000, linear)]:
         with open(scratch / "large.jsonl", "w") as file:
             for graph in chance.choices(molecules, k=count):
                 nodes = graph["num_nodes"]
@@ -174,7 +174,7 @@ def large_rows(scratch: Path) -> Iterator[list[str]]:
                 print(json.dumps({"edges": edges, "node_labels": labels, "class": graph["class"]}), file=file)
         options = [*model.split(), "--workers", "1", "--overwrite"]
         run = entrotree("train", scratch / "large.jsonl", "-o", scratch / "model", *options)
-        yield [f"{count:,}", f"`{model}`", f"{run.wall:.1f}", f"{run.peak_mib:.0f}"]
+        yield [f"{count:,}", f"`{model}`", f"{run.cpu:.1f}", f"{run.peak_mib:.0f}"]
 
 
 def main() -> None:
@@ -202,7 +202,7 @@ def main() -> None:
             )
         if arguments.only in (None, "large"):
             title = "Training on generated molecules, with the search for C"
-            print_table(title, ["Graphs", "Options", "Seconds", "Peak MiB"], large_rows(scratch))
+            print_table(title, ["Graphs", "Options", "CPU seconds", "Peak MiB"], large_rows(scratch))
 
 
 if __name__ == "__main__":

@@ -137,7 +137,8 @@ def wl_et_options(name: str, full: bool) -> str:
 def etl_options(name: str, full: bool) -> str:
     options = f"--model etl --no-attributes --pooling {'mean' if name in SOCIAL else 'sum'}"
     if full:
-        return f"{options} --height 2,3,4,5 --hidden 16,32,64 --batch-size 32,128 --dropout 0,0.5 --patience 0"
+        schedule = "--learning-rate 0.01 --epochs 350 --decay 0.5 --decay-epochs 50 --patience 0 --no-averaging"
+        return f"{options} --height 2,3,4,5 --hidden 16,32,64 --batch-size 32,128 --dropout 0,0.5 {schedule}"
     if name in TINY:
         return f"{options} --height 2,4 --hidden 32 --batch-size 32 --epochs 100 --decay-epochs 25"
     return f"{options} --height 2 --hidden 32 --epochs 60 --decay-epochs 15"
