@@ -11,6 +11,8 @@ mod learn;
 mod network;
 mod picture;
 mod progress;
+mod run;
+mod serve;
 mod signals;
 mod summary;
 mod track;
@@ -36,6 +38,8 @@ enum Command {
     Features(features::Features),
     Classify(classify::Classify),
     Track(track::Track),
+    Serve(serve::Serve),
+    Run(run::Run),
     #[command(flatten)]
     Learn(learn::Command),
     Explain(picture::Explain),
@@ -67,6 +71,8 @@ pub fn main() -> ExitCode {
         Command::Generate(command) => command.run(),
         Command::Features(command) => command.run(),
         Command::Classify(command) => command.run(),
+        Command::Serve(command) => command.run(),
+        Command::Run(command) => command.run(),
         Command::Track(command) => command.run(),
         Command::Learn(command) => command.run(),
         Command::Explain(command) => command.run(),

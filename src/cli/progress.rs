@@ -1,13 +1,14 @@
 //! The progress bar, and the report of each rejected record.
 
 use std::io::{self, IsTerminal};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
-use super::{note, signals};
-use crate::pipeline::Watcher;
+use super::{Usage, note, signals};
+use crate::pipeline::{Plan, Watcher};
 use crate::source::Rejection;
 
 const STEPS: u64 = 1000;
@@ -16,6 +17,7 @@ const STEPS: u64 = 1000;
 pub struct Progress {
     bar: Option<ProgressBar>,
     graphs: AtomicU64,
+    stop: Arc<AtomicBool>,
 }
 
 fn style(template: &str) -> ProgressStyle {
@@ -30,7 +32,21 @@ impl Progress {
             bar.enable_steady_tick(Duration::from_millis(100));
             bar
         });
-        Self { bar, graphs: AtomicU64::new(0) }
+        Self { bar, graphs: AtomicU64::new(0), stop: Arc::default() }
+    }
+
+    /// The progress of `plan`, which must not be waiting for someone to type graphs.
+    pub fn of(plan: &Plan, wanted: bool) -> Result<Self, Usage> {
+        if plan.source.path().is_some_and(|path| path == "-") && io::stdin().is_terminal() {
+            return Err(Usage("name an INPUT, or pipe graphs to standard input".to_owned()));
+        }
+        // A bar would garble the results on the same terminal.
+        Ok(Self::new(wanted && !(plan.job.prints() && io::stdout().is_terminal())))
+    }
+
+    /// Makes `stop` do what a signal does.
+    pub fn stopping_on(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop, ..self }
     }
 
     fn say(&self, line: std::fmt::Arguments) {
@@ -71,6 +87,6 @@ impl Watcher for Progress {
     }
 
     fn wants_stop(&self) -> bool {
-        signals::has_come()
+        signals::has_come() || self.stop.load(Relaxed)
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a plan for a command, and words its summary.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
-use super::{Outcome, Usage, note, signals};
+use super::{Outcome, note, signals};
 use crate::flow::Hosts;
 use crate::pipeline::{Plan, Report, Running};
 use crate::table::Summary;
@@ -20,12 +20,7 @@ const CLASSES_SHOWN: usize = 12;
 
 /// Runs `plan` under a progress bar, then says what it has `done`.
 pub fn run(plan: &Plan, done: &str, trees: Option<TreeSettings>, as_json: bool) -> anyhow::Result<Outcome> {
-    if plan.source.path().is_some_and(|path| path == "-") && io::stdin().is_terminal() {
-        return Err(Usage("name an INPUT, or pipe graphs to standard input".to_owned()).into());
-    }
-    // A bar would garble the results on the same terminal.
-    let (start, progress) =
-        (Instant::now(), Arc::new(Progress::new(!(plan.job.prints() && io::stdout().is_terminal()))));
+    let (start, progress) = (Instant::now(), Arc::new(Progress::of(plan, true)?));
     let report = plan.run(progress.clone());
     signals::release();
     progress.clear();

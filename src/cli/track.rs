@@ -9,7 +9,7 @@ use super::network::DeviceArgs;
 use super::{Outcome, summary};
 use crate::flow::track::{Epochs, Similar, Tracking};
 use crate::kernel::Leaves;
-use crate::pipeline::{Job, Plan};
+use crate::pipeline::{Job, Plan, Sink};
 use crate::source::Connector;
 
 /// Keep trees, WL-ET counts and predictions current as graphs change
@@ -70,7 +70,8 @@ impl Track {
             model,
             similar: self.similar_to.map(|id| Similar { id, top: self.top.into() }),
         };
-        let (job, mut running) = (Job::Track { tracking, model_id, output: self.output }, self.flow.running()?);
+        let sinks = vec![self.output.map_or(Sink::StandardOutput(Default::default()), Sink::Table)];
+        let (job, mut running) = (Job::Track { tracking, model_id, sinks }, self.flow.running()?);
         running.policy.overwrite = self.overwrite;
         let plan = Plan { source: Connector::Input(input), job, running };
         summary::run(&plan, "Tracked", None, false)

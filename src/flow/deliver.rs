@@ -7,6 +7,7 @@ use timely::ExchangeData;
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Exchange;
+use timely::dataflow::operators::core::OkErr;
 use timely::dataflow::operators::vec::Map;
 use timely::dataflow::operators::{CapabilitySet, Operator};
 
@@ -14,7 +15,8 @@ use super::batch::map_batches;
 use super::execute::lock;
 use super::{Batch, Error, Flow, Rows, Run, SHARD_SPAN};
 use crate::sink::{self, Folder, Outlet, ShardWriter};
-use crate::table::Summary;
+use crate::source::Rejection;
+use crate::table::{Summary, rejections};
 
 /// A stream without records, whose frontier says how much of the input has been delivered.
 pub type Delivered<'scope> = Stream<'scope, u64, Vec<()>>;
@@ -98,6 +100,9 @@ pub trait Deliver<'scope, T> {
     where
         T: ExchangeData + Into<Rows>;
 
+    /// Writes the batches' rejections as a dead-letter table.
+    fn write_rejections(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope>;
+
     /// Hands each batch's data to `outlet` on the first worker, as soon as it is due.
     fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet<T>>) -> Delivered<'scope>
     where
@@ -149,6 +154,16 @@ impl<'scope, T: 'static> Deliver<'scope, T> for Flow<'scope, T> {
         in_order(self, "WriteShards", (run, tally), |shard| shard, Shards { folder, open: None })
     }
 
+    fn write_rejections(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope> {
+        let letters = map_batches(self, "DeadLetters", run, |batch| {
+            let mut letters: Vec<_> = batch.rejected.iter().map(dead_letter).collect();
+            letters.sort_by_key(|letter| letter.index);
+            let letters = rejections::batch(&letters)?;
+            Ok(batch.with(Rows(letters)))
+        });
+        letters.write_shards(run, tally, folder)
+    }
+
     fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet<T>>) -> Delivered<'scope>
     where
         T: ExchangeData,
@@ -166,6 +181,27 @@ impl<'scope, T: 'static> Deliver<'scope, T> for Flow<'scope, T> {
         });
         handed.flat_map(|_| None)
     }
+}
+
+/// Passes on a stream that cannot be cloned, and writes its rejections to `folder` if there is one.
+#[expect(clippy::result_large_err, reason = "the result only says which way a batch goes")]
+pub(super) fn copy_rejections<'scope, T: 'static>(
+    stream: Flow<'scope, T>,
+    run: &Run,
+    folder: Option<Arc<Folder>>,
+) -> (Flow<'scope, T>, Option<Delivered<'scope>>) {
+    let Some(folder) = folder else { return (stream, None) };
+    let both = stream.flat_map(|batch| {
+        let (span, rejected) = (batch.span.clone(), batch.rejected.clone());
+        [Ok(batch), Err(Batch { span, data: (), rejected, summary: Summary::default() })]
+    });
+    let (stream, copies): (Flow<T>, Flow<()>) = both.ok_err(|either| either);
+    (stream, Some(copies.write_rejections(run, Tally::Nothing, folder)))
+}
+
+fn dead_letter(Rejection { place, index, id, cause, text }: &Rejection) -> rejections::Row<'_> {
+    let (position, bytes) = (place.position(), text.as_deref());
+    rejections::Row { source: &place.file, position, index: *index, id: id.as_deref(), cause, bytes }
 }
 
 impl<T> Sink<T> for Arc<dyn Outlet<T>> {

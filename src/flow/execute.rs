@@ -122,7 +122,7 @@ impl Run {
     }
 
     /// Whether nothing has failed up to and including the batch at `position`.
-    pub(super) fn is_sound_through(&self, position: u64) -> bool {
+    pub(crate) fn is_sound_through(&self, position: u64) -> bool {
         lock(&self.0.failure).as_ref().is_none_or(|(earliest, _)| position < *earliest)
     }
 

@@ -13,7 +13,6 @@ use crate::flow::{
     map_batches,
 };
 use crate::sink::{self, Encoding, Folder, Outlet};
-use crate::source::Rejection;
 use crate::table::{self, Kind, Stamp};
 use crate::tree::TreeSettings;
 
@@ -77,21 +76,14 @@ impl End {
             Sink::DeadLetters(path) => Self::DeadLetters(session.table(path, Step::Read.stamp())?),
             Sink::File(path, encoding) => Self::Bytes(session.file(path, header(encoding)?)?, *encoding),
             Sink::StandardOutput(encoding) => Self::Bytes(session.printer(header(encoding)?, is_only_sink)?, *encoding),
+            Sink::Kafka(topic) => Self::Bytes(session.kafka(topic)?, Encoding::Jsonl),
         })
     }
 
     fn attach<'s>(&self, rows: Flow<'s, Rows>, run: &Run, tally: Tally) -> Delivered<'s> {
         match self.clone() {
             Self::Table(folder) => rows.write_shards(run, tally, folder),
-            Self::DeadLetters(folder) => {
-                let letters = map_batches(rows, "DeadLetters", run, |batch| {
-                    let mut letters: Vec<_> = batch.rejected.iter().map(dead_letter).collect();
-                    letters.sort_by_key(|letter| letter.index);
-                    let letters = table::rejections::batch(&letters)?;
-                    Ok(batch.with(Rows(letters)))
-                });
-                letters.write_shards(run, tally, folder)
-            }
+            Self::DeadLetters(folder) => rows.write_rejections(run, tally, folder),
             Self::Bytes(outlet, encoding) => {
                 let bytes = map_batches(rows, "Encode", run, move |batch| {
                     let bytes = encoding.encode(&batch.data.0)?;
@@ -103,21 +95,10 @@ impl End {
     }
 }
 
-fn dead_letter(Rejection { place, index, id, cause, text }: &Rejection) -> table::rejections::Row<'_> {
-    let (position, bytes) = (place.line.or(place.row), text.as_ref().map(|text| text.as_bytes()));
-    table::rejections::Row { source: &place.file, position, index: *index, id: id.as_deref(), cause, bytes }
-}
-
 /// What tells a branch's output from that of another.
 fn describe(Branch { step, sinks }: &Branch) -> String {
     let Stamp { table, trees, settings, .. } = step.stamp();
-    let kind = |sink: &Sink| match sink {
-        Sink::Table(_) => "table".to_owned(),
-        Sink::DeadLetters(_) => "dead letters".to_owned(),
-        Sink::File(_, encoding) => format!("file {encoding:?}"),
-        Sink::StandardOutput(encoding) => format!("output {encoding:?}"),
-    };
-    format!("{table:?} {trees:?} {settings} {:?};", sinks.iter().map(kind).collect::<Vec<_>>())
+    format!("{table:?} {trees:?} {settings} {:?};", sinks.iter().map(Sink::describe).collect::<Vec<_>>())
 }
 
 fn attach<'s>(graphs: Flow<'s, Graphs>, run: &Run, branches: &[(Step, Vec<End>)]) -> Result<Delivered<'s>, Error> {

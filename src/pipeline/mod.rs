@@ -1,9 +1,11 @@
 //! Checked plans, and the dataflows built from them.
 
 mod branches;
+pub mod file;
 mod find;
 mod load;
 mod plan;
+pub mod serve;
 mod session;
 mod track;
 

@@ -10,7 +10,7 @@ use crate::flow::{Counted, Gathered, Hosts, MAX_SHARD_BYTES};
 use crate::kernel::Leaves;
 use crate::model::Model;
 use crate::sink::{Encoding, Policy};
-use crate::source::Connector;
+use crate::source::{Connector, Topic};
 use crate::table::Summary;
 use crate::tree::TreeSettings;
 
@@ -36,6 +36,25 @@ pub enum Sink {
     DeadLetters(PathBuf),
     File(PathBuf, Encoding),
     StandardOutput(Encoding),
+    /// A message of JSON for each row, with its id as the key.
+    Kafka(Topic),
+}
+
+impl Sink {
+    pub(super) fn is_arrow(&self) -> bool {
+        matches!(self, Self::File(_, Encoding::Arrow) | Self::StandardOutput(Encoding::Arrow))
+    }
+
+    /// What tells its output from that of another sink in the same place.
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::Table(_) => "table".to_owned(),
+            Self::DeadLetters(_) => "dead letters".to_owned(),
+            Self::File(_, encoding) => format!("file {encoding:?}"),
+            Self::StandardOutput(encoding) => format!("output {encoding:?}"),
+            Self::Kafka(topic) => format!("topic {}", topic.name),
+        }
+    }
 }
 
 /// A step and its sinks.
@@ -49,8 +68,8 @@ pub struct Branch {
 pub enum Job {
     /// Each graph goes down every branch, and is forgotten. Branches that need the same trees share them.
     Branches(Vec<Branch>),
-    /// The changes to trees, counts and predictions. Without an `output` they are printed.
-    Track { tracking: Tracking, model_id: Option<String>, output: Option<PathBuf> },
+    /// The changes to trees, counts and predictions. One sink takes them, and a second may take dead letters.
+    Track { tracking: Tracking, model_id: Option<String>, sinks: Vec<Sink> },
 }
 
 impl Job {
@@ -61,11 +80,10 @@ impl Job {
 
     /// Whether it writes to standard output.
     pub fn prints(&self) -> bool {
+        let prints = |sinks: &[Sink]| sinks.iter().any(|sink| matches!(sink, Sink::StandardOutput(_)));
         match self {
-            Self::Branches(all) => {
-                all.iter().flat_map(|one| &one.sinks).any(|sink| matches!(sink, Sink::StandardOutput(_)))
-            }
-            Self::Track { output, .. } => output.is_none(),
+            Self::Branches(all) => all.iter().any(|branch| prints(&branch.sinks)),
+            Self::Track { sinks, .. } => prints(sinks),
         }
     }
 }
@@ -139,8 +157,8 @@ impl Plan {
     pub fn run(&self, watcher: Arc<dyn Watcher>) -> Result<Report, Error> {
         match &self.job {
             Job::Branches(all) => branches::run(self, all, watcher),
-            Job::Track { tracking, model_id, output } => {
-                track::run(self, (tracking, model_id.as_deref()), output.as_deref(), watcher)
+            Job::Track { tracking, model_id, sinks } => {
+                track::run(self, (tracking, model_id.as_deref()), sinks, watcher)
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::flow::{self, Cluster, Delivered, Ending, Flow, Graphs, Options, Run, 
 use crate::sink::{
     self, Appender, Checkpoint, Folder, Identity, Journal, Lock, Outlet, Output, Policy, Printer, RECORD,
 };
-use crate::source::{self, Connector, Cursor, Place, Source};
+use crate::source::{self, Connector, Cursor, Place, Source, Topic, Warn};
 use crate::table::Stamp;
 
 /// How often a live job commits, unless it is told.
@@ -52,7 +52,7 @@ impl<'a> Session<'a> {
         if running.hosts.is_some() && files.is_none() {
             return Err(Error::Unsupported("a cluster reads files on shared storage, and this input is a stream"));
         }
-        let input = files.as_ref().map_or_else(|| connector.describe(), |files| format!("{:?}", files.fingerprint()));
+        let input = files.as_ref().map_or_else(|| connector.identity(), |files| format!("{:?}", files.fingerprint()));
         let settings = digest(format!("{settings} {} {}", running.reject, connector.describe()));
         let job = Identity { settings, input: (!connector.is_pipe()).then(|| digest(input)) };
         let terms = Terms {
@@ -147,6 +147,19 @@ impl<'a> Session<'a> {
         Ok(printer)
     }
 
+    pub fn kafka(&mut self, topic: &Topic) -> Result<Arc<dyn Outlet<Vec<u8>>>, Error> {
+        self.reads_whole = true;
+        #[cfg(feature = "kafka")]
+        return Ok(Arc::new(sink::KafkaSink::connect(topic, self.warn())?));
+        #[cfg(not(feature = "kafka"))]
+        Err(sink::Error::Kafka(topic.name.clone(), Topic::NOT_BUILT.into()).into())
+    }
+
+    fn warn(&self) -> Warn {
+        let watcher = self.options.watcher.clone();
+        Arc::new(move |warning| watcher.warn(warning))
+    }
+
     /// Runs the flow that `build` attaches to the graphs, from the last commit on.
     pub fn run(
         mut self,
@@ -213,10 +226,7 @@ impl<'a> Session<'a> {
                 (files, None)
             }
             (_, Some(input)) => (input.open_unsorted()?, None),
-            (_, None) => {
-                let watcher = watcher.clone();
-                self.connector.open(&start.cursor, Arc::new(move |warning| watcher.warn(warning)))?
-            }
+            (_, None) => self.connector.open(&start.cursor, self.warn())?,
         };
         source.skip_to(&start.cursor)?;
         let printer = self.printer.as_ref().filter(|_| self.running.leads());

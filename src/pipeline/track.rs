@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::session::Session;
-use super::{Error, Plan, Report, Running, Watcher};
+use super::{Error, Plan, Report, Running, Sink, Watcher};
 use crate::flow::track::{self, Log, Logs, Tables, Tracking};
-use crate::sink::{Policy, StateFolder};
+use crate::sink::{Encoding, Policy, StateFolder, beside};
 use crate::table::{Kind, Stamp};
 
 /// Events take many times their text's size in memory, and need no long run-up.
@@ -17,10 +17,12 @@ const READ_AHEAD: u64 = 1 << 20;
 /// The folder of snapshots, which goes when the job is finished.
 const STATE: &str = "_state";
 
+const ONE_SINK: &str = "tracking takes one sink of Parquet or JSON Lines, and then one for dead letters";
+
 pub(super) fn run(
     plan: &Plan,
     (tracking, model_id): (&Tracking, Option<&str>),
-    output: Option<&Path>,
+    sinks: &[Sink],
     watcher: Arc<dyn Watcher>,
 ) -> Result<Report, Error> {
     let (source, mut tracking) = (plan.source.with_events(), tracking.clone());
@@ -28,22 +30,39 @@ pub(super) fn run(
     let running =
         Running { reject: true, policy: Policy { live: true, ..plan.running.policy }, ..plan.running.clone() };
     let Tracking { trees, leaves, epochs, window, similar, .. } = &tracking;
-    let settings = format!("{trees:?} {leaves:?} {epochs:?} {window:?} {similar:?} {model_id:?} {}", output.is_some());
+    let kinds: Vec<_> = sinks.iter().map(Sink::describe).collect();
+    let settings = format!("{trees:?} {leaves:?} {epochs:?} {window:?} {similar:?} {model_id:?} {kinds:?}");
+    let (sink, letters) = match sinks {
+        [sink] => (sink, None),
+        [sink, Sink::DeadLetters(letters)] => (sink, Some(letters)),
+        _ => return Err(Error::Unsupported(ONE_SINK)),
+    };
     Session::with((&source, &running), &settings, watcher, |mut session| {
         (session.reads_whole, session.may_be_empty, session.options.read_ahead) = (true, true, Some(READ_AHEAD));
-        let (logs, state) = match output {
-            None => {
-                let state = running.state.as_ref().map(|state| StateFolder::new(state.join(STATE), None));
-                (Logs::Printed(session.printer(Vec::new(), true)?), state)
-            }
-            Some(output) => {
+        let state_in = |home: Option<&Path>| home.map(|home| StateFolder::new(home.join(STATE), None));
+        let given = running.state.as_deref();
+        let (logs, state) = match sink {
+            Sink::Table(output) => {
                 let tables = claim(&mut session, &running, &tracking, output)?;
                 let state = StateFolder::new(output.join(STATE), Some(tables.graphs.clone()));
                 (Logs::Tables(tables), Some(state))
             }
+            Sink::File(path, Encoding::Jsonl) => {
+                (Logs::Printed(session.file(path, Vec::new())?), state_in(Some(&beside(path))))
+            }
+            Sink::StandardOutput(Encoding::Jsonl) => {
+                (Logs::Printed(session.printer(Vec::new(), true)?), state_in(given))
+            }
+            Sink::Kafka(topic) => (Logs::Printed(session.kafka(topic)?), state_in(given)),
+            _ => return Err(Error::Unsupported(ONE_SINK)),
         };
+        if state.is_none() {
+            session.forbid_resuming();
+        }
+        let letters =
+            letters.map(|path| session.table(path, Stamp::new(Kind::Rejections, None, ().into()))).transpose()?;
         let state = state.map(Arc::new).inspect(|state| session.add(state.clone())).filter(|_| !source.is_pipe());
-        session.run(move |graphs, run| track::track(graphs, run, &tracking, &logs, state.as_ref()))
+        session.run(move |graphs, run| track::track(graphs, run, &tracking, (&logs, letters.clone()), state.as_ref()))
     })
 }
 

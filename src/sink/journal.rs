@@ -59,6 +59,7 @@ enum Stage {
 struct Record {
     version: u32,
     job: Identity,
+    live: bool,
     stage: Stage,
     /// Whether the output that this job replaces is gone, so that whatever is published is this job's.
     cleared: bool,
@@ -105,11 +106,19 @@ impl Journal {
     pub fn open(path: PathBuf, job: Identity, outputs: Vec<Arc<dyn Output>>, policy: Policy) -> Result<Self, Error> {
         let found = read(&path).or_else(|error| if policy.overwrite { Ok(None) } else { Err(error) })?;
         let (checkpoint, extents) = (Checkpoint::default(), vec![0; outputs.len()]);
-        let record = Record { version: VERSION, job, stage: Stage::Writing, cleared: true, checkpoint, extents };
+        let record = Record {
+            version: VERSION,
+            job,
+            live: policy.live,
+            stage: Stage::Writing,
+            cleared: true,
+            checkpoint,
+            extents,
+        };
         let mut journal = Self { path, outputs, policy, record };
         match found {
             Some(found) if found.job.input.is_none() => {
-                let has_published = found.cleared && found.checkpoint.shards > 0;
+                let has_published = found.live && found.cleared && found.checkpoint.shards > 0;
                 if found.stage == Stage::Writing && has_published && !policy.overwrite {
                     return Err(journal.refuse("it was written from a pipe, which cannot be read again"));
                 }
@@ -132,6 +141,11 @@ impl Journal {
         }
         journal.begin(Cursor::new())?;
         Ok(journal)
+    }
+
+    /// Whether the record at `path` says that `job` is finished. `None` if it is no record of that job.
+    pub fn finds(path: &Path, job: &Identity) -> Option<bool> {
+        read(path).ok()?.filter(|found| found.job == *job).map(|found| found.stage == Stage::Finished)
     }
 
     fn refuse(&self, cause: &'static str) -> Error {

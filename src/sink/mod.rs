@@ -5,6 +5,8 @@ mod encoding;
 mod file;
 mod folder;
 mod journal;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod matrix;
 mod merge;
 mod printer;
@@ -21,6 +23,8 @@ pub use encoding::Encoding;
 pub use file::WholeFile;
 pub use folder::Folder;
 pub use journal::{Checkpoint, Identity, Journal, Policy};
+#[cfg(feature = "kafka")]
+pub use kafka::KafkaSink;
 pub use matrix::{write_gram, write_svmlight};
 pub use printer::Printer;
 pub use shard::ShardWriter;
@@ -46,6 +50,8 @@ pub enum Error {
     Resume(PathBuf, &'static str),
     #[error("{} was not written by entrotree, and would be taken for part of the table: choose another folder", .0.display())]
     Foreign(PathBuf),
+    #[error("cannot write to the Kafka topic {0}: {1}")]
+    Kafka(String, String),
     #[error("another run is writing to {}", .0.display())]
     Busy(PathBuf),
     #[error(transparent)]

@@ -97,8 +97,9 @@ impl ShardWriter {
                 Some(file) => file,
                 None => self.rejected.insert(File::create(&self.rejected_path)?),
             };
+            let text = text.as_deref().map(String::from_utf8_lossy);
             let line = serde_json::json!({
-                "file": place.file, "line": place.line.or(place.row), "index": index, "id": id, "cause": cause, "text": text,
+                "file": place.file, "line": place.position(), "index": index, "id": id, "cause": cause, "text": text,
             });
             file.write_all(format!("{line}\n").as_bytes())?;
         }

@@ -16,6 +16,11 @@ pub(super) trait Cutter: Send {
     /// The next whole graphs, of about `bytes` bytes or one graph. The cuts depend on the content and `bytes` alone,
     /// unless the input is a pipe.
     fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error>;
+
+    /// Goes straight to `cursor`, if the format can. Says whether it has.
+    fn seek(&mut self, _cursor: &Cursor, _meter: &Meter) -> Result<bool, Error> {
+        Ok(false)
+    }
 }
 
 /// Where a source stands, in terms that only that source need understand.
@@ -84,6 +89,11 @@ impl Source {
     /// Passes over the chunks of a file up to `cursor`, without parsing them.
     pub fn skip_to(&mut self, cursor: &Cursor) -> Result<(), Error> {
         let Some(cut) = cursor.get(CUT) else { return Ok(()) };
+        if let Ok(so_far) = serde::Deserialize::deserialize(cut)
+            && self.cutter.seek(cursor, &self.meter)?
+        {
+            (self.chunks_cut, self.bytes_cut) = so_far;
+        }
         while cut[0].as_u64().is_some_and(|chunks| self.chunks_cut < chunks) && self.next_chunk()?.is_some() {}
         let cause = "it does not lead to the place where the interrupted run stopped";
         if self.cut_so_far() == *cut { Ok(()) } else { Err(Place::file("the input").invalid(cause)) }
@@ -117,6 +127,11 @@ pub struct Chunk {
 impl Chunk {
     pub(super) fn new(bytes: usize, decode: impl FnOnce() -> Result<Decoded, Error> + Send + 'static) -> Self {
         Self { bytes, decode: Some(Box::new(decode)), marks: Vec::new() }
+    }
+
+    /// A chunk without graphs, from a source that is waiting for more.
+    pub(super) fn idle() -> Self {
+        Self { bytes: 0, decode: None, marks: Vec::new() }
     }
 
     pub(super) fn marking(mut self, key: impl Into<String>, value: Value) -> Self {
@@ -167,6 +182,8 @@ pub(super) struct Origin {
     pub lines: Vec<u64>,
     /// Each record's row, likewise.
     pub rows: Vec<u64>,
+    /// Each record's Kafka offset, likewise.
+    pub offsets: Vec<u64>,
     /// Each record's part of `text`, likewise.
     pub spans: Vec<Range<usize>>,
     pub text: Vec<u8>,
@@ -196,6 +213,13 @@ impl Decoded {
         Ok(())
     }
 
+    /// The index of each record, rejection and event, to renumber them.
+    pub(super) fn indices(&mut self) -> impl Iterator<Item = &mut u64> {
+        let records = self.records.iter_mut().map(|record| &mut record.index);
+        let rejected = self.rejected.iter_mut().map(|rejection| &mut rejection.index);
+        records.chain(rejected).chain(self.events.iter_mut().map(|event| &mut event.origin.index))
+    }
+
     /// A tree for each record: the stored ones if they have these settings, or else new ones.
     pub fn take_trees(&mut self, settings: TreeSettings, builder: &mut TreeBuilder) -> Vec<Tree> {
         match self.trees.take_if(|(stored, _)| *stored == settings) {
@@ -206,13 +230,18 @@ impl Decoded {
 
     /// The rejection of `records[at]`, for a cause that a later step found.
     pub fn rejection(&self, at: usize, cause: String) -> Rejection {
-        let (Origin { file, lines, rows, spans, text }, record) = (&self.origin, &self.records[at]);
+        let (Origin { file, lines, rows, offsets, spans, text }, record) = (&self.origin, &self.records[at]);
         Rejection {
-            place: Place { file: file.clone(), line: lines.get(at).copied(), row: rows.get(at).copied() },
+            place: Place {
+                file: file.clone(),
+                line: lines.get(at).copied(),
+                row: rows.get(at).copied(),
+                offset: offsets.get(at).copied(),
+            },
             index: record.index,
             id: Some(record.id.clone()),
             cause,
-            text: spans.get(at).map(|span| String::from_utf8_lossy(&text[span.clone()]).into_owned()),
+            text: spans.get(at).map(|span| text[span.clone()].to_vec()),
         }
     }
 }

@@ -12,6 +12,8 @@ pub struct Place {
     pub file: String,
     pub line: Option<u64>,
     pub row: Option<u64>,
+    /// Of a message in a Kafka partition, from 0.
+    pub offset: Option<u64>,
 }
 
 impl Place {
@@ -23,6 +25,11 @@ impl Place {
         Self { line: Some(line), ..Self::file(file) }
     }
 
+    /// The line, row or offset.
+    pub fn position(&self) -> Option<u64> {
+        self.line.or(self.row).or(self.offset)
+    }
+
     pub(super) fn invalid(self, cause: impl ToString) -> Error {
         Error::Invalid { place: self, cause: cause.to_string() }
     }
@@ -30,10 +37,11 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.line, self.row) {
-            (Some(line), _) => write!(f, "{}, line {line}", self.file),
-            (None, Some(row)) => write!(f, "{}, row {row}", self.file),
-            (None, None) => f.write_str(&self.file),
+        match (self.line, self.row, self.offset) {
+            (Some(line), ..) => write!(f, "{}, line {line}", self.file),
+            (_, Some(row), _) => write!(f, "{}, row {row}", self.file),
+            (.., Some(offset)) => write!(f, "{}, offset {offset}", self.file),
+            _ => f.write_str(&self.file),
         }
     }
 }
@@ -45,8 +53,8 @@ pub struct Rejection {
     pub index: u64,
     pub id: Option<String>,
     pub cause: String,
-    /// The graph's line, in a format that has one line a graph.
-    pub text: Option<String>,
+    /// The graph's line or message, where it has one. It need not be UTF-8.
+    pub text: Option<Vec<u8>>,
 }
 
 impl fmt::Display for Rejection {

@@ -38,12 +38,12 @@ pub(crate) enum Action {
 pub(crate) struct EventOrigin {
     pub place: Place,
     pub index: u64,
-    pub text: Option<String>,
+    pub text: Option<Vec<u8>>,
 }
 
 impl EventOrigin {
     pub(super) fn line(place: Place, index: u64, row: &[u8]) -> Self {
-        Self { place, index, text: Some(String::from_utf8_lossy(row).into_owned()) }
+        Self { place, index, text: Some(row.to_vec()) }
     }
 
     pub fn rejection(&self, id: Option<String>, cause: String) -> Rejection {

@@ -96,7 +96,7 @@ fn open_file(file: &Member, options: ReadOptions) -> Result<Source, Error> {
         return parquet::open(vec![file.file.clone()], None);
     }
     let (meter, options) = (Meter::default(), ReadOptions { format: Some(format), ..options });
-    open_bytes(&file.name(), &file.inner, file.open(&meter)?, options, meter, Some(files::fingerprint([file])))
+    open_bytes(&file.name(), &file.inner, file.open(&meter)?, options, meter, Some(file))
 }
 
 fn file_format(file: &Member) -> Result<Format, Error> {
@@ -144,14 +144,19 @@ fn open_bytes(
     mut bytes: Bytes,
     options: ReadOptions,
     meter: Meter,
-    fingerprint: Option<u128>,
+    file: Option<&Member>,
 ) -> Result<Source, Error> {
+    let fingerprint = file.map(|file| files::fingerprint([file]));
     Ok(match options.format.unwrap_or(Format::Jsonl) {
         Format::Jsonl => {
             let (mut lines, is_pipe) = (Lines::new(name, bytes), fingerprint.is_none());
             match !is_pipe && jsonl::is_document(lines.peek(1 << 10)?) {
                 true => Source::new(Document::read(lines)?, meter, fingerprint),
-                false => Source::new(JsonLines::new(lines, is_pipe, options.events), meter, fingerprint),
+                false => Source::new(
+                    JsonLines::new(lines, is_pipe, options.events).on_disk(file.map(|file| file.file.clone())),
+                    meter,
+                    fingerprint,
+                ),
             }
         }
         Format::Dgcnn => Source::new(dgcnn::Dgcnn::new(Lines::new(name, bytes))?, meter, fingerprint),

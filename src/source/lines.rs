@@ -1,6 +1,8 @@
 //! Text in blocks of whole lines, which know their line numbers. A row is a line that is not blank.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -68,6 +70,8 @@ pub(super) struct Lines {
     /// Whether lines end in `\r` alone, as spreadsheets on a Mac may save them.
     by_returns: bool,
     line: u64,
+    /// The bytes before `start`, as UTF-8 without a byte order mark.
+    passed: u64,
 }
 
 impl Lines {
@@ -84,11 +88,33 @@ impl Lines {
             ended: false,
             by_returns: false,
             line: 1,
+            passed: 0,
         }
     }
 
     pub fn open(member: &Member, meter: &Meter) -> Result<Self, Error> {
         Ok(Self::new(&member.name(), member.open(meter)?))
+    }
+
+    /// The bytes that have been taken, and the next line's number.
+    pub fn bookmark(&self) -> (u64, u64) {
+        (self.passed, self.line)
+    }
+
+    /// Goes on at a bookmark in the file at `path`. Returns false, and stays, if that is packed or is not UTF-8.
+    pub fn seek(&mut self, path: &Path, (passed, line): (u64, u64), meter: &Meter) -> io::Result<bool> {
+        let (mut file, mut start) = (File::open(path)?, Vec::new());
+        (&file).take(3).read_to_end(&mut start)?;
+        let mark = match start[..] {
+            [0x1f | b'P' | 0xfe | 0xff, ..] => return Ok(false),
+            _ if self.by_returns => return Ok(false),
+            [0xef, 0xbb, 0xbf] => 3,
+            _ => 0,
+        };
+        // From the line end before it, so that nothing after that is taken for a byte order mark.
+        meter.advance(file.seek(SeekFrom::Start(mark + passed - 1))?);
+        *self = Self { passed: passed - 1, line: line - 1, ..Self::new(&self.file, meter.watch(file, 0)) };
+        Ok(true)
     }
 
     pub fn file(&self) -> &str {
@@ -178,6 +204,7 @@ impl Lines {
     pub fn skip(&mut self, bytes: usize) {
         self.line += memchr_iter(b'\n', &self.pending()[..bytes]).count() as u64;
         self.start += bytes;
+        self.passed += bytes as u64;
     }
 
     /// Takes the first `bytes` pending bytes, which are whole lines.

@@ -18,20 +18,26 @@ mod generate;
 mod guard;
 mod input;
 mod jsonl;
+#[cfg(feature = "kafka")]
+pub(crate) mod kafka;
 mod layout;
 mod lines;
 mod numbers;
 mod ogb;
 mod parquet;
+mod requests;
 mod runs;
 mod shards;
 mod tu;
+mod watch;
 
 pub use chunk::{Chunk, Cursor, Decoded, Source};
-pub use connector::{Acknowledge, Connector};
+pub use connector::{Acknowledge, Connector, Subscription, Topic, Warn};
 pub use error::{Error, Place, Rejection};
 pub(crate) use event::{Action, Event};
 pub use generate::{Generator, Shape};
 pub(crate) use guard::silence_reader_panics;
 pub use input::{Format, Input, ReadOptions, ThirdColumn};
+pub(crate) use requests::{Piece, requests};
 pub use shards::Shards;
+pub use watch::Watch;

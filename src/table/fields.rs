@@ -124,6 +124,8 @@ pub(crate) struct EdgeFields {
 pub(crate) struct Fields {
     pub id: Option<String>,
     pub edges: EdgeFields,
+    /// A lower limit than that of any graph.
+    pub max_nodes: Option<usize>,
     extra: EdgeFields,
     pub num_nodes: Option<usize>,
     node_labels: Option<Labels>,
@@ -259,6 +261,9 @@ impl Fields {
             .map_or_else(|| implied_nodes(&edges.pairs), Ok)?;
         if let Some(found) = self.node_names.as_ref().map(Vec::len).filter(|&found| found != num_nodes) {
             return Err(GraphError::Count { what: "node names", found, of: "nodes", expected: num_nodes }.to_string());
+        }
+        if let Some(limit) = self.max_nodes.filter(|&limit| num_nodes > limit) {
+            return Err(format!("it has {num_nodes} nodes, and a graph of its length may have {limit} here"));
         }
         let listed = edges.pairs.len();
         let parts =

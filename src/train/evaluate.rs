@@ -58,7 +58,7 @@ impl Report {
 }
 
 /// The accuracy on the graphs that chose the settings, along one training run of the chosen ones.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize)]
 pub struct Curve {
     /// What changes along the run, such as `epoch` or `c`.
     pub setting: String,
@@ -86,7 +86,8 @@ pub struct FoldReport {
 }
 
 /// What a fold's model said of its test graphs.
-struct Answers {
+#[derive(Serialize, serde::Deserialize)]
+pub(crate) struct Answers {
     selected: Settings,
     validation: Option<Validation>,
     curve: Option<Curve>,
@@ -96,7 +97,12 @@ struct Answers {
 impl Search<'_> {
     /// Trains and tests on each of `splits`, of which there is at least one.
     pub fn evaluate(&self, splits: &[Split], protocol: Protocol) -> Result<Report, TrainError> {
-        let answers = match (self.approach, protocol) {
+        Ok(self.report(protocol, splits, self.answer(splits, protocol)?))
+    }
+
+    /// Under the nested protocol, a fold's answers do not depend on the other folds.
+    pub(crate) fn answer(&self, splits: &[Split], protocol: Protocol) -> Result<Vec<Answers>, TrainError> {
+        match (self.approach, protocol) {
             (Approach::Grid(learner), Protocol::Nested) => Grid::new(self, &**learner)?.nested(splits),
             (Approach::Grid(learner), Protocol::Paper) => Grid::new(self, &**learner)?.paper(splits),
             (Approach::Ensemble(options), Protocol::Nested) => {
@@ -105,8 +111,7 @@ impl Search<'_> {
             (Approach::Ensemble(options), Protocol::Paper) => {
                 self.paper_ensemble(&Corpus::new(self.data, *options)?, splits)
             }
-        }?;
-        Ok(self.report(protocol, splits, answers))
+        }
     }
 
     fn nested_ensemble(&self, corpus: &Corpus, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
@@ -149,7 +154,7 @@ impl Search<'_> {
         scores.collect()
     }
 
-    fn report(&self, protocol: Protocol, splits: &[Split], answers: Vec<Answers>) -> Report {
+    pub(crate) fn report(&self, protocol: Protocol, splits: &[Split], answers: Vec<Answers>) -> Report {
         let (data, classes) = (self.data, self.data.class_names());
         let shapes = parallel::map(data.workers(), data.graphs().iter(), Canoniser::default, Canoniser::fingerprint);
         let (mut all, mut without_twins) = (Confusion::new(classes.len()), Confusion::new(classes.len()));

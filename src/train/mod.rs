@@ -18,6 +18,7 @@ pub use class_weight::ClassWeight;
 pub use context::{Baseline, CurvePoint};
 pub use dataset::{Classes, Dataset, Part};
 pub use ensemble::EnsembleOptions;
+pub(crate) use evaluate::Answers;
 pub use evaluate::{Curve, FoldReport, Protocol, Report};
 pub use learner::{Learner, Trainer, Trial};
 pub use search::{Approach, Search};

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::options::LearnArgs;
-use super::report;
+use super::{folds, report};
+use crate::cli::arguments::ClusterArgs;
 use crate::cli::summary::name;
 use crate::cli::{note, picture};
 use crate::sink::WholeFile;
@@ -38,11 +39,17 @@ pub struct EvaluateArgs {
     overwrite: bool,
     #[command(flatten)]
     learn: LearnArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 impl EvaluateArgs {
     pub fn run(self) -> anyhow::Result<()> {
-        let page = self.report.as_ref().map(|path| WholeFile::create(path, self.overwrite)).transpose()?;
+        let join = |hosts| folds::join(&hosts, &self.learn.shared().input, self.protocol);
+        let cluster = self.cluster.hosts()?.map(join).transpose()?;
+        let leads = cluster.as_ref().is_none_or(|cluster| cluster.hosts().process() == 0);
+        let page =
+            self.report.as_ref().filter(|_| leads).map(|path| WholeFile::create(path, self.overwrite)).transpose()?;
         let report = super::search(&self.learn, |search, classes| {
             let splits = match &self.splits {
                 Some(path) => Split::read(path, classes)?,
@@ -54,8 +61,11 @@ impl EvaluateArgs {
                     note(format_args!("warning: the test folds overlap: {count} graphs are tested more than once"))
                 }
             }
-            let mut report = search.evaluate(&splits, self.protocol)?;
-            if self.baselines || page.is_some() {
+            let mut report = match &cluster {
+                Some(cluster) => folds::evaluate(cluster, search, &splits)?,
+                None => search.evaluate(&splits, self.protocol)?,
+            };
+            if self.baselines && leads || page.is_some() {
                 search.add_baselines(&mut report, &splits, self.learn.ensemble(&self.learn.shared()))?;
             }
             if page.is_some() {
@@ -67,7 +77,9 @@ impl EvaluateArgs {
             picture::save(page, &report_page(&report, &name(&self.learn.model()), &self.learn.data_name()))?;
         }
         let mut out = io::stdout().lock();
-        if self.json {
+        if !leads {
+            note("Done; process 0 has the report");
+        } else if self.json {
             if report.optimistic {
                 note(format_args!("warning: {}", Report::OPTIMISTIC));
             }

@@ -1,6 +1,7 @@
 //! The commands that train and evaluate models.
 
 mod evaluate;
+mod folds;
 mod options;
 mod report;
 mod train;

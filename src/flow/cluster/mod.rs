@@ -44,9 +44,11 @@ enum Message {
     Beat,
     /// From the leader: the output is ready for the input after this checkpoint. With none, it is finished already.
     Start(Option<Checkpoint>),
+    /// The sender has made its checks, which a failure of the job could otherwise upset.
+    Ready,
     /// The sender has had a signal.
     Stop,
-    /// The sender's workers have ended.
+    /// One of the sender's workers has ended.
     Drained,
     /// The sender is leaving, and all is well.
     Done,
@@ -57,6 +59,7 @@ enum Message {
 #[derive(Default)]
 struct Heard {
     start: Option<Option<Checkpoint>>,
+    ready: usize,
     drained: usize,
     leader_is_done: bool,
 }
@@ -142,6 +145,7 @@ impl Cluster {
             match lines.next().unwrap_or(Ok(String::new())).and_then(|line| Ok(serde_json::from_str(&line)?)) {
                 Ok(Message::Beat) => {}
                 Ok(Message::Start(checkpoint)) => self.hear(|heard| heard.start = Some(checkpoint)),
+                Ok(Message::Ready) => self.hear(|heard| heard.ready += 1),
                 Ok(Message::Stop) => self.0.stopping.store(true, SeqCst),
                 Ok(Message::Drained) => self.hear(|heard| heard.drained += 1),
                 Ok(Message::Done) => return self.hear(|heard| heard.leader_is_done |= peer == 0),
@@ -189,9 +193,9 @@ impl Cluster {
         self.0.failure.get().is_some()
     }
 
-    /// Waits for a failure, for ever if there is none.
-    pub fn failure(&self) -> ClusterError {
-        self.wait(|_| None::<()>).expect_err("only a failure ends the wait")
+    /// Waits for a failure, or until this process has left.
+    pub fn failure(&self) -> Option<ClusterError> {
+        self.wait(|_| self.0.left.load(SeqCst).then_some(())).err()
     }
 
     pub(super) fn ask_to_stop(&self) {
@@ -216,6 +220,8 @@ impl Cluster {
     /// Runs `work` on this process's workers, and returns when those of all processes have ended. It can be called once.
     pub(super) fn execute(&self, work: impl Fn(&mut Worker) + Send + Sync + 'static) -> Result<(), Error> {
         let (hosts, workers, hooks) = (self.hosts(), self.0.workers, Hooks::default());
+        self.tell(&Message::Ready);
+        self.wait(|heard| (heard.ready + 1 == hosts.processes()).then_some(()))?;
         let link = |peer| {
             let stream = lock(&self.0.peers).get(&peer).map(|pair| pair.data.try_clone()).transpose()?;
             Ok(stream.map(|stream| Link { stream, peer, cluster: self.clone() }))
@@ -227,14 +233,17 @@ impl Cluster {
         // Dropping it would wait for threads that a `Link` holds for good.
         std::mem::forget(threads);
         let builders = builders.into_iter().map(AllocatorBuilder::Tcp).collect();
-        timely::execute::execute_from(builders, Box::new(()), Default::default(), work)
-            .and_then(|workers| workers.join().into_iter().collect::<Result<(), _>>())
-            .map_err(Error::Panic)?;
-        if let Some(failure) = self.0.failure.get() {
-            return Err(failure.clone().into());
-        }
-        self.tell(&Message::Drained);
-        Ok(self.wait(|heard| (heard.drained + 1 == hosts.processes()).then_some(()))?)
+        let (cluster, others) = (self.clone(), (hosts.processes() - 1) * workers);
+        // A worker stays until all have ended. Once it leaves, timely closes the link, and a peer that learns of that
+        // together with the last messages keeps those back until the end of the stream, which a `Link` never shows.
+        let work_and_wait = move |worker: &mut Worker| {
+            work(worker);
+            cluster.0.failure.get().cloned().map_or(Ok(()), Err)?;
+            cluster.tell(&Message::Drained);
+            cluster.wait(|heard| (heard.drained == others).then_some(()))
+        };
+        let workers = timely::execute::execute_from(builders, Box::new(()), Default::default(), work_and_wait);
+        workers.map_err(Error::Panic)?.join().into_iter().try_for_each(|ended| Ok(ended.map_err(Error::Panic)??))
     }
 
     /// Every process's `value`, in the order of the processes. It takes the place of a flow.
@@ -259,7 +268,7 @@ impl Cluster {
     /// Ends a job that went well. The others wait for the leader, so that their success means that the output is whole.
     pub fn leave(&self) -> Result<(), ClusterError> {
         self.wait(|heard| (heard.leader_is_done || self.hosts().process() == 0).then_some(()))?;
-        self.0.left.store(true, SeqCst);
+        self.hear(|_| self.0.left.store(true, SeqCst));
         self.tell(&Message::Done);
         Ok(())
     }

@@ -30,10 +30,11 @@ use std::time::Duration;
 use differential_dataflow::operators::CountTotal;
 use timely::dataflow::operators::Concatenate;
 
+use super::deliver::copy_rejections;
 use super::{Deliver, Delivered, Error, Flow, Graphs, Run, Tally};
 use crate::kernel::Leaves;
 use crate::model::Model;
-use crate::sink::{Outlet, StateFolder};
+use crate::sink::{Folder, Outlet, StateFolder};
 use crate::tree::TreeSettings;
 use messages::Change;
 pub(crate) use rows::Log;
@@ -89,7 +90,7 @@ pub(crate) fn track<'scope>(
     graphs: Flow<'scope, Graphs>,
     run: &Run,
     tracking: &Tracking,
-    logs: &Logs,
+    (logs, dead_letters): (&Logs, Option<Arc<Folder>>),
     state: Option<&Arc<StateFolder>>,
 ) -> Result<Delivered<'scope>, Error> {
     let has_tables = matches!(logs, Logs::Tables(_));
@@ -109,8 +110,11 @@ pub(crate) fn track<'scope>(
         }
     }
     let epochs = log::gather(changes.scope().concatenate(derived.into_iter().chain([changes])), run, state.cloned());
-    Ok(pace.follow(match logs {
+    let (epochs, letters) = copy_rejections(epochs, run, dead_letters);
+    let scope = epochs.scope();
+    let logged = match logs {
         Logs::Tables(tables) => tables.write(epochs, run, tracking),
         Logs::Printed(outlet) => lines::lines(epochs, run, tracking).write_to(run, Tally::Everything, outlet.clone()),
-    }))
+    };
+    Ok(pace.follow(scope.concatenate(letters.into_iter().chain([logged]))))
 }

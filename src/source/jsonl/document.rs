@@ -71,7 +71,7 @@ impl Cutter for Document {
         let block = Block { file: self.block.file.clone(), first_line: 0, text };
         Ok((!starts.is_empty()).then(|| {
             Chunk::new(block.text.len() + nodes, move || {
-                let mut decoded = super::decode(block, first);
+                let mut decoded = super::Texts::of_block(block, first).decode(false);
                 decoded.origin.lines.iter_mut().for_each(|line| *line = starts[*line as usize]);
                 for rejection in &mut decoded.rejected {
                     rejection.place.line = rejection.place.line.map(|line| starts[line as usize]);

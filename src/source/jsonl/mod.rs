@@ -7,6 +7,9 @@ mod names;
 mod visit;
 
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::de::DeserializeSeed;
 
@@ -17,20 +20,29 @@ use super::chunk::Cutter;
 use super::event::EventOrigin;
 use super::files::{self, Member, Meter};
 use super::lines::{Block, Lines, count_rows};
-use super::{Action, Chunk, Decoded, Error, Event, Place, Rejection, Source};
+use super::{Action, Chunk, Cursor, Decoded, Error, Event, Place, Rejection, Source};
 use crate::table::Fields;
+
+/// In the cursor: where the next line is, and its index.
+const BOOKMARK: &str = "lines";
 
 pub(super) struct JsonLines {
     lines: Lines,
     /// Whether more lines may be long in coming.
     is_pipe: bool,
+    /// The one file on disk that the lines come from, in which a restart may seek.
+    path: Option<PathBuf>,
     events: bool,
     next: u64,
 }
 
 impl JsonLines {
     pub fn new(lines: Lines, is_pipe: bool, events: bool) -> Self {
-        Self { lines, is_pipe, events, next: 0 }
+        Self { lines, is_pipe, path: None, events, next: 0 }
+    }
+
+    pub fn on_disk(self, path: Option<PathBuf>) -> Self {
+        Self { path, ..self }
     }
 }
 
@@ -57,9 +69,18 @@ impl Cutter for JsonLines {
             bytes = at;
         }
         let Some(block) = self.lines.take_arrived(bytes, self.is_pipe)? else { return Ok(None) };
-        let (first, decode) = (self.next, if self.events { decode_events } else { decode });
+        let (first, events) = (self.next, self.events);
         self.next += count_rows(&block.text) as u64;
-        Ok(Some(Chunk::new(block.text.len().max(nodes), move || Ok(decode(block, first)))))
+        let chunk = Chunk::new(block.text.len().max(nodes), move || Ok(Texts::of_block(block, first).decode(events)));
+        Ok(Some(chunk.marking(BOOKMARK, serde_json::json!([self.lines.bookmark(), self.next]))))
+    }
+
+    fn seek(&mut self, cursor: &Cursor, meter: &Meter) -> Result<bool, Error> {
+        let noted = cursor.get(BOOKMARK).and_then(|noted| serde::Deserialize::deserialize(noted).ok());
+        let Some((path, (bookmark, next))) = self.path.as_ref().zip(noted) else { return Ok(false) };
+        let has_moved = self.lines.seek(path, bookmark, meter).map_err(Error::io(self.lines.file()))?;
+        self.next = if has_moved { next } else { 0 };
+        Ok(has_moved)
     }
 }
 
@@ -89,24 +110,50 @@ impl Cutter for Files {
     }
 }
 
-fn decode(block: Block, first: u64) -> Decoded {
+/// Graphs or events as JSON, each a part of one text: the lines of a file or of requests, or messages.
+#[derive(Default)]
+pub(super) struct Texts {
+    pub file: Arc<str>,
+    pub text: Vec<u8>,
+    /// Each one's index, line, and part of `text`.
+    pub rows: Vec<(u64, u64, Range<usize>)>,
+    /// How many more nodes a graph may have than its text has bytes, where a few bytes must not ask for gigabytes.
+    pub spare_nodes: Option<usize>,
+}
+
+impl Texts {
+    /// The rows of `block`, the first of which has the index `first`.
+    pub fn of_block(block: Block, first: u64) -> Self {
+        let rows = (first..).zip(block.rows()).map(|(index, (line, row))| {
+            let start = row.as_ptr().addr() - block.text.as_ptr().addr();
+            (index, line, start..start + row.len())
+        });
+        Self { rows: rows.collect(), file: block.file, text: block.text, spare_nodes: None }
+    }
+
+    pub fn decode(self, events: bool) -> Decoded {
+        if events { decode_events(self) } else { decode(self) }
+    }
+}
+
+fn decode(block: Texts) -> Decoded {
     let (mut decoded, mut ignored) = (Decoded::new(&block.file), Ignored::default());
-    for (index, (line, row)) in (first..).zip(block.rows()) {
-        let mut fields = Fields::default();
+    for (index, line, span) in block.rows {
+        let (row, mut fields) = (&block.text[span.clone()], Fields::default());
+        fields.max_nodes = block.spare_nodes.map(|spare| spare + row.len());
         let parsed = parse(row, &mut fields, &mut ignored);
         let id = fields.id.clone();
         match parsed.and_then(|()| fields.into_record(index)) {
             Ok((record, listed)) => {
-                let start = row.as_ptr().addr() - block.text.as_ptr().addr();
                 decoded.push(record, listed);
                 decoded.origin.lines.push(line);
-                decoded.origin.spans.push(start..start + row.len());
+                decoded.origin.spans.push(span);
             }
             Err(mut cause) => {
                 if event::Object::of(row).is_some_and(|mut object| object.word("op").is_ok_and(|op| op.is_some())) {
                     cause += "; a line with `op` is an event, which only `track` reads";
                 }
-                let (place, text) = (Place::line(&block.file, line), Some(String::from_utf8_lossy(row).into_owned()));
+                let (place, text) = (Place::line(&block.file, line), Some(row.to_vec()));
                 decoded.rejected.push(Rejection { place, index, id, cause, text });
             }
         }
@@ -116,10 +163,10 @@ fn decode(block: Block, first: u64) -> Decoded {
     decoded
 }
 
-fn decode_events(block: Block, first: u64) -> Decoded {
+fn decode_events(block: Texts) -> Decoded {
     let (mut decoded, mut ignored) = (Decoded::new(&block.file), Ignored::default());
-    for (index, (line, row)) in (first..).zip(block.rows()) {
-        let (mut id, mut time) = (None, None);
+    for (index, line, span) in block.rows {
+        let (row, mut id, mut time) = (&block.text[span], None, None);
         let mut read = || {
             if let Some(mut object) = event::Object::of(row) {
                 (id, time) = (object.word("id")?, object.time()?);

@@ -1,0 +1,107 @@
+"""Measure what running safely costs: syncing, a stalled sink, and a cluster's traffic and serial work.
+
+    python scripts/bench_pipelines.py [--only durable|stalled|cluster] [--graphs 200000] [--scratch DIR]
+
+The graphs are generated molecules of NCI1's size. Syncing is measured on the disk that holds the scratch folder.
+"""
+
+import argparse
+import json
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from common import binary, entrotree, measure, print_table, verdict
+from streams import faults_library, memory_mib
+
+
+def write_hosts(path: Path, processes: int) -> None:
+    """Loopback ports that are free now."""
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(processes)]
+    path.write_text("".join(f"127.0.0.1:{listener.getsockname()[1]}\n" for listener in listeners))
+    for listener in listeners:
+        listener.close()
+
+
+def durable_rows(scratch: Path, graphs: int) -> Iterator[list[str]]:
+    """The same binary with the same library preloaded, which in one case makes each sync do nothing."""
+    preload = f"LD_PRELOAD={faults_library(scratch)}"
+    for source, count, repeats in [("small.jsonl", 4000, 15), ("graphs.jsonl", graphs, 3)]:
+        convert: list[str | Path] = [binary(), "convert", scratch / source, "-o", scratch / "trees", "--overwrite"]
+        pairs = [[measure(["env", preload, f"NO_SYNC={off}", *convert]).wall for off in (0, 1)] for _ in range(repeats)]
+        synced, unsynced = (min(times) for times in zip(*pairs, strict=True))
+        cost = synced / unsynced - 1
+        yield [f"{count:,}", f"{synced:.3f}", f"{unsynced:.3f}", f"{cost:.1%}", f"10%, {verdict(cost <= 0.1)}"]
+
+
+def stalled_rows(model: Path) -> Iterator[list[str]]:
+    """An endless input, and nobody reads the output."""
+    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+    generate = [str(binary()), "generate", "-o", "-", "--graphs", "1000000000"]
+    with (
+        subprocess.Popen(generate, stdout=pipe, stderr=quiet) as source,
+        subprocess.Popen([binary(), "classify", model], stdin=source.stdout, stdout=pipe) as process,
+    ):
+        start = time.perf_counter()
+        for mark in [1, 5, 10, 15]:
+            time.sleep(start + mark - time.perf_counter())
+            read = int(Path(f"/proc/{process.pid}/io").read_text().split()[1]) / 2**20
+            yield [f"{mark} s", f"{read:.0f}", f"{memory_mib(process):.0f}"]
+        process.kill()
+        source.kill()
+
+
+def cluster_rows(scratch: Path, model: Path, graphs: int) -> Iterator[list[str]]:
+    """Each process has one worker. The serial share is the time that each spends cutting all of the input."""
+    jobs: list[tuple[str, list[str | Path]]] = [
+        ("convert, JSON Lines", ["convert", scratch / "graphs.jsonl"]),
+        ("convert, TU folder", ["convert", scratch / "TU"]),
+        ("classify, JSON Lines", ["classify", model, scratch / "graphs.jsonl"]),
+        ("classify, converted", ["classify", model, scratch / "converted"]),
+    ]
+    entrotree("generate", "-o", scratch / "TU", "--graphs", graphs)
+    entrotree("convert", scratch / "graphs.jsonl", "-o", scratch / "converted")
+    write_hosts(scratch / "hosts", 2)
+    for name, job in jobs:
+        command = [binary(), *job, "-o", scratch / "out", "--overwrite", "--json", "--workers", "1"]
+        alone = measure(command).json()
+        members = [[*command, "--hosts", scratch / "hosts", "--process", str(process)] for process in range(2)]
+        running = [subprocess.Popen(member, stdout=subprocess.PIPE) for member in members]
+        reports = [json.loads(process.communicate()[0]) for process in running]
+        share, sent = alone["serial_seconds"] / alone["seconds"], sum(report["bytes_sent"] for report in reports)
+        each = [f"{1e6 * alone['seconds'] / graphs:.1f}", f"{1e6 * alone['serial_seconds'] / graphs:.2f}"]
+        speedup = alone["seconds"] / reports[0]["seconds"]
+        bounds = [f"{1 / (share + (1 - share) / workers):.0f}×" for workers in (10, 100)]
+        yield [name, *each, f"{share:.1%}", f"{sent / graphs:,.0f}", f"{speedup:.2f}×", *bounds]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", action="append", choices=["durable", "stalled", "cluster"])
+    parser.add_argument("--graphs", type=int, default=200_000)
+    parser.add_argument("--scratch", type=Path)
+    arguments = parser.parse_args()
+    parts, graphs = arguments.only or ["durable", "stalled", "cluster"], arguments.graphs
+    with tempfile.TemporaryDirectory(dir=arguments.scratch) as folder:
+        scratch, model = Path(folder), Path(folder) / "model"
+        entrotree("generate", "-o", scratch / "graphs.jsonl", "--graphs", graphs)
+        entrotree("generate", "-o", scratch / "small.jsonl", "--graphs", 4000, "--seed", 1)
+        entrotree(
+            "train", scratch / "small.jsonl", "-o", model, "--model", "wl-et", "--height", 3, "--kernel", "minmax"
+        )
+        if "durable" in parts:
+            header = ["Graphs", "Synced, s", "Not synced, s", "Cost", "Target"]
+            print_table("Durable conversion", header, durable_rows(scratch, graphs))
+        if "stalled" in parts:
+            print_table("A stalled sink", ["After", "Input read, MiB", "Memory, MiB"], stalled_rows(model))
+        if "cluster" in parts:
+            header = ["Job", "µs a graph", "Serial µs", "Serial share", "Bytes exchanged a graph", "Two processes"]
+            header += ["Bound, 10 workers", "Bound, 100 workers"]
+            print_table("Clusters", header, cluster_rows(scratch, model, graphs))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,228 @@
+//! The sections of a pipeline file as a graph, and the rules that it must keep.
+
+use std::path::{Component, Path, PathBuf};
+
+use petgraph::Direction::{Incoming, Outgoing};
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+
+use super::Mistake;
+use super::parts::{Learn, Part, Source, Transform};
+use super::section::Section;
+use crate::pipeline::Sink;
+use crate::source::Connector;
+
+pub struct Node {
+    pub section: Section,
+    /// The name of the node that feeds it. A source has none.
+    pub input: Option<String>,
+    pub part: Part,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edge {
+    /// Records flow along it.
+    Feeds,
+    /// The later node reads files that the earlier one must have finished.
+    Precedes,
+}
+
+pub struct Graph(pub DiGraph<Node, Edge>);
+
+/// A path that may not exist yet, in a form that can be compared. Links are followed as far as it exists.
+fn normal(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+        _ = if part == Component::ParentDir { normal.pop() } else { (normal.push(part), true).1 };
+        normal = normal.canonicalize().unwrap_or(normal);
+    }
+    normal
+}
+
+impl Node {
+    /// The key and path of what it reads from disk.
+    fn reads(&self) -> Option<(&'static str, &Path)> {
+        match &self.part {
+            Part::Source(source) => source.connector.path().filter(|path| *path != "-").map(|path| ("path", path)),
+            Part::Transform(Transform::Classify(model)) => Some(("model", model)),
+            Part::Transform(Transform::Track(track)) => track.model.as_deref().map(|model| ("model", model)),
+            _ => None,
+        }
+    }
+
+    /// The key and path of what it writes to disk.
+    fn writes(&self) -> Option<(&'static str, &Path)> {
+        match &self.part {
+            Part::Source(source) => source.state.as_deref().map(|state| ("state", state)),
+            Part::Sink(Sink::Table(path) | Sink::DeadLetters(path) | Sink::File(path, _)) => Some(("path", path)),
+            Part::Learn(Learn { output: Some(path), .. }) => Some(("path", path)),
+            _ => None,
+        }
+    }
+
+    /// How `self` may depend on `input`, or why it may not.
+    fn edge_from(&self, input: &Self, input_of_input: Option<&Self>) -> Result<Edge, &'static str> {
+        let is_trees = |node: &Self| matches!(node.part, Part::Transform(Transform::Trees(_)));
+        match (&self.part, &input.part) {
+            (Part::Transform(_), Part::Source(_)) => Ok(Edge::Feeds),
+            (Part::Transform(Transform::Counts(_) | Transform::Classify(_)), _) if is_trees(input) => Ok(Edge::Feeds),
+            (Part::Transform(Transform::Counts(_) | Transform::Classify(_)), _) => Err("a source or a trees transform"),
+            (Part::Transform(_), _) => Err("a source"),
+            (Part::Sink(_), Part::Transform(_)) | (Part::Sink(Sink::DeadLetters(_)), Part::Source(_)) => {
+                Ok(Edge::Feeds)
+            }
+            (Part::Sink(_), _) => Err("a transform"),
+            (_, Part::Source(source)) if source.connector.files().is_some() => Ok(Edge::Feeds),
+            (_, Part::Sink(Sink::Table(_))) if input_of_input.is_some_and(is_trees) => Ok(Edge::Precedes),
+            _ => Err("a source of files, or a parquet sink of trees"),
+        }
+    }
+}
+
+impl Graph {
+    pub fn new(nodes: Vec<Node>) -> Result<Self, Mistake> {
+        let mut graph = Self(DiGraph::new());
+        for node in nodes {
+            if let Some(other) = graph.named(&node.section.name) {
+                let (title, other) = (&node.section.title, &graph.0[other].section);
+                return Err(Mistake::new(
+                    node.section.line,
+                    format!("[{title}] has the name of [{}] on line {}", other.title, other.line),
+                ));
+            }
+            graph.0.add_node(node);
+        }
+        for at in graph.0.node_indices() {
+            graph.link_input(at)?;
+        }
+        for at in graph.0.node_indices() {
+            graph.link_files(at)?;
+        }
+        graph.0.node_indices().try_for_each(|at| graph.check_use(at))?;
+        Ok(graph)
+    }
+
+    fn named(&self, name: &str) -> Option<NodeIndex> {
+        self.0.node_indices().find(|&at| self.0[at].section.name == name)
+    }
+
+    pub fn input_of(&self, at: NodeIndex) -> Option<NodeIndex> {
+        self.named(self.0[at].input.as_ref()?)
+    }
+
+    /// The source that a sink or a transform hangs on.
+    pub fn source_of(&self, at: NodeIndex) -> (NodeIndex, &Source) {
+        match &self.0[at].part {
+            Part::Source(source) => (at, source),
+            _ => self.source_of(self.input_of(at).expect("inputs have been checked")),
+        }
+    }
+
+    fn link_input(&mut self, at: NodeIndex) -> Result<(), Mistake> {
+        let node = &self.0[at];
+        let Some(name) = &node.input else { return Ok(()) };
+        let input = self.named(name).ok_or_else(|| {
+            let names: Vec<_> = self.0.node_weights().map(|other| other.section.name.as_str()).collect();
+            node.section.wrong("input", format!("nothing is named {name:?}; the names are {}", names.join(", ")))
+        })?;
+        let edge = node.edge_from(&self.0[input], self.input_of(input).map(|further| &self.0[further]));
+        let unfit =
+            |wanted| node.section.wrong("input", format!("expected {wanted}, not [{}]", self.0[input].section.title));
+        let edge = edge.map_err(unfit)?;
+        self.0.add_edge(input, at, edge);
+        Ok(())
+    }
+
+    /// Makes a node wait for the one that writes what it reads, and keeps writers apart.
+    fn link_files(&mut self, at: NodeIndex) -> Result<(), Mistake> {
+        let node = &self.0[at];
+        let writers = || self.0.node_indices().filter_map(|other| Some((other, normal(self.0[other].writes()?.1))));
+        if let Some((key, path)) = node.writes().map(|(key, path)| (key, normal(path)))
+            && let Some((other, _)) = writers()
+                .find(|(other, theirs)| *other != at && path.starts_with(theirs) && (path != *theirs || *other < at))
+        {
+            return Err(node.section.wrong(key, format!("[{}] writes there too", self.0[other].section.title)));
+        }
+        if let Part::Sink(Sink::StandardOutput(_)) = node.part
+            && let Some(other) =
+                self.0.node_weights().take(at.index()).find(|it| matches!(it.part, Part::Sink(Sink::StandardOutput(_))))
+        {
+            return Err(node
+                .section
+                .wrong("path", format!("give one, since [{}] has standard output", other.section.title)));
+        }
+        let Some((key, path)) = node.reads() else { return Ok(()) };
+        let (read, is_source) = (normal(path), matches!(node.part, Part::Source(_)));
+        if let Some((other, _)) =
+            writers().find(|(_, written)| is_source && *written != read && written.starts_with(&read))
+        {
+            return Err(node.section.wrong(key, format!("[{}] writes inside it", self.0[other].section.title)));
+        }
+        let writer = writers().find(|(_, written)| read.starts_with(written));
+        match writer {
+            Some((writer, _)) => _ = self.0.add_edge(writer, at, Edge::Precedes),
+            None if path.exists() || path.to_string_lossy().starts_with("tu:") => {}
+            None => {
+                return Err(node
+                    .section
+                    .wrong(key, format!("{} does not exist, and no step writes it", path.display())));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_use(&self, at: NodeIndex) -> Result<(), Mistake> {
+        let Node { section, part, .. } = &self.0[at];
+        let fault = |cause: &str| Err(Mistake::new(section.line, format!("[{}] {cause}", section.title)));
+        let used = |edge| {
+            self.0
+                .edges_directed(at, Outgoing)
+                .filter(move |it| *it.weight() == edge)
+                .map(|it| &self.0[it.target()].part)
+        };
+        let is_track = |part: &Part| matches!(part, Part::Transform(Transform::Track(_)));
+        let is_letters = |part: &Part| matches!(part, Part::Sink(Sink::DeadLetters(_)));
+        let is_stdin =
+            |part: &Part| matches!(part, Part::Source(it) if it.connector.path().is_some_and(|path| path == "-"));
+        let (users, letters) = (used(Edge::Feeds).count(), used(Edge::Feeds).filter(|part| is_letters(part)).count());
+        match part {
+            Part::Source(_) | Part::Transform(_) if users == 0 => fault("is the input of nothing"),
+            Part::Source(_) if users > 1 && used(Edge::Feeds).any(is_track) => {
+                fault("is read as events by a track transform, and so can be the input of nothing else")
+            }
+            _ if is_stdin(part) && self.0.node_weights().take(at.index()).any(|other| is_stdin(&other.part)) => {
+                fault("is the second source on standard input")
+            }
+            _ if is_track(part) && (users != letters + 1 || letters > 1) => {
+                fault("needs one sink, and may have one for dead letters")
+            }
+            _ if is_track(part)
+                && used(Edge::Feeds).any(|part| matches!(part, Part::Sink(sink) if sink.is_arrow())) =>
+            {
+                fault("writes parquet, jsonl or kafka, not arrow")
+            }
+            Part::Sink(_) if used(Edge::Precedes).next().is_some() => match &self.source_of(at).1.connector {
+                Connector::Watch(it) if !it.stops_at_end => fault("never ends, so no step can wait for it"),
+                Connector::Kafka(it) if !it.stops_at_end => fault("never ends, so no step can wait for it"),
+                _ => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    /// For each node, the number of steps that must finish one after another before it can run.
+    pub fn depths(&self) -> Result<Vec<usize>, Mistake> {
+        let order = petgraph::algo::toposort(&self.0, None).map_err(|cycle| {
+            let section = &self.0[cycle.node_id()].section;
+            Mistake::new(section.line, format!("[{}] depends on its own output", section.title))
+        })?;
+        let mut depths = vec![0; order.len()];
+        for at in order {
+            let before = self.0.edges_directed(at, Incoming);
+            let depth =
+                before.map(|edge| depths[edge.source().index()] + usize::from(*edge.weight() == Edge::Precedes)).max();
+            depths[at.index()] = depth.unwrap_or(0);
+        }
+        Ok(depths)
+    }
+}

@@ -1,0 +1,80 @@
+//! Pipeline files: TOML, read into sections, checked as a graph, and put in order as stages.
+
+mod graph;
+mod parts;
+mod section;
+mod stage;
+
+pub use section::{Entry, Value};
+pub use stage::{FlowStage, LearnStage, Stage};
+
+use graph::{Graph, Node};
+use parts::Part;
+use section::Section;
+
+/// The version of the file format.
+const VERSION: &str = "1";
+
+type Reader = fn(&mut Section) -> Result<Part, Mistake>;
+
+const KINDS: [(&str, Reader); 5] = [
+    ("sources", parts::source),
+    ("transforms", parts::transform),
+    ("sinks", parts::sink),
+    ("train", parts::train),
+    ("evaluate", parts::evaluate),
+];
+
+/// What is wrong with a pipeline file, and where.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct Mistake {
+    pub line: usize,
+    pub cause: String,
+}
+
+impl Mistake {
+    pub fn new(line: usize, cause: impl ToString) -> Self {
+        Self { line, cause: cause.to_string() }
+    }
+}
+
+/// Checks a pipeline file's text, and gives its stages in the order in which they run. Nothing is opened.
+///
+/// ```
+/// let text = "[sources.shapes]\ntype = 'files'\npath = 'data/SHAPES'\n[transforms.trees]\ntype = 'trees'\ninput = 'shape'";
+/// let mistake = entrotree::pipeline::file::read(text).err().unwrap();
+/// assert_eq!(mistake.line, 6);
+/// ```
+pub fn read(text: &str) -> Result<Vec<Stage>, Mistake> {
+    let mut nodes = Vec::new();
+    for Entry { key, line, value } in section::parse(text)? {
+        match (KINDS.iter().find(|(kind, _)| *kind == key), value) {
+            (None, value) if key == "version" && value.spelled().is_some_and(|version| version == VERSION) => {}
+            (None, _) if key == "version" => {
+                return Err(Mistake::new(line, format!("this entrotree reads version {VERSION}")));
+            }
+            (None, _) => {
+                let kinds = KINDS.map(|(kind, _)| kind).join(", ");
+                return Err(Mistake::new(line, format!("there is no key `{key}`; a file has version, {kinds}")));
+            }
+            (Some((kind, reader)), Value::Table(entries)) => {
+                for entry in entries {
+                    let mut section = Section::new(kind, entry)?;
+                    let input = (*kind != "sources").then(|| section.needed_text("input")).transpose()?;
+                    let part = reader(&mut section)?;
+                    section.finish()?;
+                    nodes.push(Node { section, input, part });
+                }
+            }
+            (Some(_), _) => {
+                return Err(Mistake::new(line, format!("each of `{key}` needs a name: write [{key}.NAME]")));
+            }
+        }
+    }
+    if nodes.is_empty() {
+        return Err(Mistake::new(1, "the file has no [sources.NAME]"));
+    }
+    nodes.sort_by_key(|node| node.section.line);
+    stage::stages(&Graph::new(nodes)?)
+}

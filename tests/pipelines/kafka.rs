@@ -1,0 +1,214 @@
+//! Kafka, against librdkafka's mock cluster on loopback. It speaks the protocol, without TLS or SASL.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use serde_json::Value;
+
+use crate::common::{Run, run_piped};
+use crate::place::{Place, events};
+use crate::streams::{Process, column, model, molecules, wait_until};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+const PIPELINE: &str = r#"
+[sources.in]
+type = "kafka"
+brokers = "BROKERS"
+topic = "graphs"
+group = "entrotree"
+stop_at_end = true
+commit_bytes = 20_000
+settings = { fetch.wait.max.ms = 5 }
+
+[transforms]
+answers = { type = "classify", input = "in", model = "MODEL" }
+
+[sinks]
+table = { type = "parquet", input = "answers", path = "out/table" }
+letters = { type = "dead_letters", input = "answers", path = "out/letters" }
+topic = { type = "kafka", input = "answers", brokers = "BROKERS", topic = "predictions" }
+"#;
+
+struct Kafka {
+    cluster: MockCluster<'static, DefaultProducerContext>,
+    partitions: i32,
+}
+
+impl Kafka {
+    fn new(partitions: i32) -> Self {
+        let cluster = MockCluster::new(1).unwrap();
+        ["graphs", "predictions"].iter().for_each(|topic| cluster.create_topic(topic, partitions, 1).unwrap());
+        Self { cluster, partitions }
+    }
+
+    fn config(&self) -> ClientConfig {
+        ClientConfig::new().set("bootstrap.servers", self.cluster.bootstrap_servers()).clone()
+    }
+
+    fn place(&self, pipeline: &str) -> Place {
+        Place::new().with("job.toml", &pipeline.replace("BROKERS", &self.cluster.bootstrap_servers()))
+    }
+
+    /// Deals the messages out to the partitions. An empty one is sent without a value.
+    fn send(&self, messages: &[String]) {
+        let producer: BaseProducer = self.config().set("compression.type", "zstd").create().unwrap();
+        for (message, partition) in messages.iter().zip((0..self.partitions).cycle()) {
+            let mut record = BaseRecord::to("graphs").partition(partition).key("key");
+            record.payload = Some(message).filter(|message| !message.is_empty());
+            producer.send(record).unwrap();
+        }
+        producer.flush(PATIENCE).unwrap();
+    }
+
+    fn consumer(&self, topic: &str) -> (BaseConsumer, TopicPartitionList) {
+        let mut all = TopicPartitionList::new();
+        (0..self.partitions).for_each(|one| all.add_partition_offset(topic, one, Offset::Beginning).unwrap());
+        let mut config = self.config();
+        config.set("group.id", "entrotree").set("enable.auto.commit", "false").set("enable.partition.eof", "true");
+        (config.set("fetch.wait.max.ms", "5").create().unwrap(), all)
+    }
+
+    /// The number of messages that the group has committed.
+    fn committed(&self) -> usize {
+        let (consumer, all) = self.consumer("graphs");
+        let offsets = consumer.committed_offsets(all, PATIENCE).unwrap();
+        offsets.elements().iter().map(|entry| entry.offset().to_raw().unwrap().max(0) as usize).sum()
+    }
+
+    fn predictions(&self) -> Vec<Value> {
+        let ((consumer, all), mut rows, mut ended) = (self.consumer("predictions"), Vec::new(), 0);
+        consumer.assign(&all).unwrap();
+        while ended < self.partitions {
+            match consumer.poll(PATIENCE).unwrap() {
+                Err(KafkaError::PartitionEOF(_)) => ended += 1,
+                message => {
+                    let message = message.unwrap();
+                    let row: Value = serde_json::from_slice(message.payload().unwrap()).unwrap();
+                    assert_eq!(message.key().unwrap(), row["id"].as_str().unwrap().as_bytes());
+                    rows.push(row);
+                }
+            }
+        }
+        rows
+    }
+}
+
+fn sorted(rows: Vec<Value>) -> Vec<String> {
+    let mut rows: Vec<_> = rows.iter().map(Value::to_string).collect();
+    rows.sort();
+    rows
+}
+
+fn classified(lines: &[String]) -> Vec<String> {
+    sorted(run_piped(&["classify", model()], lines.concat().as_bytes()).ok().json_lines())
+}
+
+#[test]
+fn the_example_classifies_a_topic_and_goes_on_where_it_stopped() {
+    let (kafka, place, lines) = (Kafka::new(3), crate::examples::root(), molecules(300, 1));
+    let mut command = place.command("run pipelines/kafka.toml --commit-seconds 0.05");
+    command.env("KAFKA_BROKERS", kafka.cluster.bootstrap_servers()).env("MODEL", model());
+    let indented = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&lines[0]).unwrap()).unwrap();
+    kafka.send(&[indented, "not a\ngraph".into(), String::new()]);
+    for (new, all) in [(&lines[1..100], 100), (&lines[100..], 300)] {
+        let process = Process::of(&mut command);
+        kafka.send(new);
+        wait_until("the rows are there", || place.table("out/kafka/predictions").len() >= all);
+        process.signal(libc::SIGTERM);
+        process.wait().ends(3, &[]);
+        assert_eq!(kafka.committed(), all + 2);
+    }
+    assert_eq!(sorted(place.table("out/kafka/predictions")), classified(&lines));
+    assert_eq!(sorted(kafka.predictions()), classified(&lines));
+    let letters = place.table("out/kafka/rejected");
+    assert_eq!(column(&letters, "source"), ["topic graphs, partition 1"]);
+    assert_eq!((&letters[0]["position"], &letters[0]["bytes"]), (&0.into(), &"6e6f7420610a6772617068".into()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn after_kills_parquet_has_each_graph_once_and_the_topic_at_least_once() {
+    let (kafka, lines) = (Kafka::new(3), molecules(900, 2));
+    let place = kafka.place(PIPELINE);
+    kafka.send(&lines);
+    let mut kills = 0;
+    while place.faulty("run job.toml", "KILL_AT", 9 + 5 * kills).output().unwrap().status.code().is_none() {
+        kills += 1;
+        assert!(kafka.committed() <= place.table("out/table").len(), "offsets are ahead of the output");
+    }
+    assert!(kills > 4);
+    assert_eq!(sorted(place.table("out/table")), classified(&lines));
+    assert_eq!(Vec::from_iter(BTreeSet::from_iter(sorted(kafka.predictions()))), classified(&lines));
+}
+
+#[test]
+fn without_a_sink_on_disk_offsets_follow_the_acknowledged_messages() {
+    let (kafka, lines) = (Kafka::new(1), molecules(20, 3));
+    let pipeline: String = PIPELINE.split_inclusive('\n').filter(|line| !line.contains("out/")).collect();
+    let place = kafka.place(&pipeline);
+    kafka.send(&lines[..15]);
+    kafka
+        .cluster
+        .request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED]);
+    place.run("run job.toml").ends(1, &["cannot write to the Kafka topic predictions"]);
+    assert_eq!(kafka.committed(), 0);
+    place.run("run job.toml").ends(0, &["15 graphs"]);
+    kafka.send(&lines[15..]);
+    place.run("run job.toml").ends(0, &[" 5 graphs"]);
+    assert_eq!(Vec::from_iter(BTreeSet::from_iter(sorted(kafka.predictions()))), classified(&lines));
+}
+
+#[test]
+fn a_broker_that_goes_away_is_waited_for() {
+    let (kafka, lines) = (Kafka::new(1), molecules(20, 4));
+    let place = kafka.place(&PIPELINE.replace("stop_at_end = true", "commit_seconds = 0.01"));
+    kafka.send(&lines[..10]);
+    let process = place.start("run job.toml");
+    wait_until("the first rows are there", || place.table("out/table").len() == 10);
+    kafka.cluster.broker_down(1).unwrap();
+    process.says("warning: Kafka");
+    kafka.cluster.broker_up(1).unwrap();
+    kafka.send(&lines[10..]);
+    wait_until("the others are there", || place.table("out/table").len() >= 20);
+    assert_eq!(sorted(place.table("out/table")), classified(&lines));
+}
+
+#[test]
+fn events_in_a_topic_are_tracked_across_runs() {
+    let (kafka, all) = (Kafka::new(1), events(100));
+    let source = PIPELINE.split("[transforms]").next().unwrap();
+    let rest = "state = 'state'\n[transforms.t]\ntype = 'track'\ninput = 'in'\nepoch_events = 1\n[sinks.o]\ntype = 'jsonl'\ninput = 't'";
+    let (place, mut printed) = (kafka.place(&format!("{source}{rest}")).with("all.jsonl", &all), String::new());
+    for lines in Vec::from_iter(all.lines().map(String::from)).chunks(70) {
+        kafka.send(lines);
+        printed += &place.run("run job.toml").ends(3, &["partition 0, offset"]).stdout;
+    }
+    assert_eq!(printed, place.run("track all.jsonl --epoch-events 1").stdout);
+}
+
+#[test]
+fn wrong_settings_are_named_and_secrets_are_not() {
+    let kafka = Kafka::new(1);
+    let with = |settings: &str| {
+        let place = kafka.place(&PIPELINE.replace("fetch.wait.max.ms = 5", settings));
+        let result = Run::from(place.command("run job.toml").env("SECRET", "hunter2").output().unwrap());
+        assert!(!result.stderr.contains("hunter2"), "{}", result.stderr);
+        result
+    };
+    with("sasl.pasword = '${SECRET}'").ends(1, &["line 9", "sasl.pasword", "No such"]);
+    with("security.protocol = '${SECRET}'").ends(1, &["line 9", "security.protocol"]);
+    with("'enable.auto.commit' = true").ends(1, &["line 9", "cannot be set"]);
+    // The mock speaks no TLS, so this shows that it is built in, tried, and given up in time.
+    let secure = "security.protocol = 'sasl_ssl', sasl.mechanism = 'SCRAM-SHA-512', sasl.username = 'u', sasl.password = '${SECRET}'";
+    with(&format!("{secure}, socket.timeout.ms = 1000, fetch.wait.max.ms = 0"))
+        .ends(1, &["cannot read the Kafka topic graphs", "SSL"]);
+    kafka.cluster.topic_error("graphs", RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART).unwrap();
+    with("").ends(1, &["cannot read the Kafka topic graphs", "Unknown topic"]);
+}
