@@ -75,6 +75,11 @@ def worst_drift(start: list[Edge], changes: list[tuple[str, Edge]], nodes: int, 
                 (present.add if op == "add" else present.remove)(edge)
             states.write(graph_line(present, nodes))
             tracked.append(line["entropy"])
+    return worst_excess(tracked, height, work)
+
+
+def worst_excess(tracked: list[float], height: int, work: Path) -> str:
+    """Over fresh trees for the graphs in `states.jsonl`."""
     entrotree("convert", work / "states.jsonl", "-o", work / "trees", "--overwrite", "--height", height)
     fresh = pq.read_table(work / "trees")["entropy"].to_numpy()
     worst = 100 * (np.array(tracked) / fresh - 1).max()
@@ -92,6 +97,19 @@ def drift_rows(work: Path, names: list[str]) -> Iterator[Row]:
         ]
         for height in (2, 3):
             yield [name, height, *(worst_drift(*history, nodes, height, work) for history in histories)]
+
+
+def message_rows(work: Path) -> Iterator[Row]:
+    source, day = dataset("graphs/CollegeMsg.txt"), 86_400
+    rows = np.loadtxt(source, dtype=np.int64, skiprows=1)
+    for height, (name, days) in itertools.product((2, 3), {"none": 10**6, "30 days": 30}.items()):
+        run = entrotree("track", source, "--height", height, "--epoch-time", day, "--window", days * day)
+        lines = [json.loads(line) for line in run.stdout.splitlines()]
+        with open(work / "states.jsonl", "w") as states:
+            for line in lines:
+                within = rows[(rows[:, 2] <= line["time"]) & (rows[:, 2] > line["time"] - days * day), :2]
+                states.write(graph_line(within.tolist(), int(rows[:, :2].max()) + 1))
+        yield [height, name, f"{run.wall:.2f}", worst_excess([line["entropy"] for line in lines], height, work)]
 
 
 def molecules(count: int, work: Path) -> list[str]:
@@ -137,12 +155,12 @@ def churn(count: int) -> Iterator[str]:
 def memory_rows(work: Path) -> Iterator[Row]:
     for events in (10**6, 10**7):
         run = track(churn(events), work, "-o", work / "tracked", "--overwrite", "--epoch-events", 1000)
-        yield [f"{events:,}", f"{run.wall:.1f}", f"{run.peak_mib:.0f}"]
+        yield [f"{events:,}", f"{run.peak_mib:.0f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["update", "drift", "many", "memory"]
+    parts = ["update", "drift", "messages", "many", "memory"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--graphs", nargs="+", default=["email-Enron", "generated"])
     arguments = parser.parse_args()
@@ -159,12 +177,17 @@ def main() -> None:
                 ["Graph", "Height", "Doubling", "Halving", "Half replaced"],
                 drift_rows(work, arguments.graphs),
             ),
+            "messages": (
+                "CollegeMsg, day by day",
+                ["Height", "Window", "Seconds", "Worst entropy"],
+                message_rows(work),
+            ),
             "many": (
                 "An update to one of many molecules",
                 ["Output", "1,000 graphs", "100,000 graphs", "Ratio"],
                 many_rows(work),
             ),
-            "memory": ("Graphs that come and go", ["Events", "Seconds", "Peak MiB"], memory_rows(work)),
+            "memory": ("Graphs that come and go", ["Events", "Peak MiB"], memory_rows(work)),
         }
         for part in arguments.parts:
             print_table(*tables[part])
