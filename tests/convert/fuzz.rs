@@ -83,7 +83,8 @@ fn drain(source: Result<Source, Error>, nodes: &mut usize, builder: &mut TreeBui
     let mut source = source?;
     while let Some(chunk) = source.next_chunk()? {
         for record in chunk.decode()?.records {
-            *nodes += record.graph.num_nodes();
+            // A TU graph indicator can claim empty graphs, each of which costs about as much as 32 nodes.
+            *nodes += record.graph.num_nodes() + 32;
             if record.graph.num_nodes() < 1000 {
                 let entropy = builder.build(&record.graph, TreeSettings::default()).entropy();
                 assert!(entropy.is_finite() && entropy >= 0.0, "the entropy is {entropy}");
