@@ -67,6 +67,8 @@ pub struct Options {
     pub shard_age: Option<Duration>,
     /// How many bytes reading may run ahead of the sinks, if not as many as suit whole graphs.
     pub read_ahead: Option<u64>,
+    /// How many chunks of a pipe may wait for a worker. They keep the workers busy while the reader waits for a core.
+    pub queued_chunks: usize,
     pub commit: Commit,
     pub cluster: Option<Cluster>,
     pub watcher: Arc<dyn Watcher>,
@@ -81,6 +83,7 @@ impl Options {
             shard_bytes: MAX_SHARD_BYTES,
             shard_age: None,
             read_ahead: None,
+            queued_chunks: 8 + 4 * workers,
             commit: Arc::new(|_| Ok(())),
             cluster: None,
             watcher: Arc::new(()),

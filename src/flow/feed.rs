@@ -49,6 +49,8 @@ struct State {
     /// When the current shard got its first chunk.
     shard_opened: Option<Instant>,
     cut_time: Duration,
+    /// After an interruption, how many of the chunks that a pipe had delivered are still to be taken.
+    left: Option<usize>,
     ending: Option<Ending>,
 }
 
@@ -74,7 +76,7 @@ impl Feed {
         let (supply, arrivals) = if source.fingerprint().is_some() {
             (Supply::File(source), None)
         } else {
-            let (sender, receiver) = crossbeam_channel::bounded(2);
+            let (sender, receiver) = crossbeam_channel::bounded(options.queued_chunks);
             std::thread::spawn(move || {
                 let mut more = true;
                 while more {
@@ -87,7 +89,8 @@ impl Feed {
             (Supply::Pipe(receiver.clone()), Some(receiver))
         };
         let cursor = options.start.cursor.clone();
-        let state = State { supply, cursor, chunks: 0, shard_opened: None, cut_time: Duration::ZERO, ending: None };
+        let state =
+            State { supply, cursor, chunks: 0, shard_opened: None, cut_time: Duration::ZERO, left: None, ending: None };
         let hosts = options.cluster.as_ref().map(|cluster| cluster.hosts());
         Self {
             state: Mutex::new(state),
@@ -168,9 +171,12 @@ impl Feed {
         }
     }
 
-    /// Ends the shard, and reads no more.
+    /// Ends the shard and the reading, once what a pipe has delivered is taken. It is called until then.
     pub fn interrupt(&self) {
-        self.end(&mut lock(&self.state), Ending::Interrupted);
+        let state = &mut *lock(&self.state);
+        if *state.left.get_or_insert_with(|| self.arrivals.as_ref().map_or(0, Receiver::len)) == 0 {
+            self.end(state, Ending::Interrupted);
+        }
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -194,6 +200,9 @@ impl Feed {
         let state = &mut *self.state.lock().ok()?;
         let ending = loop {
             let start = self.position()?;
+            if let Some(left) = &mut state.left {
+                *left = left.checked_sub(1)?;
+            }
             let cut = match &mut state.supply {
                 Supply::File(source) => {
                     let (began, cut) = (Instant::now(), source.next_chunk().map_err(Error::from));

@@ -1,7 +1,7 @@
 //! The bodies of requests as a source. Whatever is waiting when a chunk is cut goes into that one chunk.
 
 use bytes::Bytes;
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, select};
 
 use super::chunk::Cutter;
 use super::files::Meter;
@@ -23,7 +23,7 @@ pub(crate) struct Piece<R> {
 
 impl<R> Piece<R> {
     /// A request is cut into pieces of about this size, and a chunk takes pieces until it has as much.
-    pub const BYTES: usize = 32 << 10;
+    pub const BYTES: usize = 16 << 10;
 
     /// The number of graphs.
     pub fn rows(&self) -> u64 {
@@ -32,25 +32,40 @@ impl<R> Piece<R> {
 }
 
 struct Requests<R, F> {
-    queue: Receiver<Piece<R>>,
+    queues: [Receiver<Piece<R>>; 2],
     on_taken: F,
     next: u64,
 }
 
 /// Graphs get their default ids from their place in the request, and then indices that count through all requests.
-/// `on_taken` is told the range of those for each piece.
+/// `on_taken` is told the range of those for each piece. The first of the `queues` is for small requests, which go
+/// ahead of the pieces of large ones in the second.
 pub(crate) fn requests<R: Send + 'static>(
-    queue: Receiver<Piece<R>>,
+    queues: [Receiver<Piece<R>>; 2],
     on_taken: impl FnMut(std::ops::Range<u64>, R) + Send + 'static,
 ) -> Source {
-    Source::new(Requests { queue, on_taken, next: 0 }, Meter::default(), None)
+    Source::new(Requests { queues, on_taken, next: 0 }, Meter::default(), None)
 }
 
 impl<R: Send, F: FnMut(std::ops::Range<u64>, R) + Send> Cutter for Requests<R, F> {
     fn cut(&mut self, _: usize) -> Result<Option<Chunk>, Error> {
-        let Ok(mut piece) = self.queue.recv() else { return Ok(None) };
+        let [small, large] = &self.queues;
+        let (mut pieces, mut bytes) = (Vec::new(), 0);
+        while bytes < Piece::<R>::BYTES
+            && let Ok(piece) = small.try_recv()
+        {
+            bytes += piece.text.len();
+            pieces.push(piece);
+        }
+        // However many small requests there are, the large ones move on.
+        pieces.extend(large.try_recv());
+        if pieces.is_empty() {
+            let next = select! { recv(small) -> piece => piece, recv(large) -> piece => piece };
+            let Ok(piece) = next else { return Ok(None) };
+            pieces.push(piece);
+        }
         let (first, mut all) = (self.next, Texts { spare_nodes: Some(SPARE_NODES), ..Texts::default() });
-        loop {
+        for piece in pieces {
             let block = Block { file: all.file.clone(), first_line: piece.first_line, text: piece.text.to_vec() };
             let (Texts { text, rows, .. }, start) = (Texts::of_block(block, piece.first_index), all.text.len());
             (self.on_taken)(self.next..self.next + rows.len() as u64, piece.reply);
@@ -59,10 +74,6 @@ impl<R: Send, F: FnMut(std::ops::Range<u64>, R) + Send> Cutter for Requests<R, F
                 rows.into_iter().map(|(index, line, span)| (index, line, start + span.start..start + span.end)),
             );
             all.text.extend(text);
-            match (all.text.len() < Piece::<R>::BYTES).then(|| self.queue.try_recv().ok()).flatten() {
-                Some(next) => piece = next,
-                None => break,
-            }
         }
         Ok(Some(Chunk::new(all.text.len(), move || {
             let starts: Vec<usize> = all.rows.iter().map(|(.., span)| span.start).collect();

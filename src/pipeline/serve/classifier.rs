@@ -29,7 +29,8 @@ pub(super) struct Reply {
     pub _place: Arc<OwnedSemaphorePermit>,
 }
 
-pub(super) type Queue = Sender<Piece<Reply>>;
+/// For requests of one piece, and for the pieces of larger ones.
+pub(super) type Queue = [Sender<Piece<Reply>>; 2];
 
 /// By the index of each piece's first graph: the index after its last, and who waits for it.
 type Waiting = Mutex<BTreeMap<u64, (u64, Reply)>>;
@@ -62,12 +63,15 @@ pub(super) fn start(
     workers: usize,
     watcher: Arc<dyn Watcher>,
 ) -> (Queue, JoinHandle<Result<(), Error>>) {
-    let ((queue, pieces), waiting, model) = (crossbeam_channel::unbounded(), Arc::<Waiting>::default(), model.clone());
+    let [(small, of_small), (large, of_large)] = [(); 2].map(|()| crossbeam_channel::unbounded());
+    let (queue, pieces) = ([small, large], [of_small, of_large]);
+    let (waiting, model) = (Arc::<Waiting>::default(), model.clone());
     let (taken, left) = (waiting.clone(), waiting.clone());
     let source =
         source::requests(pieces, move |indices, reply| _ = lock(&taken).insert(indices.start, (indices.end, reply)));
     // Answers need no order, so one slow graph need hold nothing back. The queue's limit bounds memory.
-    let options = Options { reject: true, read_ahead: Some(u64::MAX), watcher, ..Options::new(workers) };
+    let options =
+        Options { reject: true, read_ahead: Some(u64::MAX), queued_chunks: workers, watcher, ..Options::new(workers) };
     let flow = std::thread::spawn(move || {
         let run = flow::execute(source, options, move |graphs, run| {
             // A worker's batches keep their order from operator to operator.

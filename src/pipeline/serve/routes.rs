@@ -131,17 +131,18 @@ impl Service {
             return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {most} lines")));
         }
 
+        let queue = &self.queue[usize::from(rest.len() > Piece::<Reply>::BYTES)];
         let (mut first_line, mut first_index, mut under_way, mut all) = (1, 0, VecDeque::new(), Answer::default());
         loop {
-            // Enough to keep the workers busy, and few enough that other requests need not wait long.
-            while under_way.len() < 2 * self.workers && !rest.is_empty() {
+            // Enough to keep the workers busy, and few enough that other large requests get their turn.
+            while under_way.len() < 4 * self.workers && !rest.is_empty() {
                 let start = Piece::<Reply>::BYTES.min(rest.len() - 1);
                 let text = rest.split_to(start + memchr::memchr(b'\n', &rest[start..]).expect("lines are whole") + 1);
                 let ((to, answer), lines) = (oneshot::channel(), memchr::memchr_iter(b'\n', &text).count() as u64);
                 let piece = Piece { text, first_line, first_index, reply: Reply { to, _place: place.clone() } };
                 (first_line, first_index) = (first_line + lines, first_index + piece.rows());
                 if first_index > piece.first_index {
-                    self.queue.send(piece).map_err(failed)?;
+                    queue.send(piece).map_err(failed)?;
                     under_way.push_back(answer);
                 }
             }
