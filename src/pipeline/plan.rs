@@ -1,6 +1,6 @@
 //! What a command or a pipeline file asks of one source, apart from how it runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,6 +41,14 @@ pub enum Sink {
 }
 
 impl Sink {
+    /// Where it is, if it is on disk.
+    pub(super) fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Table(path) | Self::DeadLetters(path) | Self::File(path, _) => Some(path),
+            Self::StandardOutput(_) | Self::Kafka(_) => None,
+        }
+    }
+
     pub(super) fn is_arrow(&self) -> bool {
         matches!(self, Self::File(_, Encoding::Arrow) | Self::StandardOutput(Encoding::Arrow))
     }

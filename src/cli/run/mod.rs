@@ -63,7 +63,11 @@ impl Flows {
                 note(format_args!("{}: finished in an earlier run", stage.name));
                 Ok(if report.summary.rejected > 0 { Outcome::Rejected } else { Outcome::Done })
             }
-            report => summary::tell(&plan, &report, start, (&format!("{}:", stage.name), None), false),
+            report => {
+                let outcome = summary::tell(&plan, &report, start, (&format!("{}:", stage.name), None), false);
+                stage.outputs().for_each(|path| note(format_args!("wrote {}", path.display())));
+                outcome
+            }
         }
     }
 

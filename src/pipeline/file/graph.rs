@@ -54,7 +54,7 @@ impl Node {
     fn writes(&self) -> Option<(&'static str, &Path)> {
         match &self.part {
             Part::Source(source) => source.state.as_deref().map(|state| ("state", state)),
-            Part::Sink(Sink::Table(path) | Sink::DeadLetters(path) | Sink::File(path, _)) => Some(("path", path)),
+            Part::Sink(sink) => sink.path().map(|path| ("path", path)),
             Part::Learn(Learn { output: Some(path), .. }) => Some(("path", path)),
             _ => None,
         }

@@ -72,7 +72,7 @@ fn flow(graph: &Graph, sinks: &[NodeIndex], is_only_pass: bool) -> Result<FlowSt
 
     let (section, is_files) = (&graph.0[root].section, source.connector.files().is_some());
     let fault = |cause: &str| Err(Mistake::new(section.line, format!("[{}] {cause}", section.title)));
-    let is_on_disk = |sink: &Sink| matches!(sink, Sink::Table(_) | Sink::DeadLetters(_) | Sink::File(..));
+    let is_on_disk = |sink: &Sink| sink.path().is_some();
     let is_track = matches!(limbs[0].transform, Some(Transform::Track(_)));
     let needs_state = match source.connector {
         _ if is_track => !is_on_disk(&limbs[0].sinks[0]) && !matches!(source.connector, Connector::Input(_)),
@@ -130,6 +130,11 @@ pub(super) fn stages(graph: &Graph) -> Result<Vec<Stage>, Mistake> {
 }
 
 impl FlowStage {
+    /// The files and folders that it writes.
+    pub fn outputs(&self) -> impl Iterator<Item = &Path> {
+        self.limbs.iter().flat_map(|limb| &limb.sinks).filter_map(Sink::path)
+    }
+
     /// The models that it reads.
     pub fn models(&self) -> impl Iterator<Item = &Path> {
         self.limbs.iter().filter_map(|limb| match limb.transform.as_ref()? {
