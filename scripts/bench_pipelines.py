@@ -46,7 +46,7 @@ def stalled_rows(model: Path) -> Iterator[list[str]]:
         subprocess.Popen([binary(), "classify", model], stdin=source.stdout, stdout=pipe) as process,
     ):
         start = time.perf_counter()
-        for mark in [1, 5, 10, 15]:
+        for mark in [1, 10, 20, 30]:
             time.sleep(start + mark - time.perf_counter())
             read = int(Path(f"/proc/{process.pid}/io").read_text().split()[1]) / 2**20
             yield [f"{mark} s", f"{read:.0f}", f"{memory_mib(process):.0f}"]
