@@ -10,8 +10,10 @@ import argparse
 import hashlib
 import json
 import re
+import shutil
 import statistics
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,17 +73,22 @@ class Runner:
     workers: int | None
     full: bool
 
-    def evaluate(self, title: str, name: str, options: str, protocol: str = "nested") -> Report | None:
-        """The kept report, or a new one if the title is among those to run."""
+    def evaluate(
+        self, title: str, name: str, options: str, protocol: str = "nested", fold: int | None = None
+    ) -> Report | None:
+        """The kept report on all folds or on one, or a new one if the title is among those to run."""
         options = f"{options} --protocol {protocol}"
-        path = self.results / f"{name}-{hashlib.sha256(options.encode()).hexdigest()[:12]}.json"
+        key = hashlib.sha256(options.encode()).hexdigest()[:12] + ("" if fold is None else f"-{fold}")
+        path = self.results / f"{name}-{key}.json"
         if not path.exists():
             if not (self.only and self.only.search(title)):
                 return None
             print(f"running {title}: {options}", file=sys.stderr, flush=True)
             data, splits = map(dataset, SETS[name])
             workers = ["--workers", str(self.workers)] if self.workers else []
-            run = entrotree("evaluate", data, "--splits", splits, "--json", *options.split(), *workers)
+            with tempfile.TemporaryDirectory() as scratch:
+                splits = splits if fold is None else one_fold(splits, fold, Path(scratch))
+                run = entrotree("evaluate", data, "--splits", splits, "--json", *options.split(), *workers)
             self.results.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial")
             partial.write_text(json.dumps(run.json() | {"options": options, "cpu_seconds": run.cpu}))
@@ -98,12 +105,21 @@ def accuracy(report: Report | None) -> str:
     return f"{100 * report['accuracy']:.1f}" + (f" ± {100 * report['std']:.1f}" if report["std"] else "")
 
 
-def best_epochs(report: Report | None) -> str:
-    """The mean of each test fold's own best epoch."""
-    if report is None:
-        return "not run"
-    best = [max(point[1] for point in fold["curve"]["points"]) for fold in report["folds"]]
-    return f"{100 * statistics.mean(best):.1f}"
+def one_fold(splits: Path, fold: int, scratch: Path) -> Path:
+    """Splits that have only this fold, counted from 0."""
+    if splits.is_dir():
+        for part in ["train", "test"]:
+            shutil.copyfile(splits / f"{part}_idx-{fold + 1}.txt", scratch / f"{part}_idx-1.txt")
+        return scratch
+    (scratch / "fold.json").write_text(json.dumps([json.loads(splits.read_text())[fold]]))
+    return scratch / "fold.json"
+
+
+def best_epochs(runner: Runner, title: str, name: str, options: str) -> str:
+    """The mean of each test fold's own best epoch, which is what `paper` chooses when given one fold."""
+    reports = [runner.evaluate(title, name, options, "paper", fold) for fold in range(10)]
+    best = [report["accuracy"] for report in reports if report]
+    return f"{100 * statistics.mean(best):.1f}" if len(best) == len(reports) else "not run"
 
 
 def default_rows(runner: Runner) -> Iterator[list[object]]:
@@ -163,8 +179,9 @@ def encoding_tree_rows(runner: Runner) -> Iterator[list[object]]:
 def structpool_rows(runner: Runner) -> Iterator[list[object]]:
     for backbone, published in STRUCTPOOL_PAPER.items():
         for name, figure in published.items():
-            paper, nested = runner.both(f"structpool {backbone}", name, structpool_options(name, backbone, runner.full))
-            yield [backbone.upper(), name, figure, best_epochs(paper), accuracy(paper), accuracy(nested)]
+            model, options = f"structpool {backbone}", structpool_options(name, backbone, runner.full)
+            best = best_epochs(runner, f"{model} {name} each-fold", name, options)
+            yield [backbone.upper(), name, figure, best, *map(accuracy, runner.both(model, name, options))]
 
 
 def ablation_rows(runner: Runner) -> Iterator[list[object]]:

@@ -59,9 +59,9 @@ fn curves(report: &Report) -> String {
     }
     let curves: Vec<_> = report.folds.iter().filter_map(|fold| fold.curve.as_ref()).collect();
     if let Some(first) = curves.first() {
-        let title = format!("{} accuracy of each fold's choice", if report.optimistic { "Test" } else { "Validation" });
+        let title = if report.optimistic { "Mean test accuracy" } else { "Validation accuracy of each fold's choice" };
         let folds: Vec<Line> = curves.iter().map(|curve| curve.points.clone()).collect();
-        charts += &chart(&title, &first.setting, first.setting == "c", &folds, &Line::new());
+        charts += &chart(title, &first.setting, first.setting == "c", &folds, &Line::new());
     }
     if charts.is_empty() { "<p class=\"note\">There are too few graphs for a curve.</p>\n".into() } else { charts }
 }
