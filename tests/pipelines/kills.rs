@@ -128,7 +128,8 @@ fn all_that_a_record_covers_is_synced_before_it() {
 #[test]
 fn a_full_disk_is_an_error_and_the_job_goes_on_afterwards() {
     let place = Place::with_inputs();
-    for line in [CONVERT, CLASSIFY, TRACK] {
+    for (job, workers) in [CONVERT, CLASSIFY, TRACK].into_iter().flat_map(|job| [(job, 1), (job, 2)]) {
+        let line = &format!("{job} --workers {workers}");
         let (expected, mut resumed) = (place.undisturbed(line), 0);
         for bytes in (0..).map(|power| (100.0 * 1.6f64.powi(power)) as u64) {
             let full = Run::from(place.faulty(line, "FULL_AFTER", bytes).output().unwrap());
@@ -140,7 +141,8 @@ fn a_full_disk_is_an_error_and_the_job_goes_on_afterwards() {
             place.holds(&expected, &format!("after the disk was full at {bytes} bytes"));
             place.remove("out");
         }
-        assert!(resumed > 0, "{line}");
+        // A second worker can fill the disk before the first has had its turn to commit.
+        assert!(resumed > 0 || workers > 1, "{line}");
         place.remove("out");
     }
 }

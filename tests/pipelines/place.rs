@@ -90,15 +90,18 @@ impl Place {
     pub fn faulty(&self, line: &str, setting: &str, value: impl ToString) -> Command {
         static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
             let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("faults.so");
+            // Other test processes may be loading it, so it is replaced in one step.
+            let partial = library.with_extension(std::process::id().to_string());
             let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pipelines/faults.c");
             assert!(
                 Command::new("cc")
                     .args(["-shared", "-fPIC", source, "-ldl", "-o"])
-                    .arg(&library)
+                    .arg(&partial)
                     .status()
                     .unwrap()
                     .success()
             );
+            fs::rename(partial, &library).unwrap();
             library
         });
         let mut command = self.command(line);
