@@ -1,6 +1,7 @@
 //! One graph, loaded for one thread.
 
 use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 
 use ort::ep::CUDA;
 use ort::session::SessionInputValue;
@@ -51,7 +52,15 @@ impl Session {
             builder = builder.with_operators(rewrite::operators()?)?;
             on_cpu
         };
-        Ok(Self { inner: builder.commit_from_memory(&rewrite::apply(graph, rewrite)?)? })
+        let graph = rewrite::apply(graph, rewrite)?;
+        // The first session enters our operators' domain in a global table, which the runtime reads without a lock.
+        static REGISTERED: Mutex<bool> = Mutex::new(false);
+        let first = Some(REGISTERED.lock().unwrap_or_else(PoisonError::into_inner)).filter(|registered| !**registered);
+        let inner = builder.commit_from_memory(&graph)?;
+        if let Some(mut registered) = first {
+            *registered = true;
+        }
+        Ok(Self { inner })
     }
 
     /// The output `scores`, row after row. A validation graph also takes `weights`.
