@@ -10,10 +10,7 @@ import argparse
 import hashlib
 import json
 import re
-import shutil
-import statistics
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +61,17 @@ STRUCTPOOL_CODE = {
     "IMDB-BINARY": (1e-4, 500, 0.8),
     "IMDB-MULTI": (5e-4, 500, 0.9),
 }
+# The small grid's epochs, which fall as the data grows.
+STRUCTPOOL_EPOCHS = {
+    "ENZYMES": 150,
+    "MUTAG": 150,
+    "PTC": 100,
+    "PROTEINS": 60,
+    "IMDB-BINARY": 50,
+    "IMDB-MULTI": 50,
+    "DD": 25,
+    "COLLAB": 12,
+}
 
 
 @dataclass(frozen=True)
@@ -73,22 +81,17 @@ class Runner:
     workers: int | None
     full: bool
 
-    def evaluate(
-        self, title: str, name: str, options: str, protocol: str = "nested", fold: int | None = None
-    ) -> Report | None:
-        """The kept report on all folds or on one, or a new one if the title is among those to run."""
+    def evaluate(self, title: str, name: str, options: str, protocol: str = "nested") -> Report | None:
+        """The kept report, or a new one if the title is among those to run."""
         options = f"{options} --protocol {protocol}"
-        key = hashlib.sha256(options.encode()).hexdigest()[:12] + ("" if fold is None else f"-{fold}")
-        path = self.results / f"{name}-{key}.json"
+        path = self.results / f"{name}-{hashlib.sha256(options.encode()).hexdigest()[:12]}.json"
         if not path.exists():
             if not (self.only and self.only.search(title)):
                 return None
             print(f"running {title}: {options}", file=sys.stderr, flush=True)
             data, splits = map(dataset, SETS[name])
             workers = ["--workers", str(self.workers)] if self.workers else []
-            with tempfile.TemporaryDirectory() as scratch:
-                splits = splits if fold is None else one_fold(splits, fold, Path(scratch))
-                run = entrotree("evaluate", data, "--splits", splits, "--json", *options.split(), *workers)
+            run = entrotree("evaluate", data, "--splits", splits, "--json", *options.split(), *workers)
             self.results.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial")
             partial.write_text(json.dumps(run.json() | {"options": options, "cpu_seconds": run.cpu}))
@@ -103,23 +106,6 @@ def accuracy(report: Report | None) -> str:
     if report is None:
         return "not run"
     return f"{100 * report['accuracy']:.1f}" + (f" ± {100 * report['std']:.1f}" if report["std"] else "")
-
-
-def one_fold(splits: Path, fold: int, scratch: Path) -> Path:
-    """Splits that have only this fold, counted from 0."""
-    if splits.is_dir():
-        for part in ["train", "test"]:
-            shutil.copyfile(splits / f"{part}_idx-{fold + 1}.txt", scratch / f"{part}_idx-1.txt")
-        return scratch
-    (scratch / "fold.json").write_text(json.dumps([json.loads(splits.read_text())[fold]]))
-    return scratch / "fold.json"
-
-
-def best_epochs(runner: Runner, title: str, name: str, options: str) -> str:
-    """The mean of each test fold's own best epoch, which is what `paper` chooses when given one fold."""
-    reports = [runner.evaluate(title, name, options, "paper", fold) for fold in range(10)]
-    best = [report["accuracy"] for report in reports if report]
-    return f"{100 * statistics.mean(best):.1f}" if len(best) == len(reports) else "not run"
 
 
 def default_rows(runner: Runner) -> Iterator[list[object]]:
@@ -166,7 +152,7 @@ def structpool_options(name: str, backbone: str, full: bool) -> str:
         rate, epochs, pooling = STRUCTPOOL_CODE.get(name, (1e-3, 500, 0.6))
         schedule = f"--learning-rate {rate} --epochs {epochs} --decay 1 --patience 0 --batch-size 30"
         return f"{options} {schedule} --pooling-rate {pooling} --iterations 1,3,5,10"
-    return f"{options} --clusters 16 --learning-rate 0.003 --epochs {50 if name in [*TINY, 'ENZYMES'] else 25}"
+    return f"{options} --clusters 16 --learning-rate 0.001 --decay 1 --epochs {STRUCTPOOL_EPOCHS[name]}"
 
 
 def encoding_tree_rows(runner: Runner) -> Iterator[list[object]]:
@@ -180,20 +166,20 @@ def structpool_rows(runner: Runner) -> Iterator[list[object]]:
     for backbone, published in STRUCTPOOL_PAPER.items():
         for name, figure in published.items():
             model, options = f"structpool {backbone}", structpool_options(name, backbone, runner.full)
-            best = best_epochs(runner, f"{model} {name} each-fold", name, options)
-            yield [backbone.upper(), name, figure, best, *map(accuracy, runner.both(model, name, options))]
+            paper, nested = runner.both(model, name, options)
+            best = f"{100 * paper['peak_accuracy']:.1f}" if paper else "not run"
+            yield [backbone.upper(), name, figure, best, accuracy(paper), accuracy(nested)]
 
 
 def ablation_rows(runner: Runner) -> Iterator[list[object]]:
-    pool_set = "PROTEINS" if runner.full else "MUTAG"
-    pool = f"--model structpool --no-attributes{'' if runner.full else ' --learning-rate 0.003 --epochs 30'}"
+    pool = f"--model structpool --no-attributes{'' if runner.full else ' --epochs 25'}"
     for name, base, option, values in [
         ("NCI1", "--model wl-et --kernel minmax", "height", "1 2 3 4 5"),
         ("NCI1", "--model wl-et --kernel minmax --height 3", "method", "hcse refined"),
-        (pool_set, pool, "iterations", "0 1 3 5 10"),
-        (pool_set, pool, "hops", "1 5 dense"),
-        (pool_set, pool, "blocks", "1 2 3"),
-        (pool_set, pool, "pooling-rate", "0.1 0.5 0.9"),
+        ("PROTEINS", pool, "iterations", "0 1 3 5 10"),
+        ("PROTEINS", pool, "hops", "1 5 dense"),
+        ("PROTEINS", pool, "blocks", "1 2 3"),
+        ("PROTEINS", pool, "pooling-rate", "0.1 0.5 0.9"),
     ]:
         cells = []
         for value in values.split():

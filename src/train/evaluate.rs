@@ -32,6 +32,8 @@ pub struct Report {
     pub accuracy: f64,
     /// The population standard deviation of the folds' accuracies.
     pub std: f64,
+    /// The accuracy if each test fold also chose its own epoch or C. Only `paper` has it, and not for an ensemble.
+    pub peak_accuracy: Option<f64>,
     pub macro_f1: f64,
     /// Over the folds whose test graphs are of more than one class.
     pub roc_auc: Option<f64>,
@@ -91,6 +93,7 @@ pub(crate) struct Answers {
     selected: Settings,
     validation: Option<Validation>,
     curve: Option<Curve>,
+    peak: Option<f64>,
     scores: Vec<Vec<f64>>,
 }
 
@@ -119,7 +122,7 @@ impl Search<'_> {
         self.crew().run(splits, |split| {
             let Tuned { classifier, settings, validation } = self.tune(corpus, &split.train, crew)?;
             let scores = self.predict(classifier, &split.test.indices)?;
-            Ok(Answers { selected: settings, validation: Some(validation), curve: None, scores })
+            Ok(Answers { selected: settings, validation: Some(validation), curve: None, peak: None, scores })
         })
     }
 
@@ -128,7 +131,7 @@ impl Search<'_> {
         let (selected, mut rows) = (selection.settings(), selection.scores.into_iter());
         let answers = |split: &Split| {
             let scores = rows.by_ref().take(split.test.indices.len()).collect();
-            Answers { selected: selected.clone(), validation: None, curve: None, scores }
+            Answers { selected: selected.clone(), validation: None, curve: None, peak: None, scores }
         };
         Ok(splits.iter().map(answers).collect())
     }
@@ -158,8 +161,10 @@ impl Search<'_> {
         let (data, classes) = (self.data, self.data.class_names());
         let shapes = parallel::map(data.workers(), data.graphs().iter(), Canoniser::default, Canoniser::fingerprint);
         let (mut all, mut without_twins) = (Confusion::new(classes.len()), Confusion::new(classes.len()));
+        let peak_accuracy = mean(answers.iter().filter_map(|fold| fold.peak));
         let mut folds = Vec::new();
-        for (Split { train, test, .. }, Answers { selected, validation, curve, scores }) in splits.iter().zip(answers) {
+        for (Split { train, test, .. }, answers) in splits.iter().zip(answers) {
+            let Answers { selected, validation, curve, scores, .. } = answers;
             let known: HashSet<u128> = train.indices.iter().map(|&index| shapes[index]).collect();
             let (mut confusion, mut twins, mut predictions) = (Confusion::new(classes.len()), 0, Vec::new());
             for ((&index, &class), scores) in test.indices.iter().zip(&test.classes).zip(&scores) {
@@ -194,6 +199,7 @@ impl Search<'_> {
             optimistic: protocol == Protocol::Paper,
             accuracy,
             std: over_folds(&|fold| (fold.accuracy - accuracy).powi(2)).sqrt(),
+            peak_accuracy,
             macro_f1: over_folds(&|fold| fold.macro_f1),
             roc_auc: mean(folds.iter().filter_map(|fold| fold.roc_auc)),
             majority_rate: over_folds(&|fold| fold.majority_rate),
@@ -240,6 +246,7 @@ impl Grid<'_> {
             selected: self.settings(choice),
             validation: Some(self.validation(group, choice)),
             curve: self.curve(choice),
+            peak: None,
             scores,
         };
         Ok(choices.iter().zip(&groups).zip(scores).map(answers).collect())
@@ -247,16 +254,17 @@ impl Grid<'_> {
 
     fn paper(&self, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
         let choice = self.choose(&[test_holdouts(splits)], false)?.remove(0);
-        let answers = |scores: &Vec<f32>| Answers {
+        let answers = |(scores, &peak): (&Vec<f32>, _)| Answers {
             selected: self.settings(&choice),
             validation: None,
             curve: self.curve(&choice),
+            peak: Some(peak),
             scores: scores
                 .chunks(self.search.data.num_classes())
                 .map(|row| row.iter().map(|&p| p.into()).collect())
                 .collect(),
         };
-        Ok(choice.scores.iter().map(answers).collect())
+        Ok(choice.scores.iter().zip(&choice.peaks).map(answers).collect())
     }
 
     fn curve(&self, choice: &Choice) -> Option<Curve> {

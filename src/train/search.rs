@@ -43,6 +43,8 @@ pub(super) struct Choice {
     pub kept: Option<Arc<dyn Classifier>>,
     /// The candidate's accuracy after each step.
     pub curve: Vec<f64>,
+    /// For each holdout, the plain accuracy at whichever step suits it best.
+    pub peaks: Vec<f64>,
 }
 
 /// Means over the holdouts, compared in this order: the weighted accuracy, and the probabilities' log-likelihood.
@@ -129,7 +131,7 @@ impl<'a> Grid<'a> {
     pub fn validation(&self, group: &[Holdout], choice: &Choice) -> Validation {
         let rows = choice.scores.iter().flat_map(|scores| scores.chunks(self.search.data.num_classes()));
         let truth = || group.iter().flat_map(|holdout| &holdout.held_out.classes);
-        let right = rows.zip(truth()).filter(|&(row, &class)| predicted_class(row) == class as usize).count();
+        let right = right_answers(rows, truth());
         Validation { accuracy: right as f64 / truth().count() as f64, graphs: truth().count(), folds: group.len() }
     }
 
@@ -195,8 +197,14 @@ impl<'a> Grid<'a> {
         };
         let merits: Vec<Merit> = curve.iter().zip(likelihoods).map(merit).collect();
         let step = kept.as_ref().map_or_else(|| predicted_class(&merits), |kept| kept.0);
+        let peak = |(holdout, trial): (&Holdout, &Trial)| {
+            let truth = &holdout.held_out.classes;
+            let most = trial.steps.iter().map(|scores| right_answers(scores.chunks(names.len()), truth)).max();
+            most.unwrap_or(0) as f64 / truth.len() as f64
+        };
+        let peaks = group.iter().zip(&trials).map(peak).collect();
         let scores = trials.into_iter().map(|mut trial| trial.steps.swap_remove(step)).collect();
-        Ok(Choice { candidate, step, merit: merits[step], scores, kept: kept.map(|kept| kept.1), curve })
+        Ok(Choice { candidate, step, merit: merits[step], scores, kept: kept.map(|kept| kept.1), curve, peaks })
     }
 
     /// Runs jobs, each for one candidate, on the workers. A candidate is prepared for its first job and dropped after
@@ -230,6 +238,10 @@ impl<'a> Grid<'a> {
         };
         parallel::map(self.search.data.workers(), jobs.iter(), || (), attempt).into_iter().flatten().collect()
     }
+}
+
+fn right_answers<'a>(rows: impl Iterator<Item = &'a [f32]>, truth: impl IntoIterator<Item = &'a u32>) -> usize {
+    rows.zip(truth).filter(|&(row, &class)| predicted_class(row) == class as usize).count()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -106,6 +106,23 @@ fn the_paper_protocol_says_that_it_is_optimistic() {
 }
 
 #[test]
+fn the_peak_accuracy_is_the_mean_of_each_folds_best() {
+    let folder = Folder::with_samples(200, 3);
+    let paper = |splits: &[Value]| {
+        folder.write("splits.json", &json!(splits).to_string());
+        folder.json(&format!("{QUICK} --splits splits.json --protocol paper --json"))
+    };
+    let split = |fold: usize| {
+        let (test, train): (Vec<usize>, Vec<usize>) = (0..200).partition(|index| index / 40 == fold);
+        json!({"test": test, "train": train})
+    };
+    let splits: Vec<Value> = (0..5).map(split).collect();
+    let alone = splits.chunks(1).map(|split| paper(split)["accuracy"].as_f64().unwrap()).sum::<f64>() / 5.0;
+    assert!((paper(&splits)["peak_accuracy"].as_f64().unwrap() - alone).abs() < 1e-9);
+    assert!(folder.json(&format!("{QUICK} --json"))["peak_accuracy"].is_null());
+}
+
+#[test]
 fn twins_are_counted_whatever_their_numbering() {
     let path = |nodes: usize, order: &dyn Fn(usize) -> usize| {
         let edges: Vec<_> = (1..nodes).map(|node| [order(node - 1), order(node)]).collect();

@@ -21,6 +21,9 @@ pub fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
             100.0 * report.std
         )?,
     }
+    if let Some(peak) = report.peak_accuracy {
+        writeln!(out, "peak accuracy   {} if each test fold also chose its own epoch or C", percent(peak))?;
+    }
     writeln!(out, "majority class  {}", percent(report.majority_rate))?;
     writeln!(out, "macro F1        {:.3}", report.macro_f1)?;
     writeln!(out, "ROC AUC         {}", report.roc_auc.map_or("undefined".into(), |area| format!("{area:.3}")))?;
