@@ -2,6 +2,7 @@
 //!
 //! Each group of modules below imports only from the groups above it.
 
+mod cache;
 pub mod graph;
 
 pub mod tree;

@@ -17,9 +17,7 @@ pub(super) fn fetch(name: &str) -> Result<PathBuf, Error> {
     if name.is_empty() || name.starts_with('.') || !name.bytes().all(is_allowed) {
         return Err(invalid("a TU data set's name has only letters, digits, `-`, `_` and `.`"));
     }
-    let cache =
-        env::var_os("ENTROTREE_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("entrotree")));
-    let folder = cache.ok_or_else(|| invalid("there is no cache folder: set ENTROTREE_CACHE"))?.join("tu");
+    let folder = crate::cache::folder().map_err(invalid)?.join("tu");
     let archive = folder.join(format!("{name}.zip"));
     if !archive.exists() {
         let collection = env::var("ENTROTREE_TU_URL").unwrap_or_else(|_| COLLECTION.to_owned());

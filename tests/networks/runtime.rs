@@ -11,7 +11,7 @@ const TRAIN: &str = "train graphs.jsonl -o model --overwrite --model etl --epoch
 fn run_on_a_bare_machine(folder: &Folder, line: &str) -> Run {
     let mut command = folder.command(line);
     command.env_remove("ORT_DYLIB_PATH").env("PATH", folder.path("bin"));
-    finish(command.env("XDG_CACHE_HOME", folder.path("cache")).env("HOME", folder.path("cache")))
+    finish(command.env("ENTROTREE_CACHE", folder.path("cache")))
 }
 
 #[test]
@@ -61,4 +61,13 @@ fn without_a_gpu_cuda_fails_and_auto_says_that_it_took_the_cpu() {
     folder.fail("classify model graphs.jsonl --device cuda", 1, "cannot use CUDA: ");
     folder.fail("evaluate graphs.jsonl --model etl --device cuda", 1, "cannot use CUDA: ");
     folder.fail("evaluate graphs.jsonl --model wl-et --device cuda", 1, "only neural models");
+}
+
+#[test]
+fn many_workers_may_open_their_first_sessions_at_once() {
+    let folder = Folder::with_graphs(40);
+    folder.run("train graphs.jsonl -o model --model structpool --epochs 1");
+    for _ in 0..40 {
+        assert_eq!(folder.run("classify model graphs.jsonl --workers 8").json_lines().len(), 40);
+    }
 }

@@ -104,8 +104,8 @@ impl Wheel {
     pub fn install(&self, report: &dyn Fn(&str)) -> Result<PathBuf, RuntimeError> {
         let package = format!("{} {}", self.package, self.version);
         let failed = |cause: String| RuntimeError::Install { package: package.clone(), cause };
-        let cache = dirs::cache_dir().ok_or_else(|| failed("there is no cache folder; set XDG_CACHE_HOME".into()))?;
-        let folder = cache.join("entrotree").join(format!("{}-{}-{}", self.package, self.version, self.platform));
+        let cache = crate::cache::folder().map_err(|cause| failed(cause.into()))?;
+        let folder = cache.join(format!("{}-{}-{}", self.package, self.version, self.platform));
         if !self.is_in(&folder) {
             report(&format!("installing {package} into {} ({} MB, once)", folder.display(), self.megabytes));
             self.fill(&folder).map_err(|cause| failed(cause.to_string()))?;
