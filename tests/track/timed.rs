@@ -59,6 +59,18 @@ fn late_rows_count_or_are_rejected() {
 }
 
 #[test]
+fn timed_rows_are_read_as_those_of_any_edge_list() {
+    let track = |list: &str| run_piped(&["track", "--format", "edges", "--epoch-events", "1"], list.as_bytes());
+    let clean = track("graph,source,target,weight,time\n7,1,2,0.5,1.5\n7,2,3,2,2\n7,3,1,1,3\n").ok().json_lines();
+    let header = "Graph;Source;Target;Weight;Time\r\n";
+    let saved = format!("{header}7.0;1;2;0,5;1,5\r\n7;2.0;3;2;2\r\n{header}7;3.0;1.0;1;3\r\n");
+    assert_eq!((clean.len(), &clean[0]["id"]), (3, &"7".into()));
+    assert_eq!(track(&saved).ok().json_lines(), clean);
+    let mixed = track(&format!("{saved}8;1;2;9;4\r\n")).ends(3, &["line 6", "holds one graph"]);
+    assert_eq!(mixed.json_lines(), clean);
+}
+
+#[test]
 #[ignore = "needs ENTROTREE_DATASETS"]
 fn college_messages_stay_within_a_hundredth_of_a_fresh_tree() {
     let path = dataset("graphs/CollegeMsg.txt");

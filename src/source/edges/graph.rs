@@ -73,13 +73,13 @@ impl Edges<'_> {
                 Role::Source => ends[0] = field,
                 Role::Target => ends[1] = field,
                 Role::Weight if field.is_empty() => return Err("the weight is missing".to_owned()),
-                Role::Weight => self.weights.push(self.real(field)?),
+                Role::Weight => self.weights.push(real(field, self.separator)?),
                 Role::Dictionary => {
                     let weight = weight_in(field).map(numbers::real).transpose()?;
                     self.weighted |= weight.is_some();
                     self.weights.push(weight.unwrap_or(1.0));
                 }
-                Role::Attribute => self.attributes.push_value(self.real(field)?),
+                Role::Attribute => self.attributes.push_value(real(field, self.separator)?),
                 Role::Label => label = Some(label.map_or(String::new(), |label| label + ",") + text(field)?),
                 Role::Graph | Role::Class => {
                     let (first, cause) = match role {
@@ -106,14 +106,14 @@ impl Edges<'_> {
         }
         Ok(())
     }
+}
 
-    /// Semicolons separate columns where the comma is the decimal mark.
-    fn real(&self, field: &[u8]) -> Result<f64, String> {
-        numbers::real(field).or_else(|cause| match self.separator {
-            b';' => String::from_utf8_lossy(field).replace(',', ".").parse().map_err(|_| cause),
-            _ => Err(cause),
-        })
-    }
+/// Semicolons separate columns where the comma is the decimal mark.
+pub(super) fn real(field: &[u8], separator: u8) -> Result<f64, String> {
+    numbers::real(field).or_else(|cause| match separator {
+        b';' => String::from_utf8_lossy(field).replace(',', ".").parse().map_err(|_| cause),
+        _ => Err(cause),
+    })
 }
 
 /// The weight in NetworkX's `{'weight': 2.0, ...}`.
@@ -199,6 +199,10 @@ impl Table {
         let header = columns.header_line.and_then(|header| rows(block).find(|&(line, _)| line == header));
         let (header, is_settled) = (header.map(|(_, row)| row.to_vec()), options.header.is_some());
         Ok(Self { columns, separator: splitter.separator, header, is_settled, notes })
+    }
+
+    pub fn column(&self, role: Role) -> Option<usize> {
+        self.columns.roles.iter().position(|&other| other == role)
     }
 
     /// Whether a row is no edge. Files that were joined repeat their header.

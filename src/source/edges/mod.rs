@@ -65,7 +65,7 @@ impl Cutter for Single {
             return Ok(None);
         }
         let table = Table::find(&block, self.options)?;
-        if let Some(column) = table.columns.roles.iter().position(|&role| role == Role::Graph) {
+        if let Some(column) = table.column(Role::Graph) {
             return Ok(self.grouped.insert(Grouped::new(block, table, column)?).cut(bytes));
         }
         let known = Record { id: self.id.clone(), ..Record::default() };

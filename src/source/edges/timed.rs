@@ -2,23 +2,26 @@
 
 use std::sync::Arc;
 
-use super::columns::{Columns, Role, is_comment, rows};
-use super::graph::text;
+use super::columns::{Role, rows};
+use super::graph::{Table, real, text};
 use super::split::Splitter;
 use crate::source::chunk::Cutter;
 use crate::source::event::{EventOrigin, parse_time};
 use crate::source::lines::{Block, Lines};
 use crate::source::{Action, Chunk, Decoded, Error, Event, Place, ReadOptions, numbers};
-use crate::table::Summary;
 
 /// The bytes of a file that decide its columns. A pipe's first lines must do.
 const SAMPLE: usize = 16 << 10;
 
 pub(super) struct Layout {
     id: String,
-    separator: u8,
-    columns: Columns,
+    table: Table,
     time: usize,
+}
+
+/// A node's or a graph's name, in which `7.0` is `7`.
+fn name(field: &[u8]) -> Result<String, String> {
+    numbers::without_point(field).map_or_else(|| text(field).map(str::to_owned), Ok)
 }
 
 impl Layout {
@@ -28,54 +31,56 @@ impl Layout {
         lines.peek(if is_pipe { 0 } else { SAMPLE })?;
         loop {
             block.text = lines.pending().to_vec();
-            let is_row = |row: &&[u8]| !is_comment(row);
-            let mut splitter = Splitter::fitting(block.rows().map(|(_, row)| row).filter(is_row));
-            let columns = Columns::find(&block, &mut splitter, options, &mut Summary::default())?;
+            let table = Table::find(&block, options)?;
+            let first = rows(&block).find(|&(line, _)| line == table.columns.first_line);
             // Until the first edge has come, the columns are open.
-            if columns.first_line != u64::MAX || block.text.len() > 64 * SAMPLE || !lines.read_more()? {
-                return Ok(columns.time.map(|time| Self { id, separator: splitter.separator, columns, time }));
+            if first.is_some() || block.text.len() > 64 * SAMPLE || !lines.read_more()? {
+                let named = first
+                    .zip(table.column(Role::Graph))
+                    .and_then(|((_, row), column)| name(Splitter::new(table.separator).split(row).get(column)?).ok());
+                return Ok(table.columns.time.map(|time| Self { id: named.unwrap_or(id), table, time }));
             }
         }
     }
 
     fn row(&self, fields: &[&[u8]]) -> Result<(f64, Action), String> {
         let at = |column: usize, what: &str| {
-            fields
-                .get(column)
-                .copied()
-                .filter(|field| !field.is_empty())
-                .ok_or_else(|| format!("the row has no {what}"))
+            let field = fields.get(column).copied().filter(|field| !field.is_empty());
+            field.ok_or_else(|| format!("the row has no {what}"))
         };
-        let find = |role| self.columns.roles.iter().position(|&other| other == role);
-        let end = |role, what| Ok::<_, String>(text(at(find(role).unwrap_or(0), what)?)?.to_owned());
-        let weight = find(Role::Weight).map(|column| numbers::real(at(column, "weight")?)).transpose()?;
-        let action = Action::Listed { ends: [end(Role::Source, "source")?, end(Role::Target, "target")?], weight };
+        let Table { separator, .. } = self.table;
+        let field = |role, what| self.table.column(role).map(|column| at(column, what)).transpose();
+        if let Some(other) = field(Role::Graph, "graph")?.map(name).transpose()?.filter(|id| *id != self.id) {
+            return Err(format!("a timed edge list holds one graph, {:?}, but this row names {other:?}", self.id));
+        }
+        let end = |role, what| name(field(role, what)?.unwrap_or_default());
+        let ends = [end(Role::Source, "source")?, end(Role::Target, "target")?];
+        let weight = field(Role::Weight, "weight")?.map(|weight| real(weight, separator)).transpose()?;
         if let Some(weight) = weight.filter(|weight| !(weight.is_finite() && *weight > 0.0)) {
             return Err(format!("the weight {weight} is not finite and positive"));
         }
-        Ok((parse_time(at(self.time, "time")?)?, action))
+        let time = at(self.time, "time")?;
+        let number = real(time, separator).ok().filter(|time| time.is_finite());
+        Ok((number.map_or_else(|| parse_time(time), Ok)?, Action::Listed { ends, weight }))
     }
 
     fn decode(&self, block: Block) -> Decoded {
-        let (mut decoded, mut splitter) = (Decoded::new(&block.file), Splitter::new(self.separator));
-        for (line, row) in
-            rows(&block).filter(|&(line, row)| line >= self.columns.first_line && !is_comment(row.trim_ascii()))
-        {
+        let (mut decoded, mut splitter) = (Decoded::new(&block.file), Splitter::new(self.table.separator));
+        let columns = &self.table.columns;
+        for (line, row) in rows(&block).filter(|&(line, row)| !self.table.skips(line, row)) {
             let fields = splitter.split(row);
             if !fields.is_empty() {
                 let (time, action) = match self.row(&fields) {
                     Ok((time, action)) => (Some(time), action),
                     Err(cause) => (None, Action::Invalid(cause)),
                 };
-                let origin = EventOrigin::line(Place::line(&block.file, line), line - self.columns.first_line, row);
-                let named = self.columns.roles.iter().zip(&fields).find(|(role, _)| **role == Role::Graph);
-                let id = named.map_or_else(|| self.id.clone(), |(_, id)| String::from_utf8_lossy(id).into_owned());
-                decoded.events.push(Event { id, time, action, origin });
+                let origin = EventOrigin::line(Place::line(&block.file, line), line - columns.first_line, row);
+                decoded.events.push(Event { id: self.id.clone(), time, action, origin });
             }
         }
         let is_unused =
             |&(column, role): &(usize, &Role)| column != self.time && matches!(role, Role::Label | Role::Attribute);
-        for (column, _) in self.columns.roles.iter().enumerate().filter(is_unused) {
+        for (column, _) in columns.roles.iter().enumerate().filter(is_unused) {
             decoded.summary.note(format!("ignored column {}", column + 1));
         }
         decoded
