@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::arguments::{FlowArgs, InputArgs, OutputArgs, TreeArgs};
-use super::{Outcome, Usage, note, summary};
+use super::{Outcome, Usage, note, signals, summary};
 use crate::flow::{Counted, Gathered};
 use crate::kernel::{self, Gamma, Kernel, KernelKind, Leaves};
 use crate::pipeline::Step;
@@ -58,7 +58,7 @@ impl Features {
         // Whatever is in the way is found before the work.
         let [gram, svmlight, labels] = [&self.gram, &self.svmlight, &labels]
             .map(|path| path.as_ref().map(|path| WholeFile::create(path, self.output.overwrite)).transpose());
-        let (gram, svmlight) = (gram?, svmlight?.zip(labels?));
+        let (mut gram, mut svmlight) = (gram?, svmlight?.zip(labels?));
         let mut features = kernel::Features::default();
         if let Some(path) = &self.columns {
             // A row that is not written gives these labels the first columns.
@@ -69,31 +69,38 @@ impl Features {
         let (trees, leaves) = (self.trees.settings(&input), self.leaves);
         let step = Step::Counts { trees, leaves, keep: (gram.is_some() || svmlight.is_some()).then(|| keep.clone()) };
         let plan = self.output.plan(input, step, &self.flow)?;
-        let outcome = summary::run(&plan, "Counted the labels of", Some(trees), self.output.json)?;
-
-        let (first, mut graphs) = (features.num_rows(), Vec::new());
-        for Counted { id, class, counts } in keep.take().flatten() {
-            features.push(&counts);
-            graphs.push((id, class));
-        }
-        if let Some((mut file, mut labels)) = svmlight {
-            let targets = targets(graphs.iter().map(|(_, class)| class.as_deref()));
-            let rows = targets.iter().zip(&graphs).map(|(target, (id, _))| (target.as_str(), id.as_str()));
-            file.write(|output| write_svmlight(output, &features, first, rows))?;
-            labels.write(|output| {
-                writeln!(output, "{LABELS_HEADER}")?;
-                features.labels().iter().try_for_each(|label| writeln!(output, "{label}"))
-            })?;
-            labels.finish().and_then(|()| file.finish())?;
-        }
-        if let Some(mut file) = gram {
-            let kernel = Kernel::new(self.kernel, self.gamma.unwrap_or_default(), &features, 0..graphs.len());
-            if let Kernel::Rbf { gamma } = kernel {
-                note(format_args!("  {:<10}{gamma:e}", "gamma"));
+        let mut notes = Vec::new();
+        // The matrices are written before the table is finished, so that the same command makes up for a failure.
+        let mut write = || {
+            signals::release();
+            let (first, mut graphs) = (features.num_rows(), Vec::new());
+            for Counted { id, class, counts } in keep.take().flatten() {
+                features.push(&counts);
+                graphs.push((id, class));
             }
-            file.write(|output| write_gram(output, &features, kernel, plan.running.workers))?;
-            file.finish()?;
-        }
+            if let Some((file, labels)) = &mut svmlight {
+                let targets = targets(graphs.iter().map(|(_, class)| class.as_deref()), &mut notes);
+                let rows = targets.iter().zip(&graphs).map(|(target, (id, _))| (target.as_str(), id.as_str()));
+                file.write(|output| write_svmlight(output, &features, first, rows).and_then(|()| output.flush()))?;
+                labels.write(|output| {
+                    writeln!(output, "{LABELS_HEADER}")?;
+                    features.labels().iter().try_for_each(|label| writeln!(output, "{label}"))
+                })?;
+            }
+            if let Some(file) = &mut gram {
+                let kernel = Kernel::new(self.kernel, self.gamma.unwrap_or_default(), &features, 0..graphs.len());
+                if let Kernel::Rbf { gamma } = kernel {
+                    notes.push(("gamma", format!("{gamma:e}")));
+                }
+                file.write(|output| {
+                    write_gram(output, &features, kernel, plan.running.workers).and_then(|()| output.flush())
+                })?;
+            }
+            Ok(())
+        };
+        let outcome = summary::run_then(&plan, &mut write, ("Counted the labels of", Some(trees)), self.output.json)?;
+        svmlight.into_iter().flat_map(|(file, labels)| [labels, file]).chain(gram).try_for_each(WholeFile::finish)?;
+        notes.iter().for_each(|(heading, text)| note(format_args!("  {heading:<10}{text}")));
         Ok(outcome)
     }
 }
@@ -109,12 +116,12 @@ fn read_labels(path: &Path) -> anyhow::Result<Vec<u64>> {
 }
 
 /// svmlight's targets are numbers. Other classes are numbered in alphabetical order, and a missing one is `nan`.
-fn targets<'a>(classes: impl Iterator<Item = Option<&'a str>> + Clone) -> Vec<String> {
+fn targets<'a>(classes: impl Iterator<Item = Option<&'a str>> + Clone, notes: &mut Vec<(&str, String)>) -> Vec<String> {
     let names = Vec::from_iter(classes.clone().flatten().collect::<BTreeSet<_>>());
     let are_numbers = names.iter().all(|name| name.parse::<f64>().is_ok_and(f64::is_finite));
     if !are_numbers {
         let shown: Vec<_> = names.iter().enumerate().take(20).map(|(at, name)| format!("{at} = {name:?}")).collect();
-        note(format_args!("  {:<10}{}", "targets", shown.join(", ")));
+        notes.push(("targets", shown.join(", ")));
     }
     let target = |class: Option<&str>| match class {
         None => "nan".to_owned(),

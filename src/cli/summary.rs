@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::progress::Progress;
 use super::{Outcome, note, signals};
 use crate::flow::Hosts;
-use crate::pipeline::{Plan, Report, Running};
+use crate::pipeline::{Plan, Report, Running, Then};
 use crate::table::Summary;
 use crate::tree::TreeSettings;
 
@@ -20,8 +20,18 @@ const CLASSES_SHOWN: usize = 12;
 
 /// Runs `plan` under a progress bar, then says what it has `done`.
 pub fn run(plan: &Plan, done: &str, trees: Option<TreeSettings>, as_json: bool) -> anyhow::Result<Outcome> {
+    run_then(plan, &mut || Ok(()), (done, trees), as_json)
+}
+
+/// The same, with work to do before the output is finished.
+pub fn run_then(
+    plan: &Plan,
+    then: Then,
+    (done, trees): (&str, Option<TreeSettings>),
+    as_json: bool,
+) -> anyhow::Result<Outcome> {
     let (start, progress) = (Instant::now(), Arc::new(Progress::of(plan, true)?));
-    let report = plan.run(progress.clone());
+    let report = plan.run_then(progress.clone(), then);
     signals::release();
     progress.clear();
     tell(plan, &report?, start, (done, trees), as_json)

@@ -9,6 +9,7 @@ use crate::tree::TreeSettings;
 /// One graph's counts, for work on a whole data set.
 pub struct Counted {
     pub id: String,
+    /// The class, or else a single target.
     pub class: Option<String>,
     pub counts: Vec<Count>,
 }
@@ -39,7 +40,10 @@ impl<'scope> CountLabels<'scope> for Flow<'scope, Shared> {
             let counted: Vec<_> = (batch.data.decoded.records.iter().zip(trees))
                 .map(|(record, tree)| Counted {
                     id: record.id.clone(),
-                    class: record.class.clone(),
+                    class: record.class.clone().or_else(|| match record.targets.as_deref()? {
+                        &[target] if target.is_finite() => Some((target + 0.0).to_string()),
+                        _ => None,
+                    }),
                     counts: counter.count(&record.graph, tree, leaves).to_vec(),
                 })
                 .collect();

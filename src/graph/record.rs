@@ -17,3 +17,17 @@ pub struct Record {
     /// Numbers that describe the whole graph, such as regression targets. NaN stands for a missing one.
     pub targets: Option<Vec<f64>>,
 }
+
+impl Record {
+    /// The class, or else the one that a whole target stands for. `None` if the targets cannot be a class.
+    ///
+    /// A `y` of `1.0` may be a class or a measurement. It is a class only if this is `Some` throughout the data set.
+    pub(crate) fn implied_class(&self) -> Option<Option<String>> {
+        match (&self.class, self.targets.as_deref()) {
+            (None, Some(&[target])) if target.fract() == 0.0 => Some(Some((target + 0.0).to_string())),
+            (None, Some(&[target])) if target.is_nan() => Some(None),
+            (class, None) => Some(class.clone()),
+            _ => None,
+        }
+    }
+}

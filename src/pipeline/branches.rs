@@ -7,7 +7,7 @@ use serde_json::json;
 use timely::dataflow::operators::Concatenate;
 
 use super::session::Session;
-use super::{Branch, Error, Plan, Report, Sink, Step, Watcher};
+use super::{Branch, Error, Plan, Report, Sink, Step, Then, Watcher};
 use crate::flow::{
     BuildTrees, Classify, CountLabels, Deliver, Delivered, Flow, Graphs, Rows, Run, Shared, Tally, TreeRows,
     map_batches,
@@ -124,7 +124,7 @@ fn attach<'s>(graphs: Flow<'s, Graphs>, run: &Run, branches: &[(Step, Vec<End>)]
     Ok(scope.concatenate(delivered))
 }
 
-pub(super) fn run(plan: &Plan, branches: &[Branch], watcher: Arc<dyn Watcher>) -> Result<Report, Error> {
+pub(super) fn run(plan: &Plan, branches: &[Branch], watcher: Arc<dyn Watcher>, then: Then) -> Result<Report, Error> {
     let settings: String = branches.iter().map(describe).collect();
     let is_only_sink = branches.iter().flat_map(|branch| &branch.sinks).count() == 1;
     let result = Session::with((&plan.source, &plan.running), &settings, watcher, |mut session| {
@@ -139,6 +139,7 @@ pub(super) fn run(plan: &Plan, branches: &[Branch], watcher: Arc<dyn Watcher>) -
             opened.push((step.clone(), ends));
         }
         session.on_restart = Box::new(move || kept.iter().for_each(|kept| drop(kept.take())));
+        session.before_finish = Box::new(then);
         session.run(move |graphs, run| attach(graphs, run, &opened))
     });
     match result {

@@ -49,15 +49,8 @@ pub fn load(input: &Input, settings: &[TreeSettings], workers: usize) -> Result<
     }
 }
 
-/// A `y` of `1.0` may be a class or a measurement. It is a class if the whole data set has only such numbers.
 fn classes_from_targets(records: &mut [Record]) {
-    let class = |record: &Record| match (&record.class, record.targets.as_deref()) {
-        (None, Some(&[target])) if target.fract() == 0.0 => Some(Some((target + 0.0).to_string())),
-        (None, Some(&[target])) if target.is_nan() => Some(None),
-        (class, None) => Some(class.clone()),
-        _ => None,
-    };
-    if let Some(classes) = records.iter().map(class).collect::<Option<Vec<_>>>() {
+    if let Some(classes) = records.iter().map(Record::implied_class).collect::<Option<Vec<_>>>() {
         records.iter_mut().zip(classes).for_each(|(record, class)| record.class = class);
     }
 }

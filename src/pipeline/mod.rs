@@ -11,7 +11,7 @@ mod track;
 
 pub use find::{Found, find};
 pub use load::{Dataset, load};
-pub use plan::{Branch, Job, Plan, Report, Running, Sink, Step};
+pub use plan::{Branch, Job, Plan, Report, Running, Sink, Step, Then};
 
 pub use crate::flow::{Error, Watcher};
 

@@ -161,10 +161,18 @@ pub struct Report {
     pub was_finished: bool,
 }
 
+/// Work that belongs to a run, but needs all of its results.
+pub type Then<'a> = &'a mut dyn FnMut() -> Result<(), Error>;
+
 impl Plan {
     pub fn run(&self, watcher: Arc<dyn Watcher>) -> Result<Report, Error> {
+        self.run_then(watcher, &mut || Ok(()))
+    }
+
+    /// Calls `then` once all the input has gone down the branches. If that fails, the outputs are not finished.
+    pub fn run_then(&self, watcher: Arc<dyn Watcher>, then: Then) -> Result<Report, Error> {
         match &self.job {
-            Job::Branches(all) => branches::run(self, all, watcher),
+            Job::Branches(all) => branches::run(self, all, watcher, then),
             Job::Track { tracking, model_id, sinks } => {
                 track::run(self, (tracking, model_id.as_deref()), sinks, watcher)
             }

@@ -34,6 +34,8 @@ pub(super) struct Session<'a> {
     pub options: Options,
     /// Called when all that the flow has made is void, and it starts over.
     pub on_restart: Box<dyn Fn()>,
+    /// Called when the input has ended, before the outputs are made whole.
+    pub before_finish: Box<dyn FnMut() -> Result<(), Error> + 'a>,
     attempt: u64,
     outputs: Vec<Arc<dyn Output>>,
     folders: Vec<Arc<Folder>>,
@@ -84,6 +86,7 @@ impl<'a> Session<'a> {
             may_be_empty,
             options,
             on_restart,
+            before_finish: Box::new(|| Ok(())),
             attempt,
             outputs,
             folders,
@@ -252,6 +255,7 @@ impl<'a> Session<'a> {
             let place = Place { file: self.connector.name(), ..Place::default() };
             return Err(source::Error::Invalid { place, cause: "it holds no graphs".to_owned() }.into());
         } else if has_ended {
+            (self.before_finish)()?;
             printer.map(|(printer, _)| printer.release()).transpose()?;
             match lock(journal).as_mut() {
                 Some(journal) if is_empty => journal.discard(),

@@ -192,3 +192,25 @@ fn evaluation_is_the_same_for_any_workers_and_blind_to_test_classes() {
     let other = evaluate("");
     assert_eq!([&fold["selected"], &fold["predictions"]], [&other["selected"], &other["predictions"]]);
 }
+
+#[test]
+fn whole_targets_are_classes_in_a_converted_folder_too() {
+    let (folder, mut all) = (Folder::with_graphs(0), graphs(40, 0));
+    for graph in &mut all {
+        let class = graph.as_object_mut().unwrap().remove("class").unwrap();
+        graph["y"] = json!([f64::from(class == "active")]);
+    }
+    folder.write("graphs.jsonl", &all);
+    folder.run("convert graphs.jsonl -o trees");
+    folder.run("train graphs.jsonl -o direct --model etl --epochs 2");
+    folder.run("train trees -o model --model etl --epochs 2");
+    assert_eq!(folder.json("model/model.json")["classes"], json!(["0", "1"]));
+    assert!(folder.read("model/model.onnx") == folder.read("direct/model.onnx"));
+    folder.run("features trees -o counts --svmlight counts.svm");
+    assert!(folder.read("counts.svm").starts_with(b"1 "));
+
+    all[7]["y"] = json!([0.5]);
+    folder.write("graphs.jsonl", &all);
+    folder.run("convert graphs.jsonl -o trees --overwrite");
+    folder.fail("train trees -o other --model etl", 1, "regression");
+}

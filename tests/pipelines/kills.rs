@@ -146,3 +146,13 @@ fn a_full_disk_is_an_error_and_the_job_goes_on_afterwards() {
         place.remove("out");
     }
 }
+
+#[test]
+fn a_gram_matrix_that_does_not_fit_is_made_up_for_by_the_same_command() {
+    let place = Place::new();
+    place.run("generate -o many.jsonl --graphs 1000 --nodes 8").ok();
+    let line = "features many.jsonl -o out --gram gram.npy";
+    Run::from(place.faulty(line, "FULL_AFTER", 2_000_000).output().unwrap()).ends(1, &["gram.npy", "No space left"]);
+    place.run(line).ok();
+    assert_eq!(place.path("gram.npy").metadata().unwrap().len() / 1000, 8000);
+}

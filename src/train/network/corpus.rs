@@ -44,10 +44,16 @@ impl Corpus<'_> {
         workers: usize,
     ) -> Result<Prepared, NetworkError> {
         let mut split = Split { share: validation, seed, seen: BTreeMap::new() };
-        let (mut census, mut unclassified, mut has_targets) = (recipe.census(), 0, false);
+        let (mut census, mut unclassified) = (recipe.census(), 0);
+        let has_targets = match self {
+            Self::Memory { records, .. } => records.iter().any(|record| record.targets.is_some()),
+            Self::Shards(shards) => shards.summary().graphs_with_targets > 0,
+        };
+        let by_target = has_targets && self.implies_classes(workers)?;
+        let class_of =
+            |record: &Record| if by_target { record.implied_class().flatten() } else { record.class.clone() };
         self.visit(None, workers, |record, _| {
-            has_targets |= record.targets.is_some();
-            match &record.class {
+            match &class_of(record) {
                 Some(class) if split.holds_out(class) => {}
                 Some(_) => census.add(&record.graph)?,
                 None => unclassified += 1,
@@ -65,7 +71,7 @@ impl Corpus<'_> {
         let places: HashMap<&String, u32> = classes.iter().zip(0..).collect();
         let mut writers = [SpillWriter::new(folder, classes.len())?, SpillWriter::new(folder, classes.len())?];
         self.visit(recipe.architecture.tree(), workers, |record, tree| {
-            let Some(class) = &record.class else { return Ok(()) };
+            let Some(class) = &class_of(record) else { return Ok(()) };
             let unfit = |source| TrainError::Unfit { id: record.id.clone(), source };
             design.check(&record.graph).map_err(unfit)?;
             let sample = design.sample(&record.graph, tree);
@@ -79,6 +85,16 @@ impl Corpus<'_> {
         let fingerprint = format!("{:016x}", xxh3_64_with_seed(&described, writers[1].hash()));
         let [training, validation] = writers.map(SpillWriter::finish);
         Ok(Prepared { design, training: training?, validation: validation?, classes, unclassified, fingerprint })
+    }
+
+    /// Whether all targets stand for classes.
+    fn implies_classes(&self, workers: usize) -> Result<bool, NetworkError> {
+        let mut all = true;
+        self.visit(None, workers, |record, _| {
+            all &= record.implied_class().is_some();
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     /// Visits the graphs in order, each with its tree of the given settings.
