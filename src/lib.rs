@@ -1,29 +1,33 @@
-//! Graph classification on encoding trees of minimum structural entropy.
-//!
-//! Each group of modules below imports only from the groups above it.
+#![doc = include_str!("../docs/library.md")]
+#![warn(missing_docs)]
 
+// Each group of modules imports only from the groups above it.
 mod cache;
 pub mod graph;
 
 pub mod tree;
 
 pub mod kernel;
-pub mod onnx;
+mod onnx;
 
 pub mod model;
-pub mod table;
+mod table;
 
-pub mod sink;
+mod sink;
 pub mod source;
 
 pub mod flow;
 pub mod train;
 
 pub mod pipeline;
-pub mod view;
+mod view;
 
-pub mod cli;
+mod cli;
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/library.md")]
-mod examples {}
+/// The `entrotree` command.
+#[doc(hidden)]
+pub use cli::main;
+
+// For the generated samples that unit tests share with the tests of the binary.
+#[cfg(test)]
+extern crate self as entrotree;

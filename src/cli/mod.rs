@@ -1,6 +1,6 @@
 //! Arguments and printing.
 
-pub mod arguments;
+mod arguments;
 mod classify;
 mod completions;
 mod convert;

@@ -25,10 +25,11 @@ pub type Flow<'scope, T> = Stream<'scope, u64, Vec<Batch<T>>>;
 pub struct Batch<T> {
     /// The chunk's positions. The next chunk starts where this one ends, unless a shard ends here.
     pub span: Range<u64>,
+    /// What the operators so far have made of the chunk's graphs.
     pub data: T,
-    /// First those that the source rejected, which `summary` counts, and then those of later steps.
+    /// First those that the source rejected, and then those of later steps.
     pub rejected: Vec<Rejection>,
-    pub summary: Summary,
+    pub(crate) summary: Summary,
 }
 
 impl<T> Batch<T> {
@@ -40,6 +41,7 @@ impl<T> Batch<T> {
 
 /// Parsed graphs, which stay on the worker that read them.
 pub struct Graphs {
+    /// The records, in input order.
     pub decoded: Decoded,
     /// For each time that trees were built, the settings and one tree a record.
     pub trees: Vec<(TreeSettings, Vec<Tree>)>,

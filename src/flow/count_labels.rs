@@ -8,9 +8,11 @@ use crate::tree::TreeSettings;
 
 /// One graph's counts, for work on a whole data set.
 pub struct Counted {
+    /// The record's id.
     pub id: String,
     /// The class, or else a single target.
     pub class: Option<String>,
+    /// By level and label.
     pub counts: Vec<Count>,
 }
 

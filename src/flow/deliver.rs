@@ -93,8 +93,8 @@ fn in_order<'scope, T: ExchangeData>(
     })
 }
 
-/// Extension trait for the ends of a flow.
-pub trait Deliver<'scope, T> {
+/// Extension trait for the ends of a flow that go to sinks.
+pub(crate) trait WriteOut<'scope, T> {
     /// Writes Parquet shards, which the workers take in turns.
     fn write_shards(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope>
     where
@@ -107,7 +107,10 @@ pub trait Deliver<'scope, T> {
     fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet<T>>) -> Delivered<'scope>
     where
         T: ExchangeData;
+}
 
+/// Extension trait for the ends of a flow that stay in the program.
+pub trait Deliver<'scope, T> {
     /// Calls `take` with each batch on the worker that has it, without waiting for earlier ones.
     fn hand_over(self, run: &Run, take: impl FnMut(Batch<T>) + 'static) -> Delivered<'scope>;
 
@@ -146,7 +149,7 @@ impl<U> Gathered<U> {
     }
 }
 
-impl<'scope, T: 'static> Deliver<'scope, T> for Flow<'scope, T> {
+impl<'scope, T: 'static> WriteOut<'scope, T> for Flow<'scope, T> {
     fn write_shards(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope>
     where
         T: ExchangeData + Into<Rows>,
@@ -170,7 +173,9 @@ impl<'scope, T: 'static> Deliver<'scope, T> for Flow<'scope, T> {
     {
         in_order(self, "WriteTo", (run, tally), |_| 0, outlet)
     }
+}
 
+impl<'scope, T: 'static> Deliver<'scope, T> for Flow<'scope, T> {
     fn hand_over(self, run: &Run, mut take: impl FnMut(Batch<T>) + 'static) -> Delivered<'scope> {
         let watched = run.clone();
         let handed = map_batches(self, "HandOver", run, move |mut batch| {

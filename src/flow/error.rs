@@ -8,6 +8,7 @@ use crate::{sink, source};
 
 /// Why a flow failed.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
 pub enum Error {
     #[error(transparent)]
     Source(#[from] source::Error),

@@ -138,7 +138,7 @@ impl Run {
     }
 
     /// The totals of the batches that have reached their sink in this process.
-    pub fn summary(&self) -> Summary {
+    pub(crate) fn summary(&self) -> Summary {
         lock(&self.0.summary).clone()
     }
 
@@ -147,32 +147,32 @@ impl Run {
     }
 
     /// The processor time spent on building trees, over this process's workers.
-    pub fn tree_time(&self) -> Duration {
+    pub(crate) fn tree_time(&self) -> Duration {
         Duration::from_nanos(self.0.tree_nanoseconds.load(SeqCst))
     }
 
     /// The time spent on cutting files into chunks, which is serial.
-    pub fn cut_time(&self) -> Duration {
+    pub(crate) fn cut_time(&self) -> Duration {
         self.0.feed.cut_time()
     }
 
     /// The position of the first batch. It is past the shards that an earlier run has committed.
-    pub fn start(&self) -> u64 {
+    pub(crate) fn start(&self) -> u64 {
         self.0.options.start.shards * SHARD_SPAN
     }
 
     /// Whether the input has been read to its end. A flow also ends when it is interrupted.
-    pub fn is_exhausted(&self) -> bool {
+    pub(crate) fn is_exhausted(&self) -> bool {
         self.0.feed.is_exhausted()
     }
 
     /// Whether the source has had nothing to read.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.feed.chunks() == 0
     }
 
     /// After the run: why it ended, and the last checkpoint, which it leaves to the caller to commit.
-    pub fn take_ending(&self) -> (Ending, Option<Checkpoint>) {
+    pub(crate) fn take_ending(&self) -> (Ending, Option<Checkpoint>) {
         (self.0.feed.take_ending(), self.0.feed.take_checkpoint(u64::MAX))
     }
 

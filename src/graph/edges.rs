@@ -7,9 +7,13 @@ use super::{GraphError, Labels, Rows};
 /// Pairs of nodes, with an optional weight, label and attribute row for each pair.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct EdgeList {
+    /// The ends, numbered from 0, in either direction.
     pub pairs: Vec<[u32; 2]>,
+    /// Finite and positive.
     pub weights: Option<Vec<f64>>,
+    /// They play no part in trees.
     pub labels: Option<Labels>,
+    /// NaN stands for a missing number.
     pub attributes: Option<Rows<f64>>,
 }
 
@@ -89,7 +93,7 @@ impl EdgeList {
     }
 
     /// The listings at `indices`, in that order.
-    pub fn select(&self, indices: &[u32]) -> Self {
+    pub(crate) fn select(&self, indices: &[u32]) -> Self {
         Self {
             pairs: indices.iter().map(|&index| self.pairs[index as usize]).collect(),
             weights: self.weights.as_ref().map(|weights| indices.iter().map(|&at| weights[at as usize]).collect()),

@@ -61,6 +61,7 @@ impl Graph {
         Self::try_new(GraphParts { num_nodes, edges, ..GraphParts::default() })
     }
 
+    /// Isolated nodes count too.
     pub fn num_nodes(&self) -> usize {
         self.num_nodes as usize
     }
@@ -75,18 +76,22 @@ impl Graph {
         self.edges.weights.as_deref()
     }
 
+    /// A label for each node, if the graph has any.
     pub fn node_labels(&self) -> Option<&Labels> {
         self.node_labels.as_ref()
     }
 
+    /// A row of numbers for each node, if the graph has any.
     pub fn node_attributes(&self) -> Option<&Rows<f64>> {
         self.node_attributes.as_ref()
     }
 
+    /// A label for each of [`edges`](Self::edges), if the graph has any.
     pub fn edge_labels(&self) -> Option<&Labels> {
         self.edges.labels.as_ref()
     }
 
+    /// A row of numbers for each of [`edges`](Self::edges), if the graph has any.
     pub fn edge_attributes(&self) -> Option<&Rows<f64>> {
         self.edges.attributes.as_ref()
     }

@@ -11,14 +11,19 @@ pub const MAX_EDGES: usize = 1_000_000_000;
 /// The input of [`Graph::try_new`](super::Graph::try_new). Edges may repeat, in either direction, and may be self loops.
 #[derive(Clone, Debug, Default)]
 pub struct GraphParts {
+    /// Isolated nodes count too.
     pub num_nodes: usize,
+    /// Repeats and self loops are allowed.
     pub edges: EdgeList,
+    /// One for each node.
     pub node_labels: Option<Labels>,
+    /// A row for each node. NaN stands for a missing number.
     pub node_attributes: Option<Rows<f64>>,
 }
 
 /// Why parts are no graph. `edge` is a position in the list of edges, which lets a reader name the line.
 #[derive(Debug, thiserror::Error, PartialEq)]
+#[expect(missing_docs, reason = "the messages say it")]
 pub enum GraphError {
     #[error("{0} nodes are more than the limit of {MAX_NODES} for one graph")]
     TooManyNodes(usize),

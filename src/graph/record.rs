@@ -11,6 +11,7 @@ pub struct Record {
     pub index: u64,
     /// The class, as users know it (`-1`, `toxic`).
     pub class: Option<String>,
+    /// The nodes and edges.
     pub graph: Graph,
     /// Each node's name in the source, where nodes were not numbered there.
     pub node_names: Option<Vec<String>>,

@@ -19,7 +19,7 @@ impl<T> Default for Rows<T> {
 
 impl<T> Rows<T> {
     /// Room for `rows` rows of one value.
-    pub fn with_capacity(rows: usize) -> Self {
+    pub(crate) fn with_capacity(rows: usize) -> Self {
         Self { values: Vec::with_capacity(rows), ends: Vec::with_capacity(rows) }
     }
 
@@ -40,11 +40,13 @@ impl<T> Rows<T> {
         Self { values, ends }
     }
 
+    /// Adds a row at the end.
     pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
         self.values.extend(row);
         self.end_row();
     }
 
+    /// Panics if there is no such row.
     pub fn row(&self, index: usize) -> &[T] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.values[start as usize..self.ends[index] as usize]
@@ -55,16 +57,18 @@ impl<T> Rows<T> {
         self.ends.len()
     }
 
+    /// Whether there is no row.
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()
     }
 
+    /// The rows in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> {
         (0..self.len()).map(|index| self.row(index))
     }
 
     /// The same rows with `convert` applied to each value.
-    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Rows<U> {
+    pub(crate) fn map<U>(self, convert: impl FnMut(T) -> U) -> Rows<U> {
         Rows { values: self.values.into_iter().map(convert).collect(), ends: self.ends }
     }
 
@@ -112,6 +116,7 @@ impl<T, R: IntoIterator<Item = T>> FromIterator<R> for Rows<T> {
 pub enum Labels {
     /// One or more columns of whole numbers.
     Numbers(Rows<i64>),
+    /// Any text. `"1"` is another label than the number 1.
     Text(Vec<String>),
 }
 
@@ -132,6 +137,7 @@ impl Labels {
         }
     }
 
+    /// Whether there is no label.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

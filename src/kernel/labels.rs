@@ -27,7 +27,9 @@ pub enum Leaves {
 pub struct Count {
     /// 0 for the leaves, up to the height for the root.
     pub level: u32,
+    /// A hash of the subtree, which is the same in every run and release.
     pub label: u64,
+    /// At least 1.
     pub count: u32,
 }
 

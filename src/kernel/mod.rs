@@ -1,8 +1,6 @@
-//! WL-ET labels, kernels and support vector machines.
-//!
-//! [`LabelCounter`] turns a graph and its tree into label counts, [`Features`] stacks those into a sparse matrix, and
-//! [`Gram`] compares its rows under a [`Kernel`].
+//! WL-ET labels: [`LabelCounter`] turns a graph and its tree into the counts that `entrotree features` writes.
 
+// `Features` stacks counts into a sparse matrix, `Gram` compares its rows under a `Kernel`, and `svm` learns from them.
 mod features;
 mod gram;
 mod index;
@@ -11,11 +9,13 @@ mod live;
 pub(crate) mod parallel;
 pub(crate) mod simd;
 mod similarity;
-pub mod svm;
-pub mod views;
+pub(crate) mod svm;
+#[cfg(test)]
+mod tests;
+pub(crate) mod views;
 
-pub use features::Features;
-pub use gram::Gram;
+pub(crate) use features::Features;
+pub(crate) use gram::Gram;
 pub use labels::{Count, LabelCounter, Leaves};
 pub(crate) use live::{Labelled, LiveLabels};
-pub use similarity::{Gamma, Kernel, KernelKind};
+pub(crate) use similarity::{Gamma, Kernel, KernelKind};

@@ -28,16 +28,19 @@ pub fn describe(settings: &Settings) -> String {
 pub struct Manifest {
     /// The kind of model, such as `wl-et`.
     pub model: String,
+    /// In the order of a prediction's scores.
     pub classes: Vec<String>,
     /// The trees that the model reads for each graph.
     pub trees: Vec<TreeSettings>,
+    /// What a graph must have to be classified.
     pub needs: Needs,
+    /// How it was trained.
     pub training: Training,
 }
 
 impl Manifest {
     /// Reads a model folder's manifest and checks its files, without loading the model.
-    pub fn read(path: &Path) -> Result<Self, ModelError> {
+    pub(crate) fn read(path: &Path) -> Result<Self, ModelError> {
         Ok(folder::read(path)?.0)
     }
 }
@@ -50,31 +53,36 @@ pub struct Training {
     pub data: String,
     /// The number of training graphs of each class.
     pub class_sizes: Vec<usize>,
+    /// The seed of all random choices.
     pub seed: u64,
     /// The settings, given or chosen.
     pub settings: Settings,
+    /// Its score on the graphs that chose the settings, if any did.
     pub validation: Option<Validation>,
 }
 
 /// The score of the chosen settings on the held-out graphs that chose them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Validation {
+    /// From 0 to 1.
     pub accuracy: f64,
     /// The number of held-out graphs, over all folds.
     pub graphs: usize,
+    /// The number of parts that were held out in turn.
     pub folds: usize,
 }
 
 /// What a graph must have, unless it has no nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Needs {
+    /// Whether its nodes must have labels.
     pub node_labels: bool,
     /// The number of attributes of each node, or 0 if the model reads none.
     pub node_attributes: usize,
 }
 
 impl Needs {
-    pub fn check(&self, graph: &Graph) -> Result<(), Unfit> {
+    pub(crate) fn check(&self, graph: &Graph) -> Result<(), Unfit> {
         if self.node_labels && graph.num_nodes() > 0 && graph.node_labels().is_none() {
             return Err(Unfit::NoNodeLabels);
         }

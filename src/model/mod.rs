@@ -1,13 +1,13 @@
-//! The classifiers behind one interface, and the model folder.
+//! Trained classifiers: a [`Model`] is loaded from its folder, and a [`Predictor`] runs it.
 //!
-//! A kind of model implements [`Classifier`] and [`Scorer`], and has a line in [`Model::load`]. Everything that
-//! predicts goes through a [`Predictor`], so training, evaluation and streams cannot disagree.
+//! Everything that predicts goes through a predictor, so training, evaluation and streams cannot disagree.
 
+// A kind of model implements `Classifier` and `Scorer`, and has a line in `Model::load`.
 pub(crate) mod ensemble;
 mod explain;
 mod folder;
 mod manifest;
-pub mod network;
+pub(crate) mod network;
 mod predictor;
 mod shares;
 pub(crate) mod wl_et;
@@ -17,23 +17,26 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use ensemble::EnsembleKind;
-pub use explain::{Attribution, Explanation, Measure, Question, Subtree};
-pub use folder::{check_destination, is_model};
-pub use manifest::{Manifest, Needs, Settings, Training, Validation, describe};
-pub use predictor::{Input, Prediction, Predictor, Unfit, predicted_class};
+pub(crate) use ensemble::EnsembleKind;
+pub(crate) use explain::{Attribution, Explanation, Measure, Question};
+pub(crate) use folder::{check_destination, is_model};
+pub(crate) use manifest::describe;
+pub use manifest::{Manifest, Needs, Settings, Training, Validation};
+pub(crate) use predictor::predicted_class;
+pub use predictor::{Input, Prediction, Predictor, Unfit};
 
 use crate::graph::Graph;
 use crate::tree::{Tree, TreeSettings};
 
 /// A model's own files, by name.
-pub type Files = BTreeMap<String, Vec<u8>>;
+pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
 /// An error of one kind of model.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a model cannot be read, written or run.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
 pub enum ModelError {
     #[error("cannot {action} {}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
@@ -54,7 +57,7 @@ pub enum ModelError {
 }
 
 /// A trained classifier, shared by all workers.
-pub trait Classifier: Send + Sync {
+pub(crate) trait Classifier: Send + Sync {
     /// The name that [`Model::load`] knows it by.
     fn kind(&self) -> &'static str;
 
@@ -76,7 +79,7 @@ pub trait Classifier: Send + Sync {
 }
 
 /// One worker's means of running a [`Classifier`].
-pub trait Scorer: Send {
+pub(crate) trait Scorer: Send {
     /// Refuses a graph that meets the classifier's needs, and yet cannot be scored.
     fn check(&self, _graph: &Graph) -> Result<(), Unfit> {
         Ok(())
@@ -98,7 +101,7 @@ pub struct Model {
 
 impl Model {
     /// `classes` names the classifier's scores, in order.
-    pub fn new(classifier: Arc<dyn Classifier>, classes: Vec<String>, training: Training) -> Self {
+    pub(crate) fn new(classifier: Arc<dyn Classifier>, classes: Vec<String>, training: Training) -> Self {
         let manifest = Manifest {
             model: classifier.kind().into(),
             classes,
@@ -131,10 +134,11 @@ impl Model {
     }
 
     /// The classifier's own files, by name.
-    pub fn files(&self) -> Result<Files, ModelError> {
+    pub(crate) fn files(&self) -> Result<Files, ModelError> {
         self.classifier.files().map_err(ModelError::Run)
     }
 
+    /// What `model.json` says of it.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
@@ -145,7 +149,7 @@ impl Model {
     }
 
     /// Explains the score of `class`, given the graph's `prediction`, and its tree if the model reads one.
-    pub fn explain(
+    pub(crate) fn explain(
         &self,
         graph: &Graph,
         tree: Option<&Tree>,

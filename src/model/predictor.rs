@@ -10,6 +10,7 @@ use crate::tree::{Tree, TreeBuilder, TreeSettings};
 /// A graph to classify.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
+    /// With the node labels and attributes that the model needs.
     pub graph: &'a Graph,
     /// A tree of the graph that is already built. It is used if the model reads trees of its settings.
     pub tree: Option<(TreeSettings, &'a Tree)>,
@@ -26,7 +27,7 @@ pub struct Prediction {
 
 impl Prediction {
     /// The prediction of the first class with the greatest score.
-    pub fn new(scores: Vec<f64>) -> Self {
+    pub(crate) fn new(scores: Vec<f64>) -> Self {
         Self { class: predicted_class(&scores), scores }
     }
 }
@@ -38,6 +39,7 @@ pub fn predicted_class<T: PartialOrd>(scores: &[T]) -> usize {
 
 /// Why a model cannot classify a graph.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
 pub enum Unfit {
     #[error("the model needs node labels, and the graph has none")]
     NoNodeLabels,

@@ -9,7 +9,7 @@ use timely::dataflow::operators::Concatenate;
 use super::session::Session;
 use super::{Branch, Error, Plan, Report, Sink, Step, Then, Watcher};
 use crate::flow::{
-    BuildTrees, Classify, CountLabels, Deliver, Delivered, Flow, Graphs, Rows, Run, Shared, Tally, TreeRows,
+    BuildTrees, Classify, CountLabels, Delivered, Flow, Graphs, Rows, Run, Shared, Tally, TreeRows, WriteOut,
     map_batches,
 };
 use crate::sink::{self, Encoding, Folder, Outlet};

@@ -9,6 +9,7 @@ use crate::tree::{Tree, TreeSettings};
 /// A data set in memory, in index order.
 #[derive(Debug, Default)]
 pub struct Dataset {
+    /// The graphs.
     pub records: Vec<Record>,
     /// `trees[s][g]` is the tree of `records[g]` under the settings at `s`.
     pub trees: Vec<Vec<Tree>>,

@@ -1,21 +1,23 @@
-//! Checked plans, and the dataflows built from them.
+//! Whole jobs: [`load`] reads a data set into memory.
 
+// The rest are the checked plans of the commands, and the dataflows built from them.
 mod branches;
-pub mod file;
+pub(crate) mod file;
 mod find;
 mod load;
 mod plan;
-pub mod serve;
+pub(crate) mod serve;
 mod session;
 mod track;
 
-pub use find::{Found, find};
+pub(crate) use find::{Found, find};
 pub use load::{Dataset, load};
-pub use plan::{Branch, Job, Plan, Report, Running, Sink, Step, Then};
+pub(crate) use plan::{Branch, Job, Plan, Report, Running, Sink, Step, Then};
 
-pub use crate::flow::{Error, Watcher};
+pub use crate::flow::Error;
+pub(crate) use crate::flow::Watcher;
 
 /// A short hash, by which a restart and a peer know the same job.
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes.as_ref()))
 }

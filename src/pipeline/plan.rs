@@ -127,17 +127,6 @@ impl Running {
 }
 
 /// One run of the dataflow.
-///
-/// ```
-/// use entrotree::pipeline::{Job, Plan, Running, Sink, Step};
-/// use entrotree::source::{Connector, Input};
-///
-/// let folder = tempfile::tempdir()?;
-/// let job = Job::single(Step::Trees(Default::default()), Sink::Table(folder.path().join("trees")));
-/// let plan = Plan { source: Connector::Input(Input::new("data/SHAPES")), job, running: Running::new(2) };
-/// assert_eq!(plan.run(std::sync::Arc::new(()))?.summary.classes.len(), 3);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 pub struct Plan {
     pub source: Connector,
     pub job: Job,

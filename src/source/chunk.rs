@@ -87,7 +87,7 @@ impl Source {
     }
 
     /// Passes over the chunks of a file up to `cursor`, without parsing them.
-    pub fn skip_to(&mut self, cursor: &Cursor) -> Result<(), Error> {
+    pub(crate) fn skip_to(&mut self, cursor: &Cursor) -> Result<(), Error> {
         let Some(cut) = cursor.get(CUT) else { return Ok(()) };
         if let Ok(so_far) = serde::Deserialize::deserialize(cut)
             && self.cutter.seek(cursor, &self.meter)?
@@ -100,17 +100,17 @@ impl Source {
     }
 
     /// The share of the input that has been cut, if its size is known.
-    pub fn share_read(&self) -> Option<f64> {
+    pub(crate) fn share_read(&self) -> Option<f64> {
         self.meter.share()
     }
 
     /// A hash of the names, sizes and times of the input's files. `None` for a pipe, which cannot be read again.
-    pub fn fingerprint(&self) -> Option<u128> {
+    pub(crate) fn fingerprint(&self) -> Option<u128> {
         self.fingerprint
     }
 
     /// Whether reading may yet end in [`Error::Unsorted`], which voids the graphs read before.
-    pub fn assumes_order(&self) -> bool {
+    pub(crate) fn assumes_order(&self) -> bool {
         self.assumes_order
     }
 }
@@ -140,22 +140,23 @@ impl Chunk {
     }
 
     /// Whether the chunk has nothing to decode.
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.decode.is_none()
     }
 
     /// Moves `cursor` past this chunk.
-    pub fn advance(&self, cursor: &mut Cursor) {
+    pub(crate) fn advance(&self, cursor: &mut Cursor) {
         for (key, value) in &self.marks {
             _ = if value.is_null() { cursor.remove(key) } else { cursor.insert(key.clone(), value.clone()) };
         }
     }
 
     /// The size in the source, uncompressed.
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.bytes
     }
 
+    /// Parses the graphs. Any thread may do it.
     pub fn decode(self) -> Result<Decoded, Error> {
         self.decode.map_or_else(|| Ok(Decoded::default()), |decode| decode())
     }
@@ -164,11 +165,13 @@ impl Chunk {
 /// The graphs of a chunk.
 #[derive(Default)]
 pub struct Decoded {
+    /// The good graphs, in order.
     pub records: Vec<Record>,
     /// A tree for each record, where the source stores them.
-    pub trees: Option<(TreeSettings, Vec<Tree>)>,
+    pub(crate) trees: Option<(TreeSettings, Vec<Tree>)>,
+    /// The bad ones.
     pub rejected: Vec<Rejection>,
-    pub summary: Summary,
+    pub(crate) summary: Summary,
     /// The changes, where they were asked for.
     pub(super) events: Vec<Event>,
     pub(super) origin: Origin,
@@ -221,7 +224,7 @@ impl Decoded {
     }
 
     /// A tree for each record: the stored ones if they have these settings, or else new ones.
-    pub fn take_trees(&mut self, settings: TreeSettings, builder: &mut TreeBuilder) -> Vec<Tree> {
+    pub(crate) fn take_trees(&mut self, settings: TreeSettings, builder: &mut TreeBuilder) -> Vec<Tree> {
         match self.trees.take_if(|(stored, _)| *stored == settings) {
             Some((_, trees)) => trees,
             None => self.records.iter().map(|record| builder.build(&record.graph, settings)).collect(),
@@ -229,7 +232,7 @@ impl Decoded {
     }
 
     /// The rejection of `records[at]`, for a cause that a later step found.
-    pub fn rejection(&self, at: usize, cause: String) -> Rejection {
+    pub(crate) fn rejection(&self, at: usize, cause: String) -> Rejection {
         let (Origin { file, lines, rows, offsets, spans, text }, record) = (&self.origin, &self.records[at]);
         Rejection {
             place: Place {

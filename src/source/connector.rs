@@ -44,6 +44,7 @@ impl fmt::Debug for Topic {
 
 /// A Kafka topic whose messages are graphs or events in JSON.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "a pipeline file is read alike without Kafka"))]
 pub struct Subscription {
     pub topic: Topic,
     /// Empty for all.

@@ -9,8 +9,11 @@ use crate::table::ManifestError;
 /// A file, and a line or row in it, both counted from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
+    /// Its path, or the name of a stream.
     pub file: String,
+    /// In a text format.
     pub line: Option<u64>,
+    /// In Parquet or Arrow.
     pub row: Option<u64>,
     /// Of a message in a Kafka partition, from 0.
     pub offset: Option<u64>,
@@ -49,9 +52,13 @@ impl fmt::Display for Place {
 /// One graph that cannot be used. The graphs around it can.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub struct Rejection {
+    /// Where the fault is.
     pub place: Place,
+    /// The graph's position in the source, from 0.
     pub index: u64,
+    /// The graph's id, if it could be read.
     pub id: Option<String>,
+    /// What is wrong.
     pub cause: String,
     /// The graph's line or message, where it has one. It need not be UTF-8.
     pub text: Option<Vec<u8>>,
@@ -68,6 +75,7 @@ impl fmt::Display for Rejection {
 
 /// Why an input cannot be read to its end.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
 pub enum Error {
     #[error("cannot read {place}")]
     Io { place: Place, source: io::Error },

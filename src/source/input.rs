@@ -46,7 +46,9 @@ pub enum ThirdColumn {
 /// What the input itself may leave open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct ReadOptions {
+    /// The layout, where the path does not tell.
     pub format: Option<Format>,
+    /// What an edge list's third column holds, where no header says.
     pub third_column: Option<ThirdColumn>,
     /// Whether an edge list's first row names its columns.
     pub header: Option<bool>,
@@ -62,10 +64,12 @@ pub struct Input {
 }
 
 impl Input {
+    /// Nothing is opened yet.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), options: ReadOptions::default() }
     }
 
+    /// Settles what the input leaves open.
     pub fn with_options(self, options: ReadOptions) -> Self {
         Self { options, ..self }
     }
@@ -75,6 +79,7 @@ impl Input {
         &self.path
     }
 
+    /// What has been settled.
     pub fn options(&self) -> ReadOptions {
         self.options
     }

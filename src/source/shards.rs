@@ -33,10 +33,6 @@ impl Shards {
         Ok(Some(Self { paths: shards.iter().map(|shard| folder.join(&shard.file)).collect(), settings, summary }))
     }
 
-    pub fn graphs(&self) -> u64 {
-        self.summary.graphs
-    }
-
     /// The totals over all shards, with the classes.
     pub fn summary(&self) -> &Summary {
         &self.summary

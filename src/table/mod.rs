@@ -12,5 +12,5 @@ pub mod trees;
 
 pub(crate) use columns::Columns;
 pub(crate) use fields::{EdgeFields, Fields, Scalar, Values, node_number};
-pub use manifest::{FORMAT_VERSION, Kind, MANIFEST, Manifest, ManifestError, STAGING, Shard, Stamp};
+pub use manifest::{Kind, MANIFEST, Manifest, ManifestError, STAGING, Shard, Stamp};
 pub use summary::Summary;

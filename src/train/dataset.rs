@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::TrainError;
-use crate::graph::Graph;
+use crate::graph::{Graph, Record};
 use crate::kernel::{Leaves, parallel};
 use crate::model::Needs;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
@@ -20,19 +20,24 @@ pub struct Dataset {
     graphs: Vec<Graph>,
     class_names: Vec<String>,
     workers: usize,
-    stored: Option<TreeSettings>,
     trees: Mutex<HashMap<TreeSettings, Arc<[Tree]>>>,
 }
 
 impl Dataset {
-    /// `ids` has an id for each graph. Work on the whole data set uses `workers` threads.
-    pub fn new(ids: Vec<String>, graphs: Vec<Graph>, class_names: Vec<String>, workers: usize) -> Self {
-        Self { ids, graphs, class_names, workers, stored: None, trees: Mutex::default() }
+    /// Takes the records apart into graphs and classes. Work on the whole data set uses `workers` threads.
+    pub fn new(records: Vec<Record>, workers: usize) -> Result<(Self, Classes), TrainError> {
+        let classes = match Classes::try_new(records.iter().map(|record| record.class.as_deref())) {
+            Err(TrainError::NoClasses) if records.iter().any(|one| one.targets.is_some()) => Err(TrainError::Targets),
+            other => other,
+        }?;
+        let (ids, graphs) = records.into_iter().map(|record| (record.id, record.graph)).unzip();
+        let class_names = classes.names.clone();
+        Ok((Self { ids, graphs, class_names, workers, trees: Mutex::default() }, classes))
     }
 
     /// Adds the trees that came with the graphs, one each.
     pub fn with_trees(self, settings: TreeSettings, trees: Vec<Tree>) -> Self {
-        Self { stored: Some(settings), trees: Mutex::new([(settings, trees.into())].into()), ..self }
+        Self { trees: Mutex::new([(settings, trees.into())].into()), ..self }
     }
 
     pub fn ids(&self) -> &[String] {
@@ -53,11 +58,6 @@ impl Dataset {
 
     pub fn workers(&self) -> usize {
         self.workers
-    }
-
-    /// The settings of the trees that came with the graphs, if any did.
-    pub fn stored_trees(&self) -> Option<TreeSettings> {
-        self.stored
     }
 
     /// Every graph's tree. They are built on first use, by all workers, and kept.

@@ -1,7 +1,7 @@
-//! Training, model selection and evaluation.
-//!
-//! A kind of model implements [`Learner`], and a [`Search`] chooses its settings, trains it and evaluates it.
+//! Training: [`auto`] gives the default model. The other models, and evaluation, belong to the command.
 
+// A kind of model implements `Learner`, and a `Search` chooses its settings, trains it and evaluates it.
+mod auto;
 mod class_weight;
 mod context;
 mod dataset;
@@ -9,26 +9,29 @@ mod ensemble;
 mod evaluate;
 mod learner;
 mod metrics;
-pub mod network;
+pub(crate) mod network;
 mod search;
 mod splits;
 mod wl_et;
 
-pub use class_weight::ClassWeight;
-pub use context::{Baseline, CurvePoint};
-pub use dataset::{Classes, Dataset, Part};
-pub use ensemble::EnsembleOptions;
+pub(crate) use auto::CACHE_MIB;
+pub use auto::auto;
+pub(crate) use class_weight::ClassWeight;
+pub(crate) use context::{Baseline, CurvePoint};
+pub(crate) use dataset::{Classes, Dataset, Part};
+pub(crate) use ensemble::EnsembleOptions;
 pub(crate) use evaluate::Answers;
-pub use evaluate::{Curve, FoldReport, Protocol, Report};
-pub use learner::{Learner, Trainer, Trial};
-pub use search::{Approach, Search};
-pub use splits::{Split, SplitError};
-pub use wl_et::{SolverKind, WlEtLearner, WlEtOptions};
+pub(crate) use evaluate::{FoldReport, Protocol, Report};
+pub(crate) use learner::{Learner, Trainer, Trial};
+pub(crate) use search::{Approach, Search};
+pub(crate) use splits::Split;
+pub(crate) use wl_et::{SolverKind, WlEtLearner, WlEtOptions};
 
 use crate::model::{Cause, ModelError, Unfit};
 
 /// Why training or evaluation cannot go on.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
 pub enum TrainError {
     #[error("the input has no graphs")]
     NoGraphs,

@@ -32,6 +32,7 @@ use crate::graph::Graph;
 
 /// Why parent lists are no encoding tree.
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the messages say it")]
 pub enum TreeError {
     #[error("a tree has from 1 to {MAX_HEIGHT} levels of parents, not {0}")]
     Height(usize),
@@ -90,6 +91,7 @@ impl Tree {
         &self.parents
     }
 
+    /// The number of levels above the leaves.
     pub fn height(&self) -> u32 {
         self.parents.len() as u32
     }

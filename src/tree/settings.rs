@@ -10,7 +10,9 @@ pub const MAX_HEIGHT: u32 = 64;
 pub struct TreeSettings {
     /// The number of levels above the graph's nodes, from 1 to [`MAX_HEIGHT`].
     pub height: u32,
+    /// The algorithm.
     pub method: Method,
+    /// How long to search for a lower entropy.
     pub effort: Effort,
 }
 

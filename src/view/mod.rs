@@ -8,6 +8,6 @@ mod packing;
 mod picture;
 mod report;
 
-pub use explanation::{Explained, Ranking, explanation_page};
+pub use explanation::{Explained, explanation_page};
 pub use picture::{Paint, picture};
 pub use report::report_page;

@@ -153,3 +153,30 @@ fn output_that_cannot_be_written_is_a_failure() {
     let output = entrotree().args(["classify", model(), text(&input)]).stdout(full).output().unwrap();
     Run::from(output).ends(1, &["cannot write to standard output", "No space left"]);
 }
+
+#[test]
+fn the_library_trains_the_commands_default_model_and_runs_it_in_a_flow() {
+    use entrotree::flow::{self, BuildTrees, Classify, Deliver, Gathered};
+
+    let (folder, path) = (tempfile::tempdir().unwrap(), sample("molecules.jsonl"));
+    let (input, [own, commands]) =
+        (source::Input::new(&path), ["own", "commands"].map(|name| folder.path().join(name)));
+    let model = entrotree::train::auto(pipeline::load(&input, &[], 2).unwrap().records, 2).unwrap();
+    model.save(&own, false).unwrap();
+    run(&["train", text(&path), "-o", text(&commands)]).ok();
+    let [ours, theirs] = [own, commands].map(|model| run(&["classify", text(&model), text(&path)]).ok().stdout);
+    assert_eq!(ours, theirs);
+
+    let rows = |input: &source::Input| {
+        let (model, found) = (model.clone(), Gathered::default());
+        let kept = found.clone();
+        flow::process(input, 2, move |graphs, run| {
+            Ok(graphs.share(run).classify(run, &model)?.gather(run, kept.clone(), |rows| rows.0.num_rows()))
+        })
+        .map(|()| found.take().sum::<usize>())
+    };
+    assert_eq!(rows(&input).unwrap(), 200);
+    let cut = folder.path().join("cut.txt");
+    std::fs::write(&cut, "3\n1 0\n0 0\n").unwrap();
+    assert!(rows(&source::Input::new(cut)).is_err());
+}

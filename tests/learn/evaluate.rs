@@ -109,7 +109,7 @@ fn the_paper_protocol_says_that_it_is_optimistic() {
 fn the_peak_accuracy_is_the_mean_of_each_folds_best() {
     let folder = Folder::with_samples(200, 3);
     let paper = |splits: &[Value]| {
-        folder.write("splits.json", &json!(splits).to_string());
+        folder.write("splits.json", json!(splits).to_string());
         folder.json(&format!("{QUICK} --splits splits.json --protocol paper --json"))
     };
     let split = |fold: usize| {

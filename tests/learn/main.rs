@@ -2,13 +2,13 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/samples.rs"]
+mod samples;
 
 mod auto;
 mod evaluate;
 mod explain;
-mod kernels;
 mod pictures;
 mod real_data;
 mod support;
-mod svm;
 mod train;

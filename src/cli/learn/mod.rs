@@ -13,7 +13,7 @@ use options::LearnArgs;
 pub(super) use options::Shared;
 
 use super::{Outcome, note};
-use crate::train::{Approach, Classes, Dataset, Search, TrainError};
+use crate::train::{Approach, Classes, Dataset, Search};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -39,17 +39,11 @@ fn load(shared: &Shared) -> anyhow::Result<(Dataset, Classes)> {
         |stored: &crate::tree::TreeSettings| shared.heights.is_empty() || shared.heights.contains(&stored.height);
     let stored = shared.input.stored_settings().filter(wanted);
     let mut loaded = crate::pipeline::load(&shared.input, stored.as_slice(), shared.workers)?;
-    let records = loaded.records;
-    let classes = match Classes::try_new(records.iter().map(|record| record.class.as_deref())) {
-        Err(TrainError::NoClasses) if records.iter().any(|record| record.targets.is_some()) => Err(TrainError::Targets),
-        other => other,
-    }?;
+    let (data, classes) = Dataset::new(loaded.records, shared.workers)?;
     match classes.of_graph.iter().filter(|class| class.is_none()).count() {
         0 => {}
-        count => note(format_args!("{count} of the {} graphs have no class, and are left out", records.len())),
+        count => note(format_args!("{count} of the {} graphs have no class, and are left out", data.graphs().len())),
     }
-    let (ids, graphs) = records.into_iter().map(|record| (record.id, record.graph)).unzip();
-    let data = Dataset::new(ids, graphs, classes.names.clone(), shared.workers);
     let data = match stored.zip(loaded.trees.pop()) {
         Some((settings, trees)) => data.with_trees(settings, trees),
         None => data,

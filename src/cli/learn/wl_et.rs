@@ -21,7 +21,7 @@ pub struct WlEtArgs {
     #[arg(long, value_enum)]
     solver: Option<SolverKind>,
     /// The most that each worker keeps of the Gram matrix, in MiB
-    #[arg(long, value_name = "MIB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "MIB", default_value_t = crate::train::CACHE_MIB, value_parser = clap::value_parser!(u32).range(1..))]
     cache: u32,
 }
 

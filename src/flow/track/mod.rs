@@ -31,7 +31,7 @@ use differential_dataflow::operators::CountTotal;
 use timely::dataflow::operators::Concatenate;
 
 use super::deliver::copy_rejections;
-use super::{Deliver, Delivered, Error, Flow, Graphs, Run, Tally};
+use super::{Delivered, Error, Flow, Graphs, Run, Tally, WriteOut};
 use crate::kernel::Leaves;
 use crate::model::Model;
 use crate::sink::{Folder, Outlet, StateFolder};

@@ -10,7 +10,7 @@ use timely::dataflow::operators::{Concatenate, Operator};
 use super::log::Logged;
 use super::messages::Saved;
 use super::{Log, Tracking};
-use crate::flow::{Batch, Deliver, Delivered, Error, Flow, Rows, Run, Tally};
+use crate::flow::{Batch, Delivered, Error, Flow, Rows, Run, Tally, WriteOut};
 use crate::sink::Folder;
 use crate::table::{self, Summary};
 use crate::tree::Tree;

@@ -13,7 +13,6 @@ mod problem;
 mod smo;
 
 pub use blend::{Blend, HeldOut};
-pub use format::FormatError;
 pub use machine::Scratch;
 pub use problem::{Examples, Problem};
 

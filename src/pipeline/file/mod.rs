@@ -40,12 +40,6 @@ impl Mistake {
 }
 
 /// Checks a pipeline file's text, and gives its stages in the order in which they run. Nothing is opened.
-///
-/// ```
-/// let text = "[sources.shapes]\ntype = 'files'\npath = 'data/SHAPES'\n[transforms.trees]\ntype = 'trees'\ninput = 'shape'";
-/// let mistake = entrotree::pipeline::file::read(text).err().unwrap();
-/// assert_eq!(mistake.line, 6);
-/// ```
 pub fn read(text: &str) -> Result<Vec<Stage>, Mistake> {
     let mut nodes = Vec::new();
     for Entry { key, line, value } in section::parse(text)? {

@@ -16,7 +16,7 @@ use std::io;
 use std::path::PathBuf;
 
 pub use corpus::Corpus;
-pub use job::{Event, Finished, Job};
+pub use job::{Event, Job};
 pub use learner::NetworkLearner;
 pub use recipe::{Recipe, Schedule};
 pub use run::Metrics;

@@ -1,11 +1,10 @@
-//! The classifier's several routes to one answer. `real_data` compares it with scikit-learn.
+//! The classifier's several routes to one answer. `tests/learn/real_data.rs` compares it with scikit-learn.
 
-use entrotree::kernel::svm::{Examples, Problem, Scratch, Solver, Svc};
-use entrotree::kernel::{Count, Features, Kernel, LabelCounter, Leaves};
-use entrotree::model::predicted_class;
-use entrotree::tree::{TreeBuilder, TreeSettings};
-
-use crate::support::samples;
+use super::samples::samples;
+use crate::kernel::svm::{Examples, Problem, Scratch, Solver, Svc};
+use crate::kernel::{Count, Features, Kernel, LabelCounter, Leaves};
+use crate::model::predicted_class;
+use crate::tree::{TreeBuilder, TreeSettings};
 
 const KERNELS: [Kernel; 3] = [Kernel::Linear, Kernel::Rbf { gamma: 0.03 }, Kernel::Minmax];
 const SMO: Solver = Solver::Smo { cache_bytes: 1 << 28 };

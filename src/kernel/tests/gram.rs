@@ -3,10 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 
-use entrotree::kernel::{Count, Features, Gamma, Gram, Kernel, KernelKind, LabelCounter, Leaves};
-use entrotree::tree::{Tree, TreeBuilder, TreeSettings};
-
-use crate::support::{Sample, samples};
+use super::samples::{Sample, samples};
+use crate::kernel::{Count, Features, Gamma, Gram, Kernel, KernelKind, LabelCounter, Leaves};
+use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
 /// Algorithm 1 as printed: strings, one dictionary for all trees, and a dense vector of counts for each.
 fn algorithm_1(samples: &[Sample], trees: &[Tree], leaves: Leaves) -> Vec<Vec<f64>> {
