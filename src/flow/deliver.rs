@@ -12,7 +12,7 @@ use timely::dataflow::operators::vec::Map;
 use timely::dataflow::operators::{CapabilitySet, Operator};
 
 use super::batch::map_batches;
-use super::execute::lock;
+use super::lock;
 use super::{Batch, Error, Flow, Rows, Run, SHARD_SPAN};
 use crate::sink::{self, Folder, Outlet, ShardWriter};
 use crate::source::Rejection;

@@ -5,7 +5,7 @@
 //! panic, or any failure in a cluster, makes every worker drop the dataflow.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::Thread;
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ use super::error::catch;
 use super::feed::Feed;
 use super::read::{Tap, read};
 use super::{Cluster, Ending, Error, Flow, Graphs, MAX_SHARD_BYTES, SHARD_SPAN};
+use crate::kernel::parallel::lock;
 use crate::sink::Checkpoint;
 use crate::source::{Rejection, Source};
 use crate::table::Summary;
@@ -104,11 +105,6 @@ struct Shared {
     panicked: AtomicBool,
     summary: Mutex<Summary>,
     tree_nanoseconds: AtomicU64,
-}
-
-/// A lock's data stays usable after a panic, which has failed the run anyway.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Run {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, TryRecvError};
 
 use super::error::catch;
-use super::execute::lock;
+use super::lock;
 use super::{Error, Options};
 use crate::sink::Checkpoint;
 use crate::source::{Chunk, Cursor, Source};

@@ -35,7 +35,8 @@ pub use deliver::{Deliver, Delivered, Gathered};
 pub(crate) use deliver::{Tally, WriteOut};
 pub use error::Error;
 pub use execute::Run;
-pub(crate) use execute::lock;
 pub(crate) use execute::{Options, Watcher, execute};
 pub(crate) use feed::{Ending, MAX_SHARD_BYTES, SHARD_SPAN};
 pub use process::process;
+
+pub(crate) use crate::kernel::parallel::lock;

@@ -1,6 +1,6 @@
 //! Independent jobs spread over threads.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{panic, thread};
 
 /// Applies `work` to the jobs on up to `workers` threads, this one included, each with a state from `init`.
@@ -13,7 +13,7 @@ pub(crate) fn map<J, S, T: Send>(
 ) -> Vec<T> {
     let workers = workers.min(jobs.size_hint().1.unwrap_or(usize::MAX));
     let queue = Mutex::new(jobs.enumerate());
-    let next = || queue.lock().expect("taking a job does not panic").next();
+    let next = || lock(&queue).next();
     let run = || {
         let mut state = init();
         std::iter::from_fn(next).map(|(place, job)| (place, work(&mut state, job))).collect::<Vec<_>>()
@@ -28,4 +28,9 @@ pub(crate) fn map<J, S, T: Send>(
     });
     results.sort_by_key(|result| result.0);
     results.into_iter().map(|result| result.1).collect()
+}
+
+/// A lock's data stays usable after a panic, which has failed the run anyway.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

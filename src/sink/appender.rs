@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::{Checkpoint, Error, Lock, Outlet, Output, beside, if_present, sync_folder};
+use crate::kernel::parallel::lock;
 
 /// The file is written in a hidden folder beside its place, and moves there when it is first published.
 pub struct Appender {
@@ -51,7 +52,7 @@ impl Appender {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn attempt<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {

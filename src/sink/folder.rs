@@ -8,13 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use arrow_schema::SchemaRef;
 
 use super::journal::{JOB, ONCE};
 use super::shard::{Description, describe};
 use super::{Checkpoint, Error, Lock, Output, ShardWriter, if_present, merge, sync_folder};
+use crate::kernel::parallel::lock;
 use crate::table::{MANIFEST, Manifest, STAGING, Shard, Stamp, Summary};
 
 pub(super) fn shard_name(number: u64) -> String {
@@ -93,7 +94,7 @@ impl Folder {
     pub fn manifest(&self) -> Result<Manifest, Error> {
         let (stamp, source) = (self.stamp.clone(), self.source.clone());
         let mut manifest = Manifest { stamp, source, summary: Summary::default(), shards: Vec::new() };
-        let mut described = self.described.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut described = lock(&self.described);
         let mut known = std::mem::take(&mut *described);
         for number in numbered(&self.path, shard_name).map_err(Error::io(&self.path))? {
             let (file, path) = (shard_name(number), self.path.join(shard_name(number)));
@@ -217,7 +218,7 @@ impl Output for Folder {
     }
 
     fn clear(&self) -> Result<(), Error> {
-        self.described.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        lock(&self.described).clear();
         let clear = || {
             if_present(fs::remove_file(self.path.join(MANIFEST)))?;
             if remove_shards(&self.path, 0)? { sync_folder(&self.path) } else { Ok(()) }

@@ -4,12 +4,12 @@
 //! number of workers or on the order in which trials end.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use super::ensemble::{Corpus, Crew, Tuned};
 use super::splits::Holdout;
 use super::{ClassWeight, Dataset, EnsembleOptions, Learner, Part, TrainError, Trainer, Trial, splits};
-use crate::kernel::parallel;
+use crate::kernel::parallel::{self, lock};
 use crate::model::{Classifier, Model, Settings, Training, Validation, predicted_class};
 
 /// How a model's settings are found.
@@ -242,8 +242,4 @@ impl<'a> Grid<'a> {
 
 fn right_answers<'a>(rows: impl Iterator<Item = &'a [f32]>, truth: impl IntoIterator<Item = &'a u32>) -> usize {
     rows.zip(truth).filter(|&(row, &class)| predicted_class(row) == class as usize).count()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("another worker panicked")
 }

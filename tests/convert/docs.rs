@@ -38,6 +38,13 @@ fn commands() {
 }
 
 #[test]
+fn models_and_explanations() {
+    for page in ["models.md", "networks.md", "explaining.md"] {
+        run_scripts(&[shell(page)]);
+    }
+}
+
+#[test]
 fn formats() {
     let lines = code("formats.md", "json");
     let output = tempfile::tempdir().unwrap();

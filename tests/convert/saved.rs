@@ -43,6 +43,37 @@ fn line_ends_marks_and_blank_rows_change_nothing() {
     }
 }
 
+/// Bare rows have a faster route than quoted ones.
+#[test]
+fn quoting_the_names_changes_nothing() {
+    let scratch = Scratch::new();
+    let name = |node: usize| match node % 7 {
+        0 => node.to_string(),
+        1 => format!("{}.0", node - 1),
+        2 => format!("1{node:012}"),
+        3 => format!("New York {node}"),
+        4 => format!("https://example.org/people/李/{node}"),
+        5 => format!("sourced#{node}"),
+        _ => format!("0{node}"),
+    };
+    for (separator, weight) in [(",", ""), (", ", ", 0.5"), ("\t", "\t2e-1"), (";", ";3")] {
+        let header = ["source", "target", "weight"][..2 + usize::from(!weight.is_empty())].join(separator);
+        let list = |quote: &str| {
+            let row = |row: usize| {
+                let [a, b] = [row * row % 211, row * 7 % 300].map(name);
+                let before = if row.is_multiple_of(400) { format!("{header}\n# a comment\n") } else { String::new() };
+                format!("{before}{quote}{a}{quote}{separator}{quote}{b}{quote}{weight}\n")
+            };
+            (0..1000).map(row).collect::<String>()
+        };
+        let [bare, quoted] = ["", "\""].map(|quote| scratch.rows(&scratch.file("g.csv", list(quote)), &[]));
+        assert_same(&bare, &quoted, separator);
+        let broken =
+            [list("").as_bytes(), format!("a{separator}b").as_bytes(), b"\xff", weight.as_bytes(), b"\n"].concat();
+        scratch.refuses(&scratch.file("g.csv", broken), &[], &["line 1007", "UTF-8"]);
+    }
+}
+
 #[test]
 fn tables_from_spreadsheets_and_data_frames() {
     let scratch = Scratch::new();

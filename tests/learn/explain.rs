@@ -1,9 +1,8 @@
 //! `explain` for the kernel models.
 
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
+use crate::common::motifs::{HOUSE, Motif, NITRO, houses, mean_area};
 use crate::support::Folder;
 
 const MODELS: [&str; 6] =
@@ -53,33 +52,15 @@ fn the_score_is_the_one_that_decides_and_the_bias_is_the_empty_graphs() {
     }
 }
 
-/// Random trees with five more nodes, which make a house or a path. Labels are noise.
-fn houses(count: usize, seed: u64) -> Vec<Value> {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let graph = |index: usize| {
-        let nodes = random.random_range(20..35);
-        let mut edges = vec![[0, 1], [1, 2], [2, 3], [3, 4], [4, 5]];
-        edges.extend((6..nodes).map(|node| [random.random_range(5..node), node]));
-        edges.extend([[0, 4], [1, 4]].into_iter().filter(|_| index.is_multiple_of(2)));
-        let labels: Vec<u32> = (0..nodes).map(|_| random.random_range(0..2)).collect();
-        json!({"edges": edges, "node_labels": labels, "class": (["house", "plain"][index % 2])})
-    };
-    (0..count).map(graph).collect()
-}
-
 /// The mean ROC AUC with which the nodes' scores find the motif, over the graphs of `class` in `fresh.jsonl`.
-fn motif_area(folder: &Folder, model: &str, class: &str, in_motif: impl Fn(usize, usize) -> bool) -> f64 {
+fn motif_area(folder: &Folder, model: &str, class: &str, motif: Motif) -> f64 {
     folder.run(&format!("train data.jsonl -o {model} --model {model}"), 0);
-    let area = |line: &str| {
+    let scores = |line: &str| {
         folder.write("one.jsonl", line);
-        let nodes = numbers(&folder.json(&format!("explain {model} one.jsonl --class {class} --json"))["nodes"]);
-        let (inside, outside): (Vec<usize>, Vec<usize>) = (0..nodes.len()).partition(|&at| in_motif(at, nodes.len()));
-        let wins = inside.iter().map(|&a| outside.iter().filter(|&&b| nodes[a] > nodes[b]).count()).sum::<usize>();
-        wins as f64 / (inside.len() * outside.len()) as f64
+        numbers(&folder.json(&format!("explain {model} one.jsonl --class {class} --json"))["nodes"])
     };
     let text = std::fs::read_to_string(folder.path("fresh.jsonl")).unwrap();
-    let areas: Vec<f64> = text.lines().filter(|line| line.contains(class)).map(area).collect();
-    let mean = areas.iter().sum::<f64>() / areas.len() as f64;
+    let mean = mean_area(text.lines().filter(|line| line.contains(class)).map(scores), motif);
     println!("{model}, {class}: the motif's nodes have ROC AUC {mean:.3}");
     mean
 }
@@ -90,8 +71,7 @@ fn planted_nitro_groups_rank_first() {
     folder.run("generate -o data.jsonl --graphs 400 --overwrite", 0);
     folder.run("generate -o fresh.jsonl --graphs 40 --seed 1", 0);
     for model in ["auto", "wl-et"] {
-        // A molecule ends with its groups, one and another for every twenty atoms.
-        assert!(motif_area(&folder, model, "toxic", |node, nodes| node >= nodes - 3 * (1 + nodes / 20)) >= 0.9);
+        assert!(motif_area(&folder, model, "toxic", NITRO) >= 0.9);
     }
 }
 
@@ -99,9 +79,9 @@ fn planted_nitro_groups_rank_first() {
 fn planted_houses_rank_first() {
     let folder = Folder::with(houses(400, 1));
     folder.write_graphs("fresh.jsonl", houses(40, 2));
-    assert!(motif_area(&folder, "auto", "house", |node, _| node < 5) >= 0.9);
+    assert!(motif_area(&folder, "auto", "house", HOUSE) >= 0.9);
     // WL-ET learns houses partly from the degrees 2 and 3, which nodes outside them have too.
-    assert!(motif_area(&folder, "wl-et", "house", |node, _| node < 5) >= 0.8);
+    assert!(motif_area(&folder, "wl-et", "house", HOUSE) >= 0.8);
 }
 
 #[test]

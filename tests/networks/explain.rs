@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::common::motifs::{HOUSE, Motif, NITRO, houses, mean_area};
 use crate::{Folder, graphs};
 
 fn numbers(value: &Value) -> Vec<f64> {
@@ -52,23 +53,30 @@ fn etl_gives_nothing_to_nodes_without_features() {
     assert!(matches!(numbers(&one["nodes"])[..], [0.0, share, 0.0] if share != 0.0), "{one}");
 }
 
+/// How well the scores of a model of `graphs.jsonl` find the motif in the `fresh` graphs of `class`.
+fn motif_area(folder: &Folder, model: &str, fresh: &[Value], class: &str, motif: Motif) -> f64 {
+    folder.run(&format!("train graphs.jsonl -o model --overwrite --model {model}"));
+    let scores = |graph| numbers(&explain(folder, graph, &format!("--class {class}"))["nodes"]);
+    let mean = mean_area(fresh.iter().filter(|graph| graph["class"] == class).map(scores), motif);
+    println!("{model}, {class}: the motif's nodes have ROC AUC {mean:.3}");
+    mean
+}
+
 #[test]
 fn planted_nitro_groups_rank_first() {
     let folder = Folder::with_graphs(0);
     folder.run("generate -o graphs.jsonl --graphs 400 --overwrite");
-    let fresh = folder.run("generate -o - --graphs 24 --seed 1").json_lines();
+    let fresh = folder.run("generate -o - --graphs 40 --seed 1").json_lines();
     for model in ["etl", "gin --epochs 15"] {
-        folder.run(&format!("train graphs.jsonl -o model --overwrite --model {model}"));
-        let area = |graph: &Value| {
-            let nodes = numbers(&explain(&folder, graph, "--class toxic")["nodes"]);
-            // A molecule ends with its groups, one and another for every twenty atoms.
-            let (outside, inside) = nodes.split_at(nodes.len() - 3 * (1 + nodes.len() / 20));
-            let wins: usize = inside.iter().map(|a| outside.iter().filter(|&b| a > b).count()).sum();
-            wins as f64 / (inside.len() * outside.len()) as f64
-        };
-        let areas: Vec<f64> = fresh.iter().filter(|graph| graph["class"] == "toxic").map(area).collect();
-        let mean = areas.iter().sum::<f64>() / areas.len() as f64;
-        println!("{model}: the motif's nodes have ROC AUC {mean:.3}");
-        assert!(mean >= 0.9, "{model}: {mean}");
+        assert!(motif_area(&folder, model, &fresh, "toxic", NITRO) >= 0.9);
+    }
+}
+
+#[test]
+fn planted_houses_rank_first() {
+    let folder = Folder::with_graphs(0);
+    folder.write("graphs.jsonl", &houses(400, 1));
+    for model in ["etl", "gin --epochs 15"] {
+        assert!(motif_area(&folder, model, &houses(40, 2), "house", HOUSE) >= 0.9);
     }
 }

@@ -29,7 +29,7 @@ pub use hosts::Hosts;
 use link::Link;
 
 use super::error::in_words;
-use super::execute::lock;
+use super::lock;
 use super::{Error, Gathered};
 use crate::sink::Checkpoint;
 

@@ -22,10 +22,10 @@ impl Dual {
     /// The origin.
     pub fn new(graphs: [Range<usize>; 3]) -> Self {
         let [first, second, held_out] = graphs.clone().map(|range| range.len());
-        let mut dual =
-            Self { graphs, coefficients: vec![0.0; first + second], gradient: Vec::new(), bias: 0.0, weights: None };
-        dual.gradient = (0..first + second + held_out).map(|place| dual.target(place)).collect();
-        dual
+        let mut gradient = vec![0.0; first + second + held_out];
+        gradient[..first].fill(1.0);
+        gradient[first..first + second].fill(-1.0);
+        Self { graphs, coefficients: vec![0.0; first + second], gradient, bias: 0.0, weights: None }
     }
 
     /// The graph at each place.
@@ -52,6 +52,10 @@ impl Dual {
         self.target(place) - self.gradient[place] + self.bias
     }
 
+    pub fn held_out_decisions(&self) -> impl Iterator<Item = f64> {
+        self.gradient[self.coefficients.len()..].iter().map(|gradient| self.bias - gradient)
+    }
+
     /// Turns a solution for one C into a start for `ratio` times that C, whose `bounds` are given.
     ///
     /// Scaling it up keeps the coefficients at their bounds, which suits a small C, where most stay there. It is done
@@ -70,7 +74,8 @@ impl Dual {
                 *coefficient = low + high;
             }
         }
-        for place in 0..self.gradient.len() {
+        self.gradient[self.coefficients.len()..].iter_mut().for_each(|gradient| *gradient *= ratio);
+        for place in 0..self.coefficients.len() {
             let target = self.target(place);
             self.gradient[place] = target - ratio * (target - self.gradient[place]);
         }

@@ -3,7 +3,7 @@
 //! The predicted class is the winner of the pairs' vote, as in LIBSVM. There, Platt's sigmoid has an offset and the
 //! coupling ignores the vote, so another class can get the highest probability. Here neither can happen.
 
-use super::pairs;
+use crate::kernel::simd;
 
 /// A flatter sigmoid would lose the order of the decision values to rounding.
 const LEAST_SLOPE: f64 = 1e-2;
@@ -58,15 +58,29 @@ impl Slopes {
 
 /// Fills `scores` with each class's probability, given each pair's decision value and slopes.
 pub(super) fn couple(decisions: impl Iterator<Item = (f64, Slopes)>, scores: &mut [f64]) {
+    let log_odds: Vec<f64> =
+        decisions.map(|(value, Slopes(slopes))| value * slopes[usize::from(value < 0.0)]).collect();
     // Price et al. (1995): a class's probability is 1 over the sum of all classes' odds against it.
     scores.fill(1.0);
-    let mut votes = vec![0; scores.len()];
-    for ([first, second], (decision, Slopes(slopes))) in pairs(scores.len()).zip(decisions) {
-        votes[if decision > 0.0 { first } else { second }] += 1;
-        let odds = (decision * slopes[usize::from(decision < 0.0)]).clamp(-300.0, 300.0).exp();
-        scores[first] += 1.0 / odds;
-        scores[second] += odds;
-    }
+    let (mut votes, mut against) = (vec![0_u64; scores.len()], vec![0.0; scores.len()]);
+    simd::widest(
+        #[inline(always)]
+        || {
+            let mut rest = &log_odds[..];
+            for first in 0..scores.len() {
+                let (own, mut wins) = (rest.split_off(..scores.len() - first - 1).expect("each pair has a value"), 0);
+                let others = scores[first + 1..].iter_mut().zip(&mut votes[first + 1..]);
+                for ((&log_odds, against), (score, votes)) in own.iter().zip(&mut against).zip(others) {
+                    let (small, has_won) = (simd::exp((-log_odds.abs()).clamp(-300.0, 0.0)), log_odds > 0.0);
+                    let large = 1.0 / small;
+                    (*score, *against) = if has_won { (*score + large, small) } else { (*score + small, large) };
+                    (wins, *votes) = (wins + u64::from(has_won), *votes + u64::from(!has_won));
+                }
+                scores[first] += against[..own.len()].iter().sum::<f64>();
+                votes[first] += wins;
+            }
+        },
+    );
     scores.iter_mut().for_each(|score| *score = score.recip());
     let winner = (0..votes.len()).fold(0, |best, class| if votes[class] > votes[best] { class } else { best });
     put_first(winner, scores);
@@ -99,6 +113,7 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
+    use crate::kernel::svm::pairs;
 
     #[test]
     fn the_winner_of_the_vote_has_the_highest_probability() {

@@ -108,8 +108,11 @@ impl<'a> Problem<'a> {
     pub fn held_out_decisions(&mut self, c: f64) -> Vec<f32> {
         let start = self.solved.take();
         let duals = self.solve(c, &self.weights(|_| true), start);
-        let row = |graph| duals.iter().map(move |dual| dual.decision(dual.coefficients.len() + graph) as f32);
-        let decisions = (0..self.groups[self.num_classes()].len()).flat_map(row).collect();
+        let mut decisions = vec![0.0; self.groups[self.num_classes()].len() * duals.len()];
+        for (pair, dual) in duals.iter().enumerate() {
+            let column = decisions.iter_mut().skip(pair).step_by(duals.len());
+            column.zip(dual.held_out_decisions()).for_each(|(entry, decision)| *entry = decision as f32);
+        }
         self.solved = Some((c, duals));
         decisions
     }

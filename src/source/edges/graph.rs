@@ -19,9 +19,14 @@ pub(super) fn text(field: &[u8]) -> Result<&str, String> {
     }
 }
 
+/// The rows whose names are looked up together.
+const RUN: usize = 256;
+
 struct Edges<'a> {
     roles: &'a [Role],
     separator: u8,
+    /// By byte, whether a bare name stops there.
+    ends_name: [bool; 256],
     names: Names,
     pairs: Vec<[u32; 2]>,
     weights: Vec<f64>,
@@ -34,27 +39,72 @@ struct Edges<'a> {
 }
 
 impl Edges<'_> {
+    /// Where the next field starts, if one ends at `end`.
+    #[inline]
+    fn next_field(&self, text: &[u8], end: usize) -> Option<usize> {
+        (*text.get(end)? == self.separator).then(|| end + 1 + usize::from(text.get(end + 1) == Some(&b' ')))
+    }
+
+    /// The weight, where one is due, and the start of the next line, if nothing else follows the nodes that `end` there.
+    #[inline]
+    fn rest_of_row(&self, text: &[u8], end: usize, with_weight: bool) -> Option<(Option<f64>, usize)> {
+        if !with_weight {
+            return Some((None, line_end(text, end)?));
+        }
+        let start = self.next_field(text, end)?;
+        let (weight, length) = fast_float2::parse_partial::<f64, _>(text.get(start..)?).ok()?;
+        Some((Some(weight), line_end(text, start + length)?))
+    }
+
     /// Reads the line at `at` if it is two numbers, and a weight where one is due. Says where the next line starts.
     #[inline]
     fn read_numbers(&mut self, text: &[u8], at: usize, with_weight: bool) -> Option<usize> {
-        let after_separator = |end: usize| {
-            (*text.get(end)? == self.separator).then(|| end + 1 + usize::from(text.get(end + 1) == Some(&b' ')))
-        };
         let (a, a_end) = digits(text, at)?;
-        let b_start = after_separator(a_end)?;
+        let b_start = self.next_field(text, a_end)?;
         let (b, b_end) = digits(text, b_start)?;
-        let (mut weight, mut end) = (None, b_end);
-        if with_weight {
-            let start = after_separator(b_end)?;
-            let (value, length) = fast_float2::parse_partial::<f64, _>(text.get(start..)?).ok()?;
-            (weight, end) = (Some(value), start + length);
-        }
-        let next = line_end(text, end)?;
+        let (weight, next) = self.rest_of_row(text, b_end, with_weight)?;
         let a = self.names.of_number(a, &text[at..a_end]).ok()?;
         let b = self.names.of_number(b, &text[b_start..b_end]).ok()?;
         self.pairs.push([a, b]);
         self.weights.extend(weight);
         Some(next)
+    }
+
+    /// The same for a run of lines with names that need no unquoting or trimming. Moves `at` and `line` past them, or
+    /// `line` to the fault. Says whether there were any.
+    fn read_names(
+        &mut self,
+        text: &[u8],
+        (at, line): (&mut usize, &mut u64),
+        with_weight: bool,
+        header: Option<&[u8]>,
+    ) -> Result<bool, String> {
+        let mut names = Vec::new();
+        let bare = |start: usize| {
+            let rest = text.get(start..)?;
+            let name = &rest[..rest.iter().position(|&byte| self.ends_name[usize::from(byte)])?];
+            (!matches!(name, [] | [b' ' | b'#' | b'%' | b'/', ..] | [.., b' '])).then_some((name, start + name.len()))
+        };
+        let row = |at: usize| {
+            let (a, a_end) = bare(at).filter(|_| header.is_none_or(|header| !text[at..].starts_with(header)))?;
+            let (b, b_end) = bare(self.next_field(text, a_end)?)?;
+            Some(([a, b], self.rest_of_row(text, b_end, with_weight)?))
+        };
+        let mut weights = Vec::new();
+        while names.len() < RUN
+            && let Some((ends, (weight, next))) = row(*at)
+        {
+            names.push(ends);
+            weights.extend(weight);
+            *at = next;
+        }
+        self.weights.extend(weights);
+        let mut nodes = self.names.nodes(names.as_flattened());
+        while let (Some(a), Some(b)) = (nodes.next().transpose()?, nodes.next().transpose()?) {
+            self.pairs.push([a, b]);
+            *line += 1;
+        }
+        Ok(!names.is_empty())
     }
 
     fn read_fields(&mut self, fields: &[&[u8]]) -> Result<(), String> {
@@ -217,6 +267,7 @@ impl Table {
         let mut edges = Edges {
             roles,
             separator: splitter.separator,
+            ends_name: std::array::from_fn(|byte| byte < 0x20 || [self.separator, b'"', b'{'].contains(&(byte as u8))),
             names: Names::new(text.len()),
             pairs: Vec::with_capacity(text.len() / 10),
             weights: Vec::new(),
@@ -229,22 +280,23 @@ impl Table {
         let is_plain = with_weight || *roles == [Role::Source, Role::Target];
         let (mut at, mut line) = (0, block.first_line);
         while at < text.len() {
-            if is_plain
-                && line >= first_line
-                && let Some(next) = edges.read_numbers(text, at, with_weight)
-            {
-                at = next;
-            } else {
-                let row = line_at(text, at);
-                let fields = if self.skips(line, row) { Vec::new() } else { splitter.split(row) };
-                if !fields.is_empty() {
-                    edges.read_fields(&fields).map_err(|cause| block.invalid(line, cause))?;
+            if is_plain && line >= first_line {
+                if let Some(next) = edges.read_numbers(text, at, with_weight) {
+                    (at, line) = (next, line + 1);
+                    continue;
                 }
-                at += row.len() + 1;
+                let has_read = edges.read_names(text, (&mut at, &mut line), with_weight, self.header.as_deref());
+                if has_read.map_err(|cause| block.invalid(line, cause))? {
+                    continue;
+                }
             }
-            line += 1;
+            let row = line_at(text, at);
+            let fields = if self.skips(line, row) { Vec::new() } else { splitter.split(row) };
+            if !fields.is_empty() {
+                edges.read_fields(&fields).map_err(|cause| block.invalid(line, cause))?;
+            }
+            (at, line) = (at + row.len() + 1, line + 1);
         }
-
         let mut line_of = |edge: Option<usize>| {
             let mut edges =
                 rows(block).filter(|&(line, row)| !self.skips(line, row) && !splitter.split(row).is_empty());

@@ -1,6 +1,7 @@
 //! Numbers an edge list's nodes in order of first appearance.
 
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::graph::text;
 use crate::graph::{GraphError, MAX_NODES};
@@ -13,16 +14,18 @@ pub(super) struct Names {
     pub names: Vec<String>,
     /// For names that are small numbers, one more than the node, or 0. Hashing them would take most of the time.
     by_number: Vec<u32>,
-    /// Names of up to 15 bytes, and their length. A key that is in the table itself saves a cache miss.
-    by_short: FxHashMap<[u64; 2], u32>,
-    by_long: FxHashMap<Box<[u8]>, u32>,
+    /// By a 128-bit hash of the name. A key that is in the table itself saves a cache miss.
+    by_hash: FxHashMap<[u64; 2], u32>,
+}
+
+fn key(name: &[u8]) -> [u64; 2] {
+    bytemuck::cast(xxh3_128(name))
 }
 
 impl Names {
     /// For a file of `bytes` bytes.
     pub fn new(bytes: usize) -> Self {
-        let (by_short, by_long) = Default::default();
-        Self { names: Vec::new(), by_number: vec![0; bytes.min(1 << 26)], by_short, by_long }
+        Self { names: Vec::new(), by_number: vec![0; bytes.min(1 << 26)], by_hash: FxHashMap::default() }
     }
 
     #[inline(always)]
@@ -40,23 +43,22 @@ impl Names {
 
     #[inline(never)]
     fn of_text(&mut self, name: &[u8]) -> Result<u32, String> {
-        let short = (name.len() < 16).then(|| {
-            let mut key = [name.len() as u8; 16];
-            key[..name.len()].copy_from_slice(name);
-            bytemuck::cast(key)
-        });
-        if let Some(&node) = short.map_or_else(|| self.by_long.get(name), |key| self.by_short.get(&key)) {
+        if let Some(&node) = self.by_hash.get(&key(name)) {
             return Ok(node);
         }
         let node = match numbers::without_point(name) {
             Some(number) => self.node(number.as_bytes())?,
             None => self.add(name)?,
         };
-        match short {
-            Some(key) => self.by_short.insert(key, node),
-            None => self.by_long.insert(name.into(), node),
-        };
+        self.by_hash.insert(key(name), node);
         Ok(node)
+    }
+
+    /// The nodes of many names, in order. Looking them all up first lets their cache misses overlap.
+    pub fn nodes(&mut self, names: &[&[u8]]) -> impl Iterator<Item = Result<u32, String>> {
+        let keys: Vec<_> = names.iter().map(|name| key(name)).collect();
+        let known: Vec<_> = keys.iter().map(|key| self.by_hash.get(key).copied()).collect();
+        known.into_iter().zip(names).map(|(known, name)| known.map_or_else(|| self.node(name), Ok))
     }
 
     pub fn node(&mut self, name: &[u8]) -> Result<u32, String> {

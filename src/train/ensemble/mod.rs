@@ -6,11 +6,13 @@
 
 mod corpus;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::splits::{self, Holdout};
 use super::{Part, Search, TrainError};
+use crate::kernel::parallel::lock;
 use crate::kernel::svm::{Blend, HeldOut};
 use crate::kernel::views::{Scale, View};
 use crate::kernel::{Kernel, Leaves, parallel};
@@ -156,27 +158,34 @@ impl Search<'_> {
             members.extend(views.map(|&view| Member { view, kernel: Kernel::Linear }));
         }
         let paths: Vec<Vec<f64>> = members.iter().map(|&member| corpus.path(member, &holdouts[0].train)).collect();
-        let jobs: Vec<_> =
-            (0..members.len()).flat_map(|at| holdouts.iter().map(move |holdout| (at, holdout))).collect();
-        let trials = crew.run(&jobs, |&(at, Holdout { train, held_out })| {
+        let classes: Vec<u32> = holdouts.iter().flat_map(|holdout| &holdout.held_out.classes).copied().collect();
+        let class_weights = &self.class_weights(&holdouts[0].train)?;
+        let held_out = HeldOut { classes: &classes, class_weights };
+        let trial = |at: usize, Holdout { train, held_out }: &Holdout| {
             let (member, limit) =
                 (members[at], if members[at].kernel == Kernel::Linear { graphs } else { KERNEL_GRAPHS });
             let train = &splits::sample(train, limit, self.seed);
             let scale: Scale = corpus.scale([member.view].into_iter(), train);
-            Ok(corpus.with_problem(member, &scale, train, &held_out.indices, &self.class_weights(train)?, |problem| {
-                paths[at].iter().map(|&c| problem.held_out_decisions(c)).collect::<Vec<_>>()
-            }))
-        })?;
-
-        let classes: Vec<u32> = holdouts.iter().flat_map(|holdout| &holdout.held_out.classes).copied().collect();
-        let class_weights = &self.class_weights(&holdouts[0].train)?;
-        let held_out = HeldOut { classes: &classes, class_weights };
-        let best = |(trials, path): (&[Vec<Vec<f32>>], &Vec<f64>)| {
-            let joined = |step: usize| trials.iter().flat_map(|trial| &trial[step]).copied().collect::<Vec<f32>>();
+            self.class_weights(train).map(|weights| {
+                corpus.with_problem(member, &scale, train, &held_out.indices, &weights, |problem| {
+                    paths[at].iter().map(|&c| problem.held_out_decisions(c)).collect::<Vec<_>>()
+                })
+            })
+        };
+        let best = |path: &[f64], trials: BTreeMap<usize, Vec<Vec<f32>>>| {
+            let joined = |step: usize| trials.values().map(|trial| &trial[step][..]).collect::<Vec<_>>().concat();
             let step = predicted_class(&(0..path.len()).map(|step| -held_out.loss(&joined(step))).collect::<Vec<_>>());
             (path[step], joined(step))
         };
-        let (costs, decisions): (Vec<f64>, Vec<Vec<f32>>) = trials.chunks(holdouts.len()).zip(&paths).map(best).unzip();
+        // With many classes trials are large, so a member's last one reduces them to those of its best C.
+        let pending: Vec<Mutex<BTreeMap<_, _>>> = members.iter().map(|_| Mutex::default()).collect();
+        let jobs: Vec<_> = (0..members.len()).flat_map(|at| (0..holdouts.len()).map(move |fold| (at, fold))).collect();
+        let reduced = crew.run(&jobs, |&(at, fold)| {
+            let (trial, mut trials) = (trial(at, &holdouts[fold])?, lock(&pending[at]));
+            trials.insert(fold, trial);
+            Ok((trials.len() == holdouts.len()).then(|| best(&paths[at], std::mem::take(&mut trials))))
+        })?;
+        let (costs, decisions): (Vec<f64>, Vec<Vec<f32>>) = reduced.into_iter().flatten().unzip();
 
         let reads_edges = |at: usize| members[at].view == View::EdgeLabels;
         let fit = |with_edge_labels: bool| {
