@@ -32,6 +32,11 @@ impl Adjacency {
         self.starts.len() + self.links.len() > 1 << 18
     }
 
+    /// Where each node's links start.
+    pub fn starts(&self) -> &[u32] {
+        &self.starts
+    }
+
     /// All nodes' links.
     pub fn links(&self) -> &[Link] {
         &self.links

@@ -3,6 +3,7 @@
 use super::clusters::NONE;
 use super::hierarchy::Hierarchy;
 use super::moves::Unit;
+use super::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
 use super::tally::Tally;
 use crate::graph::Adjacency;
 
@@ -41,8 +42,9 @@ pub(super) struct Contraction {
     /// What each group was called before it got its number.
     pub names: Vec<u32>,
     numbers: Vec<u32>,
-    first_member: Vec<u32>,
-    next_member: Vec<u32>,
+    /// The units group by group, each group's backwards, and where each group starts among them.
+    members: Vec<u32>,
+    starts: Vec<u32>,
     tally: Tally,
 }
 
@@ -75,20 +77,29 @@ impl Contraction {
         self.numbers.clear();
         self.numbers.resize(bound, NONE);
         self.groups.resize(names.len(), 0);
-        self.next_member.resize(names.len(), 0);
+        self.members.resize(names.len(), 0);
         self.names.resize(names.len(), 0);
-        self.first_member.clear();
-        self.first_member.resize(names.len(), NONE);
+        self.starts.clear();
+        self.starts.resize(names.len() + 1, 0);
         let mut count = 0;
         for (unit, &name) in names.iter().enumerate() {
             let group = self.numbers[name as usize].min(count);
             self.numbers[name as usize] = group;
             self.names[group as usize] = name;
             self.groups[unit] = group;
-            self.next_member[unit] = std::mem::replace(&mut self.first_member[group as usize], unit as u32);
+            self.starts[group as usize] += 1;
             count += u32::from(group == count);
         }
         self.names.truncate(count as usize);
+        let mut end = 0;
+        for start in &mut self.starts[..=count as usize] {
+            end += *start;
+            *start = end;
+        }
+        for (unit, &group) in (0..).zip(&self.groups) {
+            self.starts[group as usize] -= 1;
+            self.members[self.starts[group as usize] as usize] = unit;
+        }
 
         self.graph.clear();
         self.volumes.clear();
@@ -96,15 +107,28 @@ impl Contraction {
         self.parents.clear();
         self.tally.reserve(count as usize);
         for group in 0..count {
-            let (mut member, mut volume) = (self.first_member[group as usize], 0);
-            while member != NONE {
-                self.tally.add(below.graph.of(member), |unit| self.groups[unit as usize]);
-                volume += below.volumes[member as usize];
-                member = self.next_member[member as usize];
+            let mut volume = 0;
+            for at in self.starts[group as usize] as usize..self.starts[group as usize + 1] as usize {
+                if names.len() >= FROM_NODES && at + 16 < names.len() {
+                    self.look_ahead(below, [2, 4, 8, 16].map(|ahead| self.members[at + ahead]));
+                }
+                self.tally.add(below.graph.of(self.members[at]), |unit| self.groups[unit as usize]);
+                volume += below.volumes[self.members[at] as usize];
             }
             self.volumes.push(volume);
             self.inner.push(self.tally.sum(group) / 2);
             self.graph.push(self.tally.drain(group));
         }
+    }
+
+    /// Asks for what four coming members will read, one step further for each nearer one.
+    #[inline]
+    fn look_ahead(&self, below: &Units, [near, second, third, far]: [u32; 4]) {
+        let links = |unit| below.graph.of(unit).iter().take(MOST_LINKS);
+        prefetch(below.graph.starts(), far);
+        prefetch(below.volumes, far);
+        (0..3).for_each(|line| prefetch(below.graph.of(third), 8 * line));
+        links(second).for_each(|link| prefetch(&self.groups, link.node));
+        links(near).for_each(|link| self.tally.prefetch(self.groups[link.node as usize]));
     }
 }
