@@ -55,6 +55,11 @@ KINDS = {
     "classes": Kind(classes=100),
 }
 MODELS = {"auto": "", "wl-et": "", "etl": "--epochs 2", "structpool": "--epochs 2", "gin": "--epochs 2"}
+PIPELINE = """
+sources.graphs = {{ type = "files", path = '{graphs}' }}
+transforms.trees = {{ type = "trees", input = "graphs" }}
+sinks.table = {{ type = "parquet", input = "trees", path = '{out}/piped' }}
+"""
 
 
 def source(folder: Path, name: str, graphs: int) -> Path:
@@ -69,6 +74,8 @@ def source(folder: Path, name: str, graphs: int) -> Path:
 def commands(graphs: Path, out: Path) -> Iterator[tuple[str, list[Argument]]]:
     """Titles and arguments, in an order in which each finds what it reads."""
     yield "convert", ["convert", graphs, "-o", out / "trees"]
+    (out / "convert.toml").write_text(PIPELINE.format(graphs=graphs, out=out))
+    yield "run, converting", ["run", out / "convert.toml"]
     yield "inspect trees", ["inspect", out / "trees"]
     yield "features", ["features", graphs, "-o", out / "counts"]
     yield "show", ["show", graphs, "--id", "g7"]

@@ -84,11 +84,7 @@ impl TreeArgs {
 
     /// The settings that were given, and for the others those of `base`.
     pub fn over(&self, base: TreeSettings) -> TreeSettings {
-        TreeSettings {
-            height: self.height.unwrap_or(base.height),
-            method: self.method.unwrap_or(base.method),
-            effort: self.effort.unwrap_or(base.effort),
-        }
+        base.with(self.height, self.method, self.effort)
     }
 }
 

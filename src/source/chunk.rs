@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::files::{Member, Meter};
 use super::{Error, Event, Place, Rejection};
@@ -192,6 +193,16 @@ pub(super) struct Origin {
     pub text: Vec<u8>,
 }
 
+/// Whether two names would be one but for their letter case, which may be a slip.
+fn differ_only_in_case(names: &[String]) -> bool {
+    names.iter().any(|name| name.chars().any(char::is_uppercase)) && {
+        let hashes = |name: &String| (xxh3_64(name.to_lowercase().as_bytes()), xxh3_64(name.as_bytes()));
+        let mut hashes: Vec<_> = names.iter().map(hashes).collect();
+        hashes.sort_unstable();
+        hashes.array_windows().any(|[a, b]| a.0 == b.0 && a.1 != b.1)
+    }
+}
+
 impl Decoded {
     pub(super) fn new(file: &str) -> Self {
         Self { origin: Origin { file: file.to_owned(), ..Origin::default() }, ..Self::default() }
@@ -200,6 +211,9 @@ impl Decoded {
     /// Adds a graph for which the source listed `listed` edges.
     pub(super) fn push(&mut self, record: Record, listed: usize) {
         self.summary.count(&record, listed);
+        if record.node_names.as_deref().is_some_and(differ_only_in_case) {
+            self.summary.note("some node names differ only in letter case, and are different nodes".to_owned());
+        }
         self.records.push(record);
     }
 

@@ -16,6 +16,14 @@ pub struct TreeSettings {
     pub effort: Effort,
 }
 
+impl TreeSettings {
+    /// These settings, but for those that are given.
+    pub(crate) fn with(self, height: Option<u32>, method: Option<Method>, effort: Option<Effort>) -> Self {
+        let (height, method) = (height.unwrap_or(self.height), method.unwrap_or(self.method));
+        Self { height, method, effort: effort.unwrap_or(self.effort) }
+    }
+}
+
 impl Default for TreeSettings {
     fn default() -> Self {
         Self { height: 3, method: Method::Refined, effort: Effort::Default }

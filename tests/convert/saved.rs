@@ -43,6 +43,13 @@ fn line_ends_marks_and_blank_rows_change_nothing() {
     }
 }
 
+#[test]
+fn names_that_differ_only_in_case_are_pointed_out() {
+    let scratch = Scratch::new();
+    let says = |list: &str| scratch.run(&scratch.file("g.edges", list), &[]).0.ok().stderr.contains("letter case");
+    assert!(says("Иван Bob\nиван Eve\n") && !says("Иван Bob\nИван Eve\n"));
+}
+
 /// Bare rows have a faster route than quoted ones.
 #[test]
 fn quoting_the_names_changes_nothing() {

@@ -41,9 +41,7 @@ pub struct Trees(Option<u32>, Option<Method>, Option<Effort>);
 
 impl Trees {
     pub fn over(self, base: TreeSettings) -> TreeSettings {
-        let Self(height, method, effort) = self;
-        let (height, method) = (height.unwrap_or(base.height), method.unwrap_or(base.method));
-        TreeSettings { height, method, effort: effort.unwrap_or(base.effort) }
+        base.with(self.0, self.1, self.2)
     }
 
     fn read(section: &mut Section) -> Result<Self, Mistake> {
