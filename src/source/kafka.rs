@@ -16,10 +16,11 @@ use rdkafka::message::OwnedMessage;
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
 use super::chunk::Cutter;
+use super::connector::Acknowledge;
 use super::connector::INDEX;
 use super::files::Meter;
 use super::jsonl::Texts;
-use super::{Acknowledge, Chunk, Cursor, Error, Place, Source, Subscription, Topic, Warn};
+use super::{Chunk, Cursor, Error, Place, Source, Subscription, Topic, Warn};
 
 const POLL: Duration = Duration::from_millis(100);
 
