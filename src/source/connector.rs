@@ -24,6 +24,7 @@ pub struct Topic {
 }
 
 impl Topic {
+    #[cfg(not(feature = "kafka"))]
     pub const NOT_BUILT: &str = "this entrotree was built without Kafka: build it with --features kafka";
 
     /// Checks one of librdkafka's settings. The message never holds the value, which may be a secret.
