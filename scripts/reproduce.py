@@ -108,6 +108,10 @@ def accuracy(report: Report | None) -> str:
     return f"{100 * report['accuracy']:.1f}" + (f" ± {100 * report['std']:.1f}" if report["std"] else "")
 
 
+def peak(report: Report | None) -> str:
+    return f"{100 * report['peak_accuracy']:.1f}" if report else "not run"
+
+
 def default_rows(runner: Runner) -> Iterator[list[object]]:
     for name in [*BEST_FAIR, *(name for name in SETS if name not in BEST_FAIR)]:
         auto, *others = (
@@ -167,8 +171,15 @@ def structpool_rows(runner: Runner) -> Iterator[list[object]]:
         for name, figure in published.items():
             model, options = f"structpool {backbone}", structpool_options(name, backbone, runner.full)
             paper, nested = runner.both(model, name, options)
-            best = f"{100 * paper['peak_accuracy']:.1f}" if paper else "not run"
-            yield [backbone.upper(), name, figure, best, accuracy(paper), accuracy(nested)]
+            yield [backbone.upper(), name, figure, peak(paper), accuracy(paper), accuracy(nested)]
+
+
+def longer_rows(runner: Runner) -> Iterator[list[object]]:
+    """The two cells that look cut short by the small grid. Test folds picked them, so they have no nested run."""
+    for name, epochs in [("ENZYMES", 400), ("DD", 75)]:
+        options = re.sub(r"--epochs \d+", f"--epochs {epochs}", structpool_options(name, "gcn", full=False))
+        paper = runner.evaluate(f"longer {name}", name, options, "paper")
+        yield [name, epochs, STRUCTPOOL_PAPER["gcn"][name], peak(paper), accuracy(paper)]
 
 
 def ablation_rows(runner: Runner) -> Iterator[list[object]]:
@@ -209,6 +220,7 @@ def main() -> None:
             encoding_tree_rows,
         ),
         ("The StructPool paper", "Layers|Data set|Published|Each fold's best epoch|`paper`|`nested`", structpool_rows),
+        ("StructPool, trained for longer", "Data set|Epochs|Published|Each fold's best epoch|`paper`", longer_rows),
         ("Ablations, nested", "Model|Data set|Option|Accuracy at each value", ablation_rows),
     ]:
         print_table(title, header.split("|"), rows(runner))
