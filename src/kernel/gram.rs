@@ -19,7 +19,7 @@ impl<'a> Gram<'a> {
 
     /// Fills `out`, which has a place for every row, with one row of the matrix.
     pub fn row(&self, row: usize, out: &mut [f64]) {
-        self.index.similarities(self.features.row(row), self.index.sizes()[row], out);
+        self.index.similarities(&[(self.features.row(row), self.index.sizes()[row])], out);
     }
 
     /// Passes the whole matrix to `write` in row-major order, a few rows at a time, so that it need not fit in memory.

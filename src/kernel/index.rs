@@ -77,32 +77,50 @@ impl Index {
         &self.sizes
     }
 
-    /// Fills `out` with the kernel's value between a graph and each row. `size` is the graph's overlap with itself,
-    /// to which labels that have no column add as well.
-    pub fn similarities(&self, query: &[Entry], size: f64, out: &mut [f64]) {
-        let common = query.iter().filter_map(|&(column, count)| Some((self.columns[column as usize].common?, count)));
-        let mut terms = Vec::with_capacity(query.len());
+    /// Whether one query reads more than stays in the processor's cache, so that several are better taken together.
+    pub fn is_large(&self) -> bool {
+        size_of_val(&self.dense[..]) > 4 << 20
+    }
+
+    /// Fills `out` with the kernel's values between each query and each row, query after query. A query is a graph's
+    /// entries and its overlap with itself, to which labels that have no column add as well.
+    pub fn similarities(&self, queries: &[(&[Entry], f64)], out: &mut [f64]) {
+        let common = |query: &[Entry]| {
+            let mut terms = Vec::with_capacity(query.len());
+            for &(column, count) in query {
+                let Some(place) = self.columns[column as usize].common else { continue };
+                match self.kernel.overlap() {
+                    // In pieces of 15 bits, which multiply fastest.
+                    Overlap::Product => {
+                        let pieces = (0..count).step_by(i16::MAX as usize);
+                        terms.extend(pieces.map(|done| (place, (count - done).min(i16::MAX as u32))));
+                    }
+                    Overlap::Minimum => terms.push((place, count.min(BYTE))),
+                }
+            }
+            terms
+        };
+        let terms: Vec<Vec<Entry>> = queries.iter().map(|query| common(query.0)).collect();
         simd::widest(
             #[inline(always)]
             || {
                 out.fill(0.0);
-                match self.kernel.overlap() {
-                    Overlap::Product => {
-                        // In pieces of 15 bits, which multiply fastest.
-                        for (place, count) in common {
-                            let pieces = (0..count).step_by(i16::MAX as usize);
-                            terms.extend(pieces.map(|done| (place, (count - done).min(i16::MAX as u32))));
-                        }
-                        self.products(&terms, out);
-                        self.postings(query, out, |_, x, y| f64::from(x) * f64::from(y));
-                    }
-                    Overlap::Minimum => {
-                        terms.extend(common.map(|(place, count)| (place, count.min(BYTE))));
-                        self.minima(&terms, out);
-                        self.postings(query, out, |held, x, y| x.saturating_sub(held).min(y).into());
-                    }
+                if self.kernel.overlap() == Overlap::Minimum {
+                    self.minima(&terms, out);
                 }
-                self.kernel.apply(size, &self.sizes, out);
+                let rows = out.chunks_mut(self.sizes.len().max(1));
+                for ((&(query, size), terms), out) in queries.iter().zip(&terms).zip(rows) {
+                    match self.kernel.overlap() {
+                        Overlap::Product => {
+                            self.products(terms, out);
+                            self.postings(query, out, |_, x, y| f64::from(x) * f64::from(y));
+                        }
+                        Overlap::Minimum => {
+                            self.postings(query, out, |held, x, y| x.saturating_sub(held).min(y).into())
+                        }
+                    }
+                    self.kernel.apply(size, &self.sizes, out);
+                }
             },
         );
     }
@@ -127,17 +145,24 @@ impl Index {
 
     /// Minima add up to no more than the query's own counts, so they are added as bytes for as long as those fit in one.
     #[inline(always)]
-    fn minima(&self, terms: &[Entry], out: &mut [f64]) {
-        for terms in terms.chunks(256) {
-            let mut total = 0;
-            let fits = |last: &Entry, next: &Entry| {
-                total = if total + last.1 + next.1 <= BYTE { total + last.1 } else { 0 };
-                total > 0
-            };
-            let runs: Vec<&[Entry]> = terms.chunk_by(fits).collect();
-            for (block, out) in self.dense.chunks(self.num_common).zip(out.chunks_mut(BLOCK)) {
+    fn minima(&self, queries: &[Vec<Entry>], out: &mut [f64]) {
+        let mut parts: Vec<(usize, Vec<&[Entry]>)> = Vec::new();
+        for (query, terms) in queries.iter().enumerate() {
+            for terms in terms.chunks(256) {
+                let mut total = 0;
+                let fits = |last: &Entry, next: &Entry| {
+                    total = if total + last.1 + next.1 <= BYTE { total + last.1 } else { 0 };
+                    total > 0
+                };
+                parts.push((query, terms.chunk_by(fits).collect()));
+            }
+        }
+        // All queries read a block while it is in the cache.
+        let rows = self.sizes.len();
+        for (block, first) in self.dense.chunks(self.num_common.max(1)).zip((0..).step_by(BLOCK)) {
+            for (query, runs) in &parts {
                 let mut sums = [0_u16; BLOCK];
-                for run in &runs {
+                for run in runs {
                     let mut bytes = [0_u8; BLOCK];
                     for &(place, count) in *run {
                         let counts = &block[place as usize];
@@ -149,6 +174,7 @@ impl Index {
                         sums[lane] = sums[lane].wrapping_add(bytes[lane].into());
                     }
                 }
+                let out = &mut out[query * rows..][first..rows];
                 out.iter_mut().zip(sums).for_each(|(out, sum)| *out += f64::from(i32::from(sum)));
             }
         }

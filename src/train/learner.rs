@@ -20,7 +20,7 @@ pub trait Learner: Sync {
     }
 
     /// How many folds of the training graphs choose the settings. With 1, a tenth of them is held out.
-    fn inner_folds(&self, graphs: usize) -> usize;
+    fn inner_folds(&self, graphs: usize, classes: usize) -> usize;
 
     /// Does the work that all folds of a candidate share. It sees test graphs too, so it may only compute things of
     /// one graph or one pair: vocabularies and scalings belong in the [`Trainer`]'s methods.

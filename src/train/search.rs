@@ -118,7 +118,10 @@ impl<'a> Grid<'a> {
     }
 
     pub fn inner_holdouts(&self, train: &Part) -> Vec<Holdout> {
-        let folds = self.search.inner_folds.unwrap_or_else(|| self.learner.inner_folds(train.indices.len()));
+        let folds = self
+            .search
+            .inner_folds
+            .unwrap_or_else(|| self.learner.inner_folds(train.indices.len(), self.search.data.num_classes()));
         splits::holdouts(train, folds, self.search.seed)
     }
 

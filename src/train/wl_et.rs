@@ -128,10 +128,11 @@ impl Learner for WlEtLearner {
         self.options.kernels.is_empty() && Candidate::of(candidate).kernel != KernelKind::Minmax
     }
 
-    fn inner_folds(&self, graphs: usize) -> usize {
+    fn inner_folds(&self, graphs: usize, classes: usize) -> usize {
         match graphs {
             0..=2_000 => 5,
-            2_001..=LARGE => 3,
+            // Each held-out graph is scored for every pair of classes.
+            2_001..=LARGE if classes <= 64 => 3,
             _ => 1,
         }
     }

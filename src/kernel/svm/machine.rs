@@ -109,7 +109,7 @@ impl Machine {
                 query.clear();
                 query.extend(counts.iter().filter_map(|count| Some((features.column(count.label)?, count.count))));
                 similarities.resize(features.num_rows(), 0.0);
-                index.similarities(query, kernel.size(counts.iter().map(|count| count.count)), similarities);
+                index.similarities(&[(query, kernel.size(counts.iter().map(|count| count.count)))], similarities);
                 simd::widest(
                     #[inline(always)]
                     || {

@@ -68,6 +68,7 @@ impl Smo {
             round += 1;
             self.choose(dual, bounds, round);
             self.load(dual, bounds, &members, cache);
+            cache.expect(self.graphs[..self.places.len()].iter().map(|&graph| graph as usize));
             let limit = steps_left.min(20 * self.places.len());
             let steps = simd::widest(
                 #[inline(always)]

@@ -1,5 +1,8 @@
 //! The classifier's several routes to one answer. `tests/learn/real_data.rs` compares it with scikit-learn.
 
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
 use super::samples::samples;
 use crate::kernel::svm::{Examples, Problem, Scratch, Solver, Svc};
 use crate::kernel::{Count, Features, Kernel, LabelCounter, Leaves};
@@ -142,4 +145,19 @@ fn a_heavier_class_is_predicted_more_and_an_absent_one_never() {
         predictions.iter().sum::<usize>()
     };
     assert!(share([1.0, 4.0, 1.0]) > share([1.0; 3]) + 30);
+}
+
+/// A cramped cache computes rows one by one, where a roomy one takes those of a wide problem together.
+#[test]
+fn rows_that_are_computed_together_change_nothing() {
+    let (mut task, mut random) = (Task::new(1500, 100, 2), ChaCha8Rng::seed_from_u64(0));
+    task.features = Features::default();
+    for counts in &mut task.counts {
+        counts.extend((0..3000).filter(|_| random.random_bool(0.05)).map(|label| Count { level: 0, label, count: 1 }));
+        task.features.push(counts);
+    }
+    for kernel in KERNELS {
+        let cramped = task.problem(kernel, Solver::Smo { cache_bytes: 4 << 20 }).held_out_scores(1.0);
+        assert_eq!(task.problem(kernel, SMO).held_out_scores(1.0), cramped);
+    }
 }

@@ -22,7 +22,7 @@ impl Learner for NetworkLearner {
         Ok(self.recipes.iter().map(Recipe::settings).collect())
     }
 
-    fn inner_folds(&self, _: usize) -> usize {
+    fn inner_folds(&self, _: usize, _: usize) -> usize {
         1
     }
 
