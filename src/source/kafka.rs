@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rdkafka::client::{Client, ClientContext};
@@ -16,11 +16,11 @@ use rdkafka::message::OwnedMessage;
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
 use super::chunk::Cutter;
-use super::connector::Acknowledge;
-use super::connector::INDEX;
+use super::connector::{Acknowledge, INDEX};
 use super::files::Meter;
 use super::jsonl::Texts;
 use super::{Chunk, Cursor, Error, Place, Source, Subscription, Topic, Warn};
+use crate::kernel::parallel::lock;
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -60,7 +60,7 @@ impl Complaints {
     }
 
     pub fn tell(&self, complaint: &str) {
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.last);
         if last.is_none_or(|last| last.elapsed() >= NOW_AND_THEN) {
             *last = Some(Instant::now());
             (self.warn)(&format!("Kafka: {complaint}"));

@@ -43,7 +43,7 @@ pub(super) struct Choice {
     pub kept: Option<Arc<dyn Classifier>>,
     /// The candidate's accuracy after each step.
     pub curve: Vec<f64>,
-    /// For each holdout, the plain accuracy at whichever step suits it best.
+    /// For each holdout, the plain accuracy at whichever step suits it best. Only test folds have it.
     pub peaks: Vec<f64>,
 }
 
@@ -205,7 +205,7 @@ impl<'a> Grid<'a> {
             let most = trial.steps.iter().map(|scores| right_answers(scores.chunks(names.len()), truth)).max();
             most.unwrap_or(0) as f64 / truth.len() as f64
         };
-        let peaks = group.iter().zip(&trials).map(peak).collect();
+        let peaks = group.iter().zip(&trials).filter(|_| !validating).map(peak).collect();
         let scores = trials.into_iter().map(|mut trial| trial.steps.swap_remove(step)).collect();
         Ok(Choice { candidate, step, merit: merits[step], scores, kept: kept.map(|kept| kept.1), curve, peaks })
     }
@@ -243,6 +243,10 @@ impl<'a> Grid<'a> {
     }
 }
 
-fn right_answers<'a>(rows: impl Iterator<Item = &'a [f32]>, truth: impl IntoIterator<Item = &'a u32>) -> usize {
+/// How many rows of scores predict their graph's class.
+pub(super) fn right_answers<'a, T: PartialOrd + 'a>(
+    rows: impl Iterator<Item = &'a [T]>,
+    truth: impl IntoIterator<Item = &'a u32>,
+) -> usize {
     rows.zip(truth).filter(|&(row, &class)| predicted_class(row) == class as usize).count()
 }

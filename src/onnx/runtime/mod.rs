@@ -9,12 +9,14 @@ mod stepper;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ort::environment::Environment;
 
 pub use session::Session;
 pub use stepper::Stepper;
+
+use crate::kernel::parallel::lock;
 
 /// The variable that names a copy of the library to use instead of the pinned one.
 const LIBRARY_VARIABLE: &str = "ORT_DYLIB_PATH";
@@ -92,7 +94,7 @@ impl Runtime {
     pub fn start(choice: DeviceChoice, report: &dyn Fn(&str)) -> Result<&'static Self, RuntimeError> {
         static RUNTIME: OnceLock<Runtime> = OnceLock::new();
         static STARTING: Mutex<Option<Environment>> = Mutex::new(None);
-        let mut loaded = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = lock(&STARTING);
         if let Some(runtime) = RUNTIME.get() {
             return Ok(runtime);
         }

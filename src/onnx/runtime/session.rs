@@ -1,7 +1,7 @@
 //! One graph, loaded for one thread.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ort::ep::CUDA;
 use ort::session::SessionInputValue;
@@ -9,6 +9,7 @@ use ort::session::builder::GraphOptimizationLevel;
 use ort::value::TensorRef;
 
 use super::{Device, Runtime, RuntimeError};
+use crate::kernel::parallel::lock;
 use crate::onnx::batch::{Array, Batch};
 use crate::onnx::rewrite::{self, Rewrite};
 
@@ -55,7 +56,7 @@ impl Session {
         let graph = rewrite::apply(graph, rewrite)?;
         // The first session enters our operators' domain in a global table, which the runtime reads without a lock.
         static REGISTERED: Mutex<bool> = Mutex::new(false);
-        let first = Some(REGISTERED.lock().unwrap_or_else(PoisonError::into_inner)).filter(|registered| !**registered);
+        let first = Some(lock(&REGISTERED)).filter(|registered| !**registered);
         let inner = builder.commit_from_memory(&graph)?;
         if let Some(mut registered) = first {
             *registered = true;

@@ -19,6 +19,11 @@ pub(super) fn text(field: &[u8]) -> Result<&str, String> {
     }
 }
 
+/// A node's or a graph's name, in which `7.0` is `7`.
+pub(super) fn name(field: &[u8]) -> Result<String, String> {
+    numbers::without_point(field).map_or_else(|| text(field).map(str::to_owned), Ok)
+}
+
 /// The rows whose names are looked up together.
 const RUN: usize = 256;
 

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::columns::rows;
-use super::graph::{Table, text};
+use super::graph::Table;
 use super::split::Splitter;
 use crate::graph::Record;
 use crate::source::lines::Block;
-use crate::source::numbers::{self, line_at};
+use crate::source::numbers::line_at;
 use crate::source::{Chunk, Decoded, Error};
 
 /// A graph, and each of its rows' line and place in the text.
@@ -34,8 +34,7 @@ impl Grouped {
                 _ => return Err(block.invalid(line, "the row names no graph")),
             };
             if !places.contains_key(name) {
-                let id = text(name).map_err(|cause| block.invalid(line, cause))?;
-                let id = numbers::without_point(name).unwrap_or_else(|| id.to_owned());
+                let id = super::graph::name(name).map_err(|cause| block.invalid(line, cause))?;
                 let place = *places.entry(id.as_bytes().into()).or_insert(groups.len());
                 places.insert(name.into(), place);
                 if place == groups.len() {

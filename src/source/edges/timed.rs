@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::columns::{Role, rows};
-use super::graph::{Table, real, text};
+use super::graph::{Table, name, real};
 use super::split::Splitter;
 use crate::source::chunk::Cutter;
 use crate::source::event::{EventOrigin, parse_time};
 use crate::source::lines::{Block, Lines};
-use crate::source::{Action, Chunk, Decoded, Error, Event, Place, ReadOptions, numbers};
+use crate::source::{Action, Chunk, Decoded, Error, Event, Place, ReadOptions};
 
 /// The bytes of a file that decide its columns. A pipe's first lines must do.
 const SAMPLE: usize = 16 << 10;
@@ -17,11 +17,6 @@ pub(super) struct Layout {
     id: String,
     table: Table,
     time: usize,
-}
-
-/// A node's or a graph's name, in which `7.0` is `7`.
-fn name(field: &[u8]) -> Result<String, String> {
-    numbers::without_point(field).map_or_else(|| text(field).map(str::to_owned), Ok)
 }
 
 impl Layout {

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::search::right_answers;
 use super::splits::{self, Holdout};
 use super::{Part, Search, TrainError};
 use crate::kernel::parallel::lock;
@@ -114,8 +115,8 @@ impl Search<'_> {
         }
         let selection = self.select(corpus, &holdouts, train.indices.len(), crew)?;
         let truth = holdouts.iter().flat_map(|holdout| &holdout.held_out.classes);
-        let right = selection.scores.iter().zip(truth).filter(|&(row, &class)| predicted_class(row) == class as usize);
-        let validation = Validation { accuracy: right.count() as f64 / graphs as f64, graphs, folds: holdouts.len() };
+        let right = right_answers(selection.scores.iter().map(Vec::as_slice), truth);
+        let validation = Validation { accuracy: right as f64 / graphs as f64, graphs, folds: holdouts.len() };
 
         let settings = selection.settings();
         let Selection { members, mut blend, mut plain_blend, .. } = selection;

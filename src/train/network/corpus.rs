@@ -1,4 +1,4 @@
-//! From graphs, read twice in order, to encoded examples on disk.
+//! From graphs, read twice in order (thrice if they have targets), to encoded examples on disk.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
