@@ -3,6 +3,10 @@
 
 // Each group of modules imports only from the groups above it.
 mod cache;
+mod choice;
+mod store;
+mod sync;
+
 pub mod graph;
 
 pub mod tree;

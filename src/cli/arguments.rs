@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cli::choice::choice;
 use crate::flow::{Hosts, MAX_SHARD_BYTES};
 use crate::pipeline::{Job, Plan, Running, Sink, Step};
 use crate::source::{Connector, Format, Input, ReadOptions, ThirdColumn};
@@ -15,10 +16,10 @@ pub struct InputArgs {
     /// A file, a folder, `tu:NAME` for a TU data set to download, or `-` for standard input [default: -]
     pub input: Option<PathBuf>,
     /// The input's layout, where its path does not tell
-    #[arg(long, value_enum, help_heading = "Input")]
+    #[arg(long, value_parser = choice::<Format>(), help_heading = "Input")]
     pub format: Option<Format>,
     /// What an edge list's third column holds, where no header says
-    #[arg(long, value_enum, value_name = "MEANING", help_heading = "Input")]
+    #[arg(long, value_parser = choice::<ThirdColumn>(), value_name = "MEANING", help_heading = "Input")]
     pub third_column: Option<ThirdColumn>,
     /// Whether an edge list's first row names its columns, where that is unclear
     #[arg(long, value_name = "BOOL", help_heading = "Input")]
@@ -69,10 +70,10 @@ pub struct TreeArgs {
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)), help_heading = "Trees")]
     pub height: Option<u32>,
     /// How long to search for a lower entropy [default: default]
-    #[arg(long, value_enum, help_heading = "Trees")]
+    #[arg(long, value_parser = choice::<Effort>(), help_heading = "Trees")]
     pub effort: Option<Effort>,
     /// The algorithm [default: refined]
-    #[arg(long, value_enum, help_heading = "Trees")]
+    #[arg(long, value_parser = choice::<Method>(), help_heading = "Trees")]
     pub method: Option<Method>,
 }
 

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::arguments::{FlowArgs, InputArgs};
 use super::network::DeviceArgs;
 use super::{Outcome, summary};
+use crate::choice::Choice;
+use crate::cli::choice::choice;
 use crate::model::Model;
 use crate::model::network::GRAPH_FILE;
 use crate::pipeline::{Job, Plan, Running, Sink, Step, digest};
@@ -24,7 +26,7 @@ pub struct Classify {
     #[arg(long, requires = "output")]
     overwrite: bool,
     /// What is printed
-    #[arg(long, value_enum, value_name = "FORMAT", default_value_t, conflicts_with = "output")]
+    #[arg(long, value_parser = choice::<Encoding>(), value_name = "FORMAT", default_value = Encoding::default().name(), conflicts_with = "output")]
     print: Encoding,
     /// Print the summary as JSON on standard output
     #[arg(long, requires = "output")]

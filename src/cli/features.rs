@@ -7,6 +7,8 @@ use anyhow::{Context, ensure};
 
 use super::arguments::{FlowArgs, InputArgs, OutputArgs, TreeArgs};
 use super::{Outcome, Usage, note, signals, summary};
+use crate::choice::Choice;
+use crate::cli::choice::choice;
 use crate::flow::{Counted, Gathered};
 use crate::kernel::{self, Gamma, Kernel, KernelKind, Leaves};
 use crate::pipeline::Step;
@@ -22,13 +24,13 @@ pub struct Features {
     #[command(flatten)]
     output: OutputArgs,
     /// What a leaf's label is made of
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = choice::<Leaves>(), default_value = Leaves::default().name())]
     leaves: Leaves,
     /// Also write the Gram matrix, in input order, for numpy.load
     #[arg(long, value_name = "FILE.npy", conflicts_with = "hosts", help_heading = "Matrices")]
     gram: Option<PathBuf>,
     /// The Gram matrix's kernel
-    #[arg(long, value_enum, default_value = "linear", requires = "gram", help_heading = "Matrices")]
+    #[arg(long, value_parser = choice::<KernelKind>(), default_value = "linear", requires = "gram", help_heading = "Matrices")]
     kernel: KernelKind,
     /// The RBF kernel's gamma: auto, scale or a number [default: scale]
     #[arg(long, requires = "gram", help_heading = "Matrices")]

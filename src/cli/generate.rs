@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use super::summary::{counted, name};
 use super::{Outcome, Usage, note};
+use crate::cli::choice::choice;
 use crate::sink::WholeFile;
 use crate::sink::text::{TuWriter, write_edges, write_json};
 use crate::source::{Generator, Shape};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 enum Format {
     /// JSON Lines
     Jsonl,
@@ -27,7 +29,7 @@ pub struct Generate {
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
     /// The kind of graph [default: molecules, or communities for an edge list]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choice::<Shape>())]
     shape: Option<Shape>,
     /// How many graphs [default: 200 if they have classes, else 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -44,7 +46,7 @@ pub struct Generate {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// The format, where PATH does not tell
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choice::<Format>())]
     format: Option<Format>,
     /// Replace existing files
     #[arg(long)]

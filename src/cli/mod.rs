@@ -1,6 +1,7 @@
 //! Arguments and printing.
 
 mod arguments;
+mod choice;
 mod classify;
 mod completions;
 mod convert;

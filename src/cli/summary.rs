@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
 
-use clap::ValueEnum;
+use crate::choice::Choice;
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
@@ -89,8 +89,8 @@ pub fn table(lines: &[(&str, String)]) -> String {
 }
 
 /// A value as it is typed on the command line.
-pub fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map_or(String::new(), |value| value.get_name().to_owned())
+pub fn name(value: &impl Choice) -> String {
+    value.name().to_owned()
 }
 
 /// What is worth saying about the graphs.

@@ -7,6 +7,8 @@ use super::arguments::{FlowArgs, InputArgs, TreeArgs, positive};
 use super::classify::load_model;
 use super::network::DeviceArgs;
 use super::{Outcome, summary};
+use crate::choice::Choice;
+use crate::cli::choice::choice;
 use crate::flow::track::{Epochs, Similar, Tracking};
 use crate::kernel::Leaves;
 use crate::pipeline::{Job, Plan, Sink};
@@ -32,7 +34,7 @@ pub struct Track {
     #[arg(long, value_name = "K", default_value_t = 10, requires = "similar_to", value_parser = clap::value_parser!(u16).range(1..))]
     top: u16,
     /// What a leaf's label is made of, in the counts and the similarity
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = choice::<Leaves>(), default_value = Leaves::default().name())]
     leaves: Leaves,
     #[command(flatten)]
     flow: FlowArgs,

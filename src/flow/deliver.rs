@@ -12,10 +12,10 @@ use timely::dataflow::operators::vec::Map;
 use timely::dataflow::operators::{CapabilitySet, Operator};
 
 use super::batch::map_batches;
-use super::lock;
 use super::{Batch, Error, Flow, Rows, Run, SHARD_SPAN};
 use crate::sink::{self, Folder, Outlet, ShardWriter};
 use crate::source::Rejection;
+use crate::sync::lock;
 use crate::table::{Summary, rejections};
 
 /// A stream without records, whose frontier says how much of the input has been delivered.

@@ -18,9 +18,9 @@ use super::error::catch;
 use super::feed::Feed;
 use super::read::{Tap, read};
 use super::{Cluster, Ending, Error, Flow, Graphs, MAX_SHARD_BYTES, SHARD_SPAN};
-use crate::kernel::parallel::lock;
 use crate::sink::Checkpoint;
 use crate::source::{Rejection, Source};
+use crate::sync::lock;
 use crate::table::Summary;
 
 /// An idle worker looks this often for a signal, an old shard or a failed peer.

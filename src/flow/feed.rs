@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, TryRecvError};
 
 use super::error::catch;
-use super::lock;
 use super::{Error, Options};
 use crate::sink::Checkpoint;
 use crate::source::{Chunk, Cursor, Source};
+use crate::sync::lock;
 
 /// Shard `n` holds the batches whose positions are from `n` to `n + 1` times this.
 pub const SHARD_SPAN: u64 = 32 << 20;

@@ -38,5 +38,3 @@ pub use execute::Run;
 pub(crate) use execute::{Options, Watcher, execute};
 pub(crate) use feed::{Ending, MAX_SHARD_BYTES, SHARD_SPAN};
 pub use process::process;
-
-pub(crate) use crate::kernel::parallel::lock;

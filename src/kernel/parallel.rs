@@ -1,7 +1,9 @@
 //! Independent jobs spread over threads.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::{panic, thread};
+
+use crate::sync::lock;
 
 /// Applies `work` to the jobs on up to `workers` threads, this one included, each with a state from `init`.
 /// Jobs start in order, and the results are in order.
@@ -28,9 +30,4 @@ pub(crate) fn map<J, S, T: Send>(
     });
     results.sort_by_key(|result| result.0);
     results.into_iter().map(|result| result.1).collect()
-}
-
-/// A lock's data stays usable after a panic, which has failed the run anyway.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

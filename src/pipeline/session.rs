@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{Error, Report, Running, Watcher, digest};
-use crate::flow::{self, Cluster, Delivered, Ending, Flow, Graphs, Options, Run, Terms, lock};
+use crate::flow::{self, Cluster, Delivered, Ending, Flow, Graphs, Options, Run, Terms};
 use crate::sink::{
     self, Appender, Checkpoint, Folder, Identity, Journal, Lock, Outlet, Output, Policy, Printer, RECORD,
 };
 use crate::source::{self, Connector, Cursor, Place, Source, Topic, Warn};
+use crate::sync::lock;
 use crate::table::Stamp;
 
 /// How often a live job commits, unless it is told.

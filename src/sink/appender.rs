@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use super::{Checkpoint, Error, Lock, Outlet, Output, beside, if_present, sync_folder};
-use crate::kernel::parallel::lock;
+use crate::sync::lock;
 
 /// The file is written in a hidden folder beside its place, and moves there when it is first published.
 pub struct Appender {

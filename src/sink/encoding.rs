@@ -6,7 +6,8 @@ use arrow_json::LineDelimitedWriter;
 use arrow_schema::{ArrowError, Schema};
 
 /// How rows are written to a stream or to one file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Encoding {
     /// JSON Lines, one row a line
     #[default]

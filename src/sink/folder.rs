@@ -15,7 +15,7 @@ use arrow_schema::SchemaRef;
 use super::journal::{JOB, ONCE};
 use super::shard::{Description, describe};
 use super::{Checkpoint, Error, Lock, Output, ShardWriter, if_present, merge, sync_folder};
-use crate::kernel::parallel::lock;
+use crate::sync::lock;
 use crate::table::{MANIFEST, Manifest, STAGING, Shard, Stamp, Summary};
 
 pub(super) fn shard_name(number: u64) -> String {

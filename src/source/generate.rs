@@ -6,7 +6,8 @@ use rand_chacha::ChaCha8Rng;
 use crate::graph::{Graph, GraphError, GraphParts, Labels, MAX_EDGES, MAX_NODES, Record, Rows};
 
 /// The kinds of graph that can be generated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Shape {
     /// Chains and rings of labelled atoms. The class `toxic` has nitro groups, and `safe` the same atoms apart
     Molecules,

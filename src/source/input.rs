@@ -8,7 +8,10 @@ use super::{Error, Shards, Source, layout};
 use crate::tree::TreeSettings;
 
 /// The layouts that can be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// A TU data set, as a folder or zip
@@ -28,7 +31,10 @@ pub enum Format {
 }
 
 /// What an edge list's third column holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "lowercase")]
 pub enum ThirdColumn {
     /// The edge's weight

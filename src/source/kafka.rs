@@ -20,7 +20,7 @@ use super::connector::{Acknowledge, INDEX};
 use super::files::Meter;
 use super::jsonl::Texts;
 use super::{Chunk, Cursor, Error, Place, Source, Subscription, Topic, Warn};
-use crate::kernel::parallel::lock;
+use crate::sync::lock;
 
 const POLL: Duration = Duration::from_millis(100);
 

@@ -14,7 +14,10 @@ use crate::kernel::parallel;
 use crate::model::{Classifier, Input, ModelError, Predictor, Settings, Validation, predicted_class};
 
 /// What may steer the choice of settings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
     /// Each fold chooses its settings on its own training graphs

@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex};
 use super::ensemble::{Corpus, Crew, Tuned};
 use super::splits::Holdout;
 use super::{ClassWeight, Dataset, EnsembleOptions, Learner, Part, TrainError, Trainer, Trial, splits};
-use crate::kernel::parallel::{self, lock};
+use crate::kernel::parallel;
 use crate::model::{Classifier, Model, Settings, Training, Validation, predicted_class};
+use crate::sync::lock;
 
 /// How a model's settings are found.
 pub enum Approach {

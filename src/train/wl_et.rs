@@ -24,7 +24,19 @@ const HUGE: usize = 50_000;
 const HARDEST_LINEAR: f64 = 256.0;
 
 /// The solver, by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::EnumMessage,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "lowercase")]
 pub enum SolverKind {
     /// Exact, for any kernel; time grows with the square of the graphs

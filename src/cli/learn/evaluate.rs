@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::options::LearnArgs;
 use super::{folds, report};
 use crate::cli::arguments::ClusterArgs;
+use crate::cli::choice::choice;
 use crate::cli::summary::name;
 use crate::cli::{note, picture};
 use crate::sink::WholeFile;
@@ -23,7 +24,7 @@ pub struct EvaluateArgs {
     #[arg(value_parser = clap::value_parser!(u16).range(2..=1000))]
     folds: u16,
     /// What may steer the choice of settings
-    #[arg(long, value_enum, default_value = "nested")]
+    #[arg(long, value_parser = choice::<Protocol>(), default_value = "nested")]
     protocol: Protocol,
     /// Print the report as JSON, with every prediction
     #[arg(long)]

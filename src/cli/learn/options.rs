@@ -3,6 +3,7 @@
 use super::wl_et::WlEtArgs;
 use crate::cli::Usage;
 use crate::cli::arguments::{InputArgs, TreeArgs, WorkerArgs};
+use crate::cli::choice::choice;
 use crate::cli::network::{NetworkArgs, NetworkKind};
 use crate::kernel::Leaves;
 use crate::model::EnsembleKind;
@@ -10,7 +11,8 @@ use crate::source::Input;
 use crate::train::{Approach, ClassWeight, EnsembleOptions};
 use crate::tree::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum ModelKind {
     /// A blend of support vector machines on several views of the graph, which tunes itself
     Auto,
@@ -44,7 +46,7 @@ pub struct LearnArgs {
     #[command(flatten)]
     input: InputArgs,
     /// The kind of model [default: auto; wl-et with its options or several heights]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choice::<ModelKind>())]
     model: Option<ModelKind>,
     /// Decides the folds and all other chance
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -62,13 +64,13 @@ pub struct LearnArgs {
     #[arg(help_heading = "Trees")]
     height: Vec<u32>,
     /// How long to search for a lower entropy [default: default]
-    #[arg(long, value_enum, help_heading = "Trees")]
+    #[arg(long, value_parser = choice::<Effort>(), help_heading = "Trees")]
     effort: Option<Effort>,
     /// The algorithm [default: refined]
-    #[arg(long, value_enum, help_heading = "Trees")]
+    #[arg(long, value_parser = choice::<Method>(), help_heading = "Trees")]
     method: Option<Method>,
     /// What a leaf's label is made of
-    #[arg(long, value_enum, default_value = "both", help_heading = "Trees")]
+    #[arg(long, value_parser = choice::<Leaves>(), default_value = "both", help_heading = "Trees")]
     leaves: Leaves,
     /// Leave out the nodes' continuous attributes
     #[arg(long)]

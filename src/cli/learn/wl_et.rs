@@ -2,6 +2,7 @@
 
 use super::Shared;
 use crate::cli::Usage;
+use crate::cli::choice::choice;
 use crate::kernel::{Gamma, KernelKind};
 use crate::train::{Learner, SolverKind, WlEtLearner, WlEtOptions};
 
@@ -9,7 +10,7 @@ use crate::train::{Learner, SolverKind, WlEtLearner, WlEtOptions};
 #[command(next_help_heading = "WL-ET")]
 pub struct WlEtArgs {
     /// The kernel, or several to choose from [default: all; minmax above 10,000 graphs, linear above 50,000]
-    #[arg(long, value_enum, value_delimiter = ',')]
+    #[arg(long, value_parser = choice::<KernelKind>(), value_delimiter = ',')]
     kernel: Vec<KernelKind>,
     /// The RBF kernel's gamma: auto, scale or a number, or several to choose from [default: scale]
     #[arg(long, value_delimiter = ',')]
@@ -18,7 +19,7 @@ pub struct WlEtArgs {
     #[arg(long, short = 'C', alias = "C", value_delimiter = ',', value_parser = cost)]
     c: Vec<f64>,
     /// The solver [default: smo; linear for the linear kernel above 10,000 graphs]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choice::<SolverKind>())]
     solver: Option<SolverKind>,
     /// The most that each worker keeps of the Gram matrix, in MiB
     #[arg(long, value_name = "MIB", default_value_t = crate::train::CACHE_MIB, value_parser = clap::value_parser!(u32).range(1..))]

@@ -8,6 +8,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::shape::{NetworkKind, ShapeArgs};
+use crate::cli::choice::choice;
 use crate::cli::{Usage, note};
 use crate::model::network::{Architecture, DESIGN_FILE, Design, Encoding, GRAPH_FILE, Trained};
 use crate::model::{self, Classifier, Files, Model};
@@ -30,7 +31,7 @@ pub struct ExportArgs {
     #[arg(long)]
     overwrite: bool,
     /// The kind of network
-    #[arg(long, value_enum, default_value = "etl")]
+    #[arg(long, value_parser = choice::<NetworkKind>(), default_value = "etl")]
     model: NetworkKind,
     /// The height of ETL's trees
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)))]

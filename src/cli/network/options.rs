@@ -5,6 +5,7 @@ use std::ops::RangeBounds;
 use clap::builder::RangedU64ValueParser;
 
 use super::shape::{NetworkKind, ShapeArgs};
+use crate::cli::choice::choice;
 use crate::cli::learn::Shared;
 use crate::cli::{Usage, note};
 use crate::onnx::{DeviceChoice, Runtime, RuntimeError};
@@ -14,7 +15,7 @@ use crate::train::network::{NetworkLearner, Recipe, Schedule};
 #[derive(clap::Args, Clone, Copy)]
 pub struct DeviceArgs {
     /// Where a neural model runs
-    #[arg(long, value_enum, default_value = "auto", help_heading = "Neural models")]
+    #[arg(long, value_parser = choice::<DeviceChoice>(), default_value = "auto", help_heading = "Neural models")]
     device: DeviceChoice,
 }
 

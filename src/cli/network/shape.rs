@@ -2,12 +2,14 @@
 
 use super::options::{count, factor, share, vary};
 use crate::cli::Usage;
+use crate::cli::choice::choice;
 use crate::model::network::{
     Architecture, Assignments, Backbone, DEFAULT_CLUSTERS, Etl, Gin, MAX_CLUSTERS, MIN_CLUSTERS, Pooling, StructPool,
 };
 use crate::tree::TreeSettings;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum NetworkKind {
     Etl,
     Structpool,
@@ -25,13 +27,13 @@ pub struct ShapeArgs {
     #[arg(long, value_name = "SHARE", value_delimiter = ',', value_parser = share)]
     dropout: Vec<f64>,
     /// What the classifier reads of ETL's levels [default: sum]
-    #[arg(long, value_enum, value_delimiter = ',')]
+    #[arg(long, value_parser = choice::<Pooling>(), value_delimiter = ',')]
     pooling: Vec<Pooling>,
     /// The message-passing layers of GIN, or of StructPool before its first pooling [default: 3]
     #[arg(long, value_name = "N", value_delimiter = ',', value_parser = count(1..=16))]
     layers: Vec<usize>,
     /// The kind of message-passing layer [default: gcn]
-    #[arg(long, value_enum, value_delimiter = ',', help_heading = "StructPool")]
+    #[arg(long, value_parser = choice::<Backbone>(), value_delimiter = ',', help_heading = "StructPool")]
     backbone: Vec<Backbone>,
     /// The number of poolings; each one after the first halves the clusters [default: 1]
     #[arg(long, value_name = "N", value_delimiter = ',', value_parser = count(1..=3), help_heading = "StructPool")]
@@ -51,7 +53,7 @@ pub struct ShapeArgs {
     #[arg(long, value_name = "N|dense", value_delimiter = ',', value_parser = hops, help_heading = "StructPool")]
     hops: Vec<Hops>,
     /// How a node is shared among the clusters [default: soft]
-    #[arg(long, value_enum, value_delimiter = ',', help_heading = "StructPool")]
+    #[arg(long, value_parser = choice::<Assignments>(), value_delimiter = ',', help_heading = "StructPool")]
     assignments: Vec<Assignments>,
 }
 

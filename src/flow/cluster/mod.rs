@@ -29,9 +29,9 @@ pub use hosts::Hosts;
 use link::Link;
 
 use super::error::in_words;
-use super::lock;
 use super::{Error, Gathered};
 use crate::sink::Checkpoint;
+use crate::sync::lock;
 
 /// Why a cluster cannot go on.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -8,7 +8,19 @@ use super::tiles::TILE;
 use crate::onnx::{Dimension, Entries, Layers, Segments, Sparse, Tensor};
 
 /// The kind of layer that passes messages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::EnumMessage,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "lowercase")]
 pub enum Backbone {
     /// tanh of a linear map of the mean of a node and its neighbours

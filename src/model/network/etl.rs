@@ -13,7 +13,19 @@ use crate::onnx::{Batch, Layers, Tensor};
 use crate::tree::{Tree, TreeSettings};
 
 /// How a tree's levels become one row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::EnumMessage,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "lowercase")]
 pub enum Pooling {
     /// The sum of each level's nodes

@@ -16,7 +16,7 @@ use ort::environment::Environment;
 pub use session::Session;
 pub use stepper::Stepper;
 
-use crate::kernel::parallel::lock;
+use crate::sync::lock;
 
 /// The variable that names a copy of the library to use instead of the pinned one.
 const LIBRARY_VARIABLE: &str = "ORT_DYLIB_PATH";
@@ -53,7 +53,8 @@ impl<R> From<ort::Error<R>> for RuntimeError {
 }
 
 /// Where a user wants graphs to run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum DeviceChoice {
     /// CUDA if it works here, and otherwise the CPU
     #[default]

@@ -9,9 +9,9 @@ use ort::session::builder::GraphOptimizationLevel;
 use ort::value::TensorRef;
 
 use super::{Device, Runtime, RuntimeError};
-use crate::kernel::parallel::lock;
 use crate::onnx::batch::{Array, Batch};
 use crate::onnx::rewrite::{self, Rewrite};
+use crate::sync::lock;
 
 /// A loaded inference graph.
 pub struct Session {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::ValueEnum;
+use crate::choice::Choice;
 
 use super::Mistake;
 use super::section::{Entry, Section, Value};
@@ -77,7 +77,8 @@ pub struct Learn {
     pub options: Vec<Entry>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 enum SourceType {
     Files,
     Stdin,
@@ -85,7 +86,8 @@ enum SourceType {
     Kafka,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 enum TransformType {
     Trees,
     Counts,
@@ -93,8 +95,8 @@ enum TransformType {
     Track,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "snake_case")]
+#[derive(Clone, Copy, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 enum SinkType {
     Parquet,
     Jsonl,
@@ -103,13 +105,14 @@ enum SinkType {
     DeadLetters,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 enum Start {
     Beginning,
     End,
 }
 
-fn type_of<T: ValueEnum>(section: &mut Section) -> Result<T, Mistake> {
+fn type_of<T: Choice>(section: &mut Section) -> Result<T, Mistake> {
     section.choice("type").and_then(|kind| section.need("type", kind))
 }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::ValueEnum;
+use crate::choice::Choice;
 use toml::de::{DeTable, DeValue};
 
 use super::Mistake;
@@ -184,10 +184,8 @@ impl Section {
         Ok(self.positive(key)?.map(|seconds| Duration::from_secs_f64(seconds.min(1e9))))
     }
 
-    pub fn choice<T: ValueEnum>(&mut self, key: &'static str) -> Result<Option<T>, Mistake> {
-        let names: Vec<_> =
-            T::value_variants().iter().filter_map(T::to_possible_value).map(|it| it.get_name().to_owned()).collect();
-        self.read(key, &format!("one of {}", names.join(", ")), |text| T::from_str(text, true).ok())
+    pub fn choice<T: Choice>(&mut self, key: &'static str) -> Result<Option<T>, Mistake> {
+        self.read(key, &format!("one of {}", T::names().join(", ")), T::named)
     }
 
     /// The keys that have not been taken.

@@ -11,10 +11,11 @@ use crossbeam_channel::Sender;
 use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use crate::flow::{self, Batch, BuildTrees, Classify, Deliver, Error, Options, Watcher, lock, map_batches};
+use crate::flow::{self, Batch, BuildTrees, Classify, Deliver, Error, Options, Watcher, map_batches};
 use crate::model::Model;
 use crate::sink::Encoding;
 use crate::source::{self, Piece};
+use crate::sync::lock;
 
 /// A line for each graph of a piece.
 #[derive(Default)]

@@ -13,12 +13,12 @@ use std::sync::{Arc, Mutex};
 use super::search::right_answers;
 use super::splits::{self, Holdout};
 use super::{Part, Search, TrainError};
-use crate::kernel::parallel::lock;
 use crate::kernel::svm::{Blend, HeldOut};
 use crate::kernel::views::{Scale, View};
 use crate::kernel::{Kernel, Leaves, parallel};
 use crate::model::ensemble::{Design, Ensemble, Member};
 use crate::model::{Classifier, EnsembleKind, Settings, Validation, predicted_class};
+use crate::sync::lock;
 use crate::tree::TreeSettings;
 pub(super) use corpus::Corpus;
 
