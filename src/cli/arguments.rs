@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use crate::cli::choice::choice;
 use crate::flow::{Hosts, MAX_SHARD_BYTES};
+use crate::graph::Repeats;
 use crate::pipeline::{Job, Plan, Running, Sink, Step};
-use crate::source::{Connector, Format, Input, ReadOptions, ThirdColumn};
+use crate::source::{ColumnRole, Connector, Format, Input, ReadOptions, ThirdColumn};
 use crate::tree::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
 /// Where graphs come from.
@@ -24,12 +25,36 @@ pub struct InputArgs {
     /// Whether an edge list's first row names its columns, where that is unclear
     #[arg(long, value_name = "BOOL", help_heading = "Input")]
     pub header: Option<bool>,
+    /// Give a table's column a role: source, target, weight, time, graph, id, class, label, attribute or ignore. Repeatable
+    #[arg(long, value_name = "ROLE=NAME", help_heading = "Input")]
+    pub column: Vec<ColumnRole>,
+    /// A table with a row for each node
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub nodes: Option<PathBuf>,
+    /// A table with a row for each graph: its class, targets or number of nodes
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    pub graphs: Option<PathBuf>,
+    /// What the different weights of one edge become [default: error]
+    #[arg(long, value_parser = choice::<Repeats>(), value_name = "RULE", help_heading = "Input")]
+    pub repeats: Option<Repeats>,
+    /// An edge's two ends name different kinds of node, so `1` on the left is not `1` on the right
+    #[arg(long, help_heading = "Input")]
+    pub bipartite: bool,
 }
 
 impl InputArgs {
     pub fn input(&self) -> Input {
-        let options =
-            ReadOptions { format: self.format, third_column: self.third_column, header: self.header, events: false };
+        let options = ReadOptions {
+            format: self.format,
+            third_column: self.third_column,
+            header: self.header,
+            events: false,
+            column: self.column.clone(),
+            nodes: self.nodes.clone(),
+            graphs: self.graphs.clone(),
+            repeats: self.repeats,
+            bipartite: self.bipartite,
+        };
         Input::new(self.input.clone().unwrap_or_else(|| "-".into())).with_options(options)
     }
 }

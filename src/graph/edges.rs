@@ -2,7 +2,28 @@
 
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
 use super::{GraphError, Labels, Rows};
+
+/// What the weights of an edge that is listed several times become.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "lowercase")]
+pub enum Repeats {
+    /// Refuse an edge with different weights
+    #[default]
+    Error,
+    /// Add them up. Without weights, count the rows
+    Sum,
+    /// Take their mean
+    Mean,
+    /// Take the greatest
+    Max,
+}
 
 /// Pairs of nodes, with an optional weight, label and attribute row for each pair.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]

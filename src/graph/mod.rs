@@ -11,7 +11,7 @@ mod rows;
 
 pub(crate) use adjacency::{Adjacency, Link};
 pub use canonical::Canoniser;
-pub use edges::EdgeList;
+pub use edges::{EdgeList, Repeats};
 pub(crate) use live::{Edit, Effect, Label, LiveGraph, NodeName};
 pub use parts::{GraphError, GraphParts, MAX_EDGES, MAX_NODES};
 pub use record::Record;

@@ -111,9 +111,11 @@ impl Connector {
 
     /// How the source is read.
     pub fn describe(&self) -> String {
+        // Stored jobs hash this text, so the options that came later are named only when they are set.
+        let unset = ", column: [], nodes: None, graphs: None, repeats: None, bipartite: false";
         match self {
-            Self::Input(input) => format!("{:?}", input.options()),
-            Self::Watch(watch) => format!("watch {:?}", watch.options),
+            Self::Input(input) => format!("{:?}", input.options()).replace(unset, ""),
+            Self::Watch(watch) => format!("watch {:?}", watch.options).replace(unset, ""),
             Self::Kafka(_) => "kafka".to_owned(),
         }
     }

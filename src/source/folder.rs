@@ -84,11 +84,11 @@ impl Cutter for Folder {
             graphs.push(graph);
         }
         self.meter.advance(graphs.len() as u64);
-        let (mut decoded, options) = (Decoded::new(&self.name), self.options);
+        let (mut decoded, options) = (Decoded::new(&self.name), self.options.clone());
         Ok((size > 0).then(|| {
             Chunk::new(size, move || {
                 for (file, known) in graphs {
-                    let graph = read(&file, &known, options, &mut decoded.summary);
+                    let graph = read(&file, &known, options.clone(), &mut decoded.summary);
                     decoded.add(known, graph)?;
                 }
                 Ok(decoded)

@@ -177,8 +177,8 @@ impl Columns {
         let commented = comment.filter(|names| names.len() == first.len() && named_ends(names).is_some());
         let names = header.map(|at| sample[at].1.clone()).or(commented);
         let roles = match &names {
-            Some(names) => named_roles(names, edges, options, summary),
-            None => unnamed_roles(block, edges, options, summary)?,
+            Some(names) => named_roles(names, edges, options.clone(), summary),
+            None => unnamed_roles(block, edges, options.clone(), summary)?,
         };
         let is_table = matches!(splitter.separator, b',' | b';');
         let is_words = !first.iter().any(|field| is_number(field));

@@ -247,7 +247,7 @@ impl Table {
         }
         let mut splitter = Splitter::fitting(block.rows().map(|(_, row)| row).filter(|row| !is_comment(row)));
         let mut notes = Summary::default();
-        let columns = Columns::find(block, &mut splitter, options, &mut notes)?;
+        let columns = Columns::find(block, &mut splitter, options.clone(), &mut notes)?;
         if memchr::memchr(b'#', &block.text).is_some() {
             check_comments(block, &mut splitter, &columns)?;
         }

@@ -47,7 +47,7 @@ pub(super) fn open_file(
 ) -> Result<Source, Error> {
     let (id, is_pipe) = (stem(path), fingerprint.is_none());
     if options.events
-        && let Some(layout) = timed::Layout::find(&mut lines, id.clone(), options, is_pipe)?
+        && let Some(layout) = timed::Layout::find(&mut lines, id.clone(), options.clone(), is_pipe)?
     {
         return Ok(Source::new(timed::Timed { lines, layout: Arc::new(layout), is_pipe }, meter, fingerprint));
     }
@@ -64,7 +64,7 @@ impl Cutter for Single {
         if block.text.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let table = Table::find(&block, self.options)?;
+        let table = Table::find(&block, self.options.clone())?;
         if let Some(column) = table.column(Role::Graph) {
             return Ok(self.grouped.insert(Grouped::new(block, table, column)?).cut(bytes));
         }

@@ -26,7 +26,7 @@ impl Layout {
         lines.peek(if is_pipe { 0 } else { SAMPLE })?;
         loop {
             block.text = lines.pending().to_vec();
-            let table = Table::find(&block, options)?;
+            let table = Table::find(&block, options.clone())?;
             let first = rows(&block).find(|&(line, _)| line == table.columns.first_line);
             // Until the first edge has come, the columns are open.
             if first.is_some() || block.text.len() > 64 * SAMPLE || !lines.read_more()? {

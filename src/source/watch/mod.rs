@@ -185,7 +185,8 @@ impl Cutter for Watched {
         }
         if let Some((name, path)) = self.ready.pop_front() {
             let progress = self.progress.get(&name).cloned();
-            let reading = Reading::open(&path, self.waiting[&name].0, progress, self.watch.options, &self.warn)?;
+            let reading =
+                Reading::open(&path, self.waiting[&name].0, progress, self.watch.options.clone(), &self.warn)?;
             self.reading = reading.map(|reading| (name, reading));
             return Ok(Some(Chunk::idle()));
         }
