@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Outcome};
+use super::Outcome;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -15,10 +14,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> anyhow::Result<Outcome> {
+    pub fn run(self, mut program: clap::Command) -> anyhow::Result<Outcome> {
         // The generator panics if it cannot write, so it gets a buffer.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "entrotree", &mut script);
+        clap_complete::generate(self.shell, &mut program, "entrotree", &mut script);
         io::stdout().lock().write_all(&script)?;
         Ok(Outcome::Done)
     }

@@ -3,6 +3,7 @@
 mod arguments;
 mod choice;
 mod classify;
+mod command;
 mod completions;
 mod convert;
 mod features;
@@ -10,6 +11,7 @@ mod generate;
 mod inspect;
 mod learn;
 mod network;
+mod outcome;
 mod picture;
 mod progress;
 mod run;
@@ -18,91 +20,5 @@ mod signals;
 mod summary;
 mod track;
 
-use std::io::{self, Write};
-use std::process::ExitCode;
-
-use clap::{Parser, Subcommand};
-
-/// Graph classification on encoding trees of minimum structural entropy.
-#[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 finished with rejected records.")]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    Convert(convert::Convert),
-    Inspect(inspect::Inspect),
-    Generate(generate::Generate),
-    Features(features::Features),
-    Classify(classify::Classify),
-    Track(track::Track),
-    Serve(serve::Serve),
-    Run(run::Run),
-    #[command(flatten)]
-    Learn(learn::Command),
-    Explain(picture::Explain),
-    Show(picture::Show),
-    #[command(flatten)]
-    Network(network::Command),
-    Completions(completions::Completions),
-}
-
-/// How a command that did not fail ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    /// Finished, but some records were rejected.
-    Rejected,
-}
-
-/// Arguments that do not go together. Ends the program with status 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Usage(pub String);
-
-/// Runs the command that the program's arguments name.
-pub fn main() -> ExitCode {
-    crate::source::silence_reader_panics();
-    let result = match Cli::parse().command {
-        Command::Convert(command) => command.run(),
-        Command::Inspect(command) => command.run(),
-        Command::Generate(command) => command.run(),
-        Command::Features(command) => command.run(),
-        Command::Classify(command) => command.run(),
-        Command::Serve(command) => command.run(),
-        Command::Run(command) => command.run(),
-        Command::Track(command) => command.run(),
-        Command::Learn(command) => command.run(),
-        Command::Explain(command) => command.run(),
-        Command::Show(command) => command.run(),
-        Command::Network(command) => command.run(),
-        Command::Completions(command) => command.run(),
-    };
-    match result {
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::Rejected) => ExitCode::from(3),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            note(format_args!("error: {error:#}"));
-            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
-        }
-    }
-}
-
-/// Prints a line on standard error. Unlike `eprintln!`, it does not panic when nobody reads it.
-pub fn note(line: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr().lock(), "{line}");
-}
-
-/// Whether the reader of standard output has left, as `head` does. Any other broken pipe is a failure.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    let mut output = libc::pollfd { fd: libc::STDOUT_FILENO, events: libc::POLLOUT, revents: 0 };
-    // SAFETY: the call writes only to `output`.
-    unsafe { libc::poll(&mut output, 1, 0) };
-    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
-        && output.revents & (libc::POLLERR | libc::POLLHUP) != 0
-}
+pub use command::main;
+use outcome::{Outcome, Usage, note};

@@ -1,11 +1,9 @@
 //! What a model folder says about its model.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ModelError, Unfit, folder};
+use super::error::Unfit;
 use crate::graph::Graph;
 use crate::tree::TreeSettings;
 
@@ -36,13 +34,6 @@ pub struct Manifest {
     pub needs: Needs,
     /// How it was trained.
     pub training: Training,
-}
-
-impl Manifest {
-    /// Reads a model folder's manifest and checks its files, without loading the model.
-    pub(crate) fn read(path: &Path) -> Result<Self, ModelError> {
-        Ok(folder::read(path)?.0)
-    }
 }
 
 /// How a model came about. Prediction depends on none of this.

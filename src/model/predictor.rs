@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Classifier, ModelError, Needs, Scorer};
+use super::classifier::{Classifier, Scorer};
+use super::error::{ModelError, Unfit};
+use super::manifest::Needs;
+use super::prediction::Prediction;
 use crate::graph::Graph;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
@@ -14,41 +17,6 @@ pub struct Input<'a> {
     pub graph: &'a Graph,
     /// A tree of the graph that is already built. It is used if the model reads trees of its settings.
     pub tree: Option<(TreeSettings, &'a Tree)>,
-}
-
-/// A model's answer for one graph.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prediction {
-    /// The place of the predicted class among the model's classes. No class has a higher score.
-    pub class: usize,
-    /// Each class's probability.
-    pub scores: Vec<f64>,
-}
-
-impl Prediction {
-    /// The prediction of the first class with the greatest score.
-    pub(crate) fn new(scores: Vec<f64>) -> Self {
-        Self { class: predicted_class(&scores), scores }
-    }
-}
-
-/// The place of the first greatest score.
-pub fn predicted_class<T: PartialOrd>(scores: &[T]) -> usize {
-    (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
-}
-
-/// Why a model cannot classify a graph.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it")]
-pub enum Unfit {
-    #[error("the model needs node labels, and the graph has none")]
-    NoNodeLabels,
-    #[error("the model needs {needed} node attributes, and the graph has {found}")]
-    NodeAttributes { needed: usize, found: usize },
-    #[error("the graph is too large for the model: {0}")]
-    TooLarge(String),
-    #[error("the model's scores are not finite; the graph's values may be far outside those of the training data")]
-    NotFinite,
 }
 
 /// Classifies batches of graphs on one worker. It keeps scratch space, and nothing of the graphs.

@@ -1,6 +1,6 @@
 //! Structural entropy, Equation 1.
 
-use super::Tree;
+use super::levels::{Tree, TreeError};
 use super::logs::Logs;
 use crate::graph::Graph;
 
@@ -65,5 +65,13 @@ impl Meter {
             rest = above;
         }
         Tree { parents, entropy: bits as f64 / UNIT }
+    }
+}
+
+impl Tree {
+    /// Checks any tree over the nodes of `graph`, and works out its entropy.
+    pub fn measure(graph: &Graph, parents: Vec<Vec<u32>>) -> Result<Self, TreeError> {
+        let Self { parents, .. } = Self::try_new(graph.num_nodes(), parents, 0.0)?;
+        Ok(Meter::default().tree(graph, parents))
     }
 }

@@ -4,8 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::pairs::{pair, pairs};
 use super::probability::{Outcome, Slopes, couple};
-use super::{pair, pairs};
 
 /// The penalty on squared weights. On little data it keeps the weights of like classifiers alike.
 const EVENNESS: f64 = 8.0;

@@ -5,9 +5,9 @@
 //! goes on with its weights' labels, pairs and values. The others go on with each class's number of support vectors,
 //! each vector's number of labels, the labels, their counts, and the coefficients.
 
-use super::Svc;
 use super::machine::Machine;
 use super::probability::Slopes;
+use super::svc::Svc;
 use crate::kernel::{Features, Kernel};
 
 const VERSION: u64 = 1;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::dual::Dual;
-use super::pairs;
+use super::pairs::pairs;
 use crate::kernel::features::Entry;
 use crate::kernel::index::Index;
 use crate::kernel::similarity::Overlap;

@@ -11,15 +11,25 @@ use super::cache::Cache;
 use super::dual::Dual;
 use super::linear::Linear;
 use super::machine::Machine;
+use super::pairs::pairs;
 use super::probability::{Outcome, Slopes, couple};
 use super::smo::Smo;
-use super::{Solver, Svc, pairs};
+use super::svc::Svc;
 use crate::kernel::features::Entry;
 use crate::kernel::{Features, Kernel};
 
 /// Calibration uses this many folds, or as many of them as give [`CALIBRATION_GRAPHS`] decision values.
 const CALIBRATION_FOLDS: usize = 5;
 const CALIBRATION_GRAPHS: usize = 4000;
+
+/// How the problem is solved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Solver {
+    /// Exactly, for any kernel, keeping at most this much of the Gram matrix.
+    Smo { cache_bytes: usize },
+    /// For the linear kernel alone, in time and memory about linear in the graphs.
+    Linear,
+}
 
 /// What to train on.
 #[derive(Clone, Copy)]

@@ -7,7 +7,8 @@ use std::fmt::Arguments;
 use petgraph::unionfind::UnionFind;
 
 use super::profile::{Module, Node, Profile};
-use super::{Subject, View, WIDE, finite};
+use super::subject::{Measures, Subject, finite};
+use super::view::{View, WIDE};
 use crate::graph::Graph;
 
 /// Takes a measure's name and value.
@@ -125,4 +126,22 @@ fn sorted(values: impl Iterator<Item = f64>) -> Vec<f32> {
 
 fn mean(values: &[f32]) -> f64 {
     values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len().max(1) as f64
+}
+
+impl Subject<'_> {
+    /// Works out all the measures, for [`Self::with_measures`].
+    pub fn into_measures(self) -> Measures {
+        self.measures(View::Structure);
+        self.measures(View::Contents);
+        self.measures.into_owned()
+    }
+
+    pub(super) fn measures(&self, view: View) -> &[f32] {
+        let known = if view == View::Structure { &self.measures.structure } else { &self.measures.contents };
+        known.get_or_init(|| {
+            let mut values = Vec::new();
+            measure(view, self, &mut |_, value| values.push(value));
+            values
+        })
+    }
 }

@@ -3,7 +3,8 @@
 //! Exact labels hardly repeat between large or dense graphs. These round every number to a step on a logarithmic scale.
 
 use super::profile::Profile;
-use super::{Site, Subject};
+use super::subject::Subject;
+use super::view::Site;
 use crate::kernel::labels::hash;
 
 pub(super) fn mark(subject: &Subject, profile: &Profile, mut mark: impl FnMut(u64, Site)) {

@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Site, Subject, View, WIDE, label_text, measures};
+use super::measures;
+use super::subject::{Subject, label_text};
+use super::view::{Site, View, WIDE};
 use crate::kernel::Leaves;
 use crate::kernel::labels::hash;
 

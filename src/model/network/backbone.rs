@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Encoding;
+use super::encoding::Encoding;
 use super::features::Features;
 use super::tiles::TILE;
 use crate::onnx::{Dimension, Entries, Layers, Segments, Sparse, Tensor};

@@ -6,8 +6,9 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::features::{self, Features};
-use super::{Encoding, Forward, Sample};
+use super::encoding::Encoding;
+use super::features::{self, Features, Sample};
+use super::forward::Forward;
 use crate::graph::Graph;
 use crate::onnx::{Batch, Layers, Tensor};
 use crate::tree::{Tree, TreeSettings};

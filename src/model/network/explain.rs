@@ -4,7 +4,7 @@
 //! the mean gradient on the way, which in ETL reaches it down its one path from the root. The gradient at the end
 //! alone, as plain layer-wise decomposition takes it, misses what a saturated unit has already counted.
 
-use super::{Architecture, Design};
+use super::design::{Architecture, Design};
 use crate::model::{Attribution, Cause, Question, predicted_class};
 use crate::onnx::{Runtime, Session};
 

@@ -6,9 +6,12 @@
 
 use rand::Rng;
 
-use super::{Encoding, Sample};
-use crate::graph::Graph;
+use super::encoding::Encoding;
+use crate::graph::{Graph, Rows};
 use crate::onnx::{Batch, Layers, Tensor};
+
+/// One graph, reduced to the lists of numbers that its architecture makes batches from.
+pub type Sample = Rows<u32>;
 
 /// The number of lists at the start of a sample that hold its features. The architecture's own follow.
 pub(super) const LISTS: usize = 2;

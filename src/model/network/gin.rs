@@ -5,8 +5,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::backbone::{Graphs, widths};
+use super::encoding::Encoding;
+use super::features::Sample;
+use super::forward::Forward;
 use super::tiles::Layout;
-use super::{Encoding, Forward, Sample};
 use crate::graph::Graph;
 use crate::onnx::{Layers, Tensor};
 use crate::tree::Tree;

@@ -1,270 +1,28 @@
 //! The neural models: an input encoding and an [`Architecture`], run by ONNX Runtime.
 //!
-//! A new model is a file that implements [`Forward`], and a variant of [`Architecture`]. Gradients, training,
+//! A new model is a file that implements `Forward`, and a variant of [`Architecture`]. Gradients, training,
 //! checkpoints and evaluation then come without further work.
 
 mod backbone;
 mod census;
 mod crf;
+mod design;
 mod encoding;
 mod etl;
 mod explain;
 mod features;
+mod forward;
 mod gin;
 mod structpool;
 mod tiles;
-
-use std::sync::Arc;
-
-use rand::Rng;
-use serde::{Deserialize, Serialize};
+mod trained;
 
 pub use backbone::Backbone;
 pub use census::{Census, CensusError};
+pub use design::{Architecture, DESIGN_FILE, Design, GRAPH_FILE};
 pub use encoding::Encoding;
 pub use etl::{Etl, Pooling};
+pub use features::Sample;
 pub use gin::Gin;
 pub use structpool::{Assignments, DEFAULT_CLUSTERS, MAX_CLUSTERS, MIN_CLUSTERS, StructPool};
-use tiles::Layout;
-
-use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, Unfit};
-use crate::graph::{Graph, Rows};
-use crate::onnx::{Batch, Layers, Network, Runtime, Session, Tensor};
-use crate::tree::{Tree, TreeSettings};
-
-/// The inference graph, with the weights.
-pub const GRAPH_FILE: &str = "model.onnx";
-/// The [`Design`], which says how a graph becomes that graph's inputs.
-pub const DESIGN_FILE: &str = "network.json";
-
-/// The size, in a sample's numbers, at which a batch for prediction is full. Its layers then still fit in the cache.
-const PREDICTION_BATCH: usize = 20_000;
-
-/// The most pairs of tiles in a batch's mask: all those of 8,192 nodes. That takes about 2 GB to predict.
-const MAX_MASK_BLOCKS: usize = 1 << 18;
-/// The most nodes that messages are passed over. Prediction takes about 2 kB a node.
-const MAX_TILED_NODES: usize = 2_000_000;
-
-/// One graph, reduced to the lists of numbers that its architecture makes batches from.
-pub type Sample = Rows<u32>;
-
-/// What is particular to one kind of network. The provided methods are for samples in [`tiles`].
-trait Forward {
-    /// Does the work on one graph that need not be repeated in every epoch.
-    fn sample(&self, encoding: &Encoding, graph: &Graph, tree: Option<&Tree>) -> Sample;
-
-    /// The row of a sample's features that each node is in.
-    fn node_rows(&self, graph: &Graph, _tree: Option<&Tree>) -> Vec<u32> {
-        Layout::new(graph).rows
-    }
-
-    /// The rows, at least one, that a sample adds to a batch's features.
-    fn rows(&self, sample: &Sample) -> usize {
-        tiles::rows(sample)
-    }
-
-    /// The forward pass's inputs for at least one sample. In training, `random` gives the seeds of dropout.
-    fn batch(&self, encoding: &Encoding, samples: &[&Sample], random: Option<&mut dyn Rng>) -> Batch {
-        tiles::batch(encoding, samples, random)
-    }
-
-    /// A row of logits for each graph of the batch.
-    fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor;
-}
-
-/// A kind of network and its settings.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "model", rename_all = "lowercase")]
-pub enum Architecture {
-    Etl(Etl),
-    StructPool(StructPool),
-    Gin(Gin),
-}
-
-impl Architecture {
-    /// The name that users and model folders know it by.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Etl(_) => "etl",
-            Self::StructPool(_) => "structpool",
-            Self::Gin(_) => "gin",
-        }
-    }
-
-    /// The settings of the tree that it reads for each graph, if it reads one.
-    pub fn tree(&self) -> Option<TreeSettings> {
-        match self {
-            Self::Etl(etl) => Some(etl.tree),
-            Self::StructPool(_) | Self::Gin(_) => None,
-        }
-    }
-
-    fn forward(&self) -> &dyn Forward {
-        match self {
-            Self::Etl(etl) => etl,
-            Self::StructPool(pool) => pool,
-            Self::Gin(gin) => gin,
-        }
-    }
-
-    /// ℓ, if the network has a mask of the pairs of nodes within it.
-    fn mask_hops(&self) -> Option<usize> {
-        if let Self::StructPool(pool) = self { pool.mask_hops() } else { None }
-    }
-}
-
-/// All of a network but its weights.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Design {
-    pub architecture: Architecture,
-    pub classes: usize,
-    pub encoding: Encoding,
-}
-
-impl Design {
-    /// The design for the training graphs that `census` has counted.
-    pub fn new(architecture: &Architecture, classes: usize, census: Census) -> Result<Self, CensusError> {
-        let mut architecture = architecture.clone();
-        if let Architecture::StructPool(StructPool { pooling_rate: Some(rate), clusters, .. }) = &mut architecture {
-            *clusters = Some(census.nodes_at(*rate).clamp(MIN_CLUSTERS, MAX_CLUSTERS));
-        }
-        Ok(Self { architecture, classes, encoding: census.encoding()? })
-    }
-
-    /// Checks that a graph has the network's inputs, and is not too large for it.
-    pub fn check(&self, graph: &Graph) -> Result<(), Unfit> {
-        self.encoding.needs().check(graph)?;
-        let nodes = graph.num_nodes();
-        if self.architecture.tree().is_none() && nodes > MAX_TILED_NODES {
-            return Err(Unfit::TooLarge(format!("it has {nodes} nodes, and the limit is {MAX_TILED_NODES}")));
-        }
-        let may_overflow = |_: &usize| nodes.div_ceil(tiles::TILE).pow(2) > MAX_MASK_BLOCKS;
-        match self.architecture.mask_hops().filter(may_overflow) {
-            Some(hops) if Layout::new(graph).mask(hops).nth(MAX_MASK_BLOCKS).is_some() => {
-                Err(Unfit::TooLarge(format!(
-                    "the mask of its pairs within {hops} hops would not fit in memory; train with fewer --hops, or with \
-                 --hops dense, which needs no mask"
-                )))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// For a network with a mask, what gives the share of the greatest mask that a sample takes.
-    pub fn mask_share(&self) -> Option<fn(&Sample) -> f64> {
-        self.architecture.mask_hops().and(Some(|sample| tiles::mask_blocks(sample) as f64 / MAX_MASK_BLOCKS as f64))
-    }
-
-    pub fn network(&self) -> Network<impl Fn(&mut Layers) -> Tensor> {
-        Network::new(|layers: &mut Layers| self.architecture.forward().logits(&self.encoding, self.classes, layers))
-    }
-
-    /// `graph` passes [`check`](Self::check), and `tree` is the one that the architecture reads.
-    pub fn sample(&self, graph: &Graph, tree: Option<&Tree>) -> Sample {
-        self.architecture.forward().sample(&self.encoding, graph, tree)
-    }
-
-    /// A measure of the work that a sample takes.
-    pub fn rows(&self, sample: &Sample) -> usize {
-        self.architecture.forward().rows(sample)
-    }
-
-    /// The inputs for at least one sample: for training with `random`, and for prediction without.
-    pub fn batch(&self, samples: &[&Sample], random: Option<&mut dyn Rng>) -> Batch {
-        self.architecture.forward().batch(&self.encoding, samples, random)
-    }
-
-    /// How many of `samples`, which are not none, go into the next batch for prediction.
-    pub fn prediction_batch<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> usize {
-        let mut size = 0;
-        let has_room = |sample: &&Sample| {
-            let before = size;
-            size += sample.values().len() + sample.len();
-            before < PREDICTION_BATCH
-        };
-        samples.into_iter().take_while(has_room).count()
-    }
-
-    /// Reads the design among a model's files.
-    pub fn read(files: &Files) -> Result<Self, Cause> {
-        let text = files.get(DESIGN_FILE).ok_or(format!("it has no {DESIGN_FILE}"))?;
-        Ok(serde_json::from_slice(text).map_err(|error| format!("{DESIGN_FILE}: {error}"))?)
-    }
-}
-
-/// A trained network.
-pub struct Trained {
-    design: Design,
-    files: Files,
-}
-
-impl Trained {
-    /// `weights` are those of `design`'s network. `records` are further files to keep in the model's folder.
-    pub fn new(design: Design, weights: &[f32], records: Files) -> Self {
-        let mut files = records;
-        files.insert(GRAPH_FILE.into(), design.network().inference_graph(weights));
-        files.insert(DESIGN_FILE.into(), serde_json::to_vec(&design).expect("a design is plain data"));
-        Self { design, files }
-    }
-}
-
-pub(super) fn load(manifest: &Manifest, mut files: Files) -> Result<Arc<dyn Classifier>, Cause> {
-    let design = Design::read(&files)?;
-    if design.classes != manifest.classes.len() || !files.contains_key(GRAPH_FILE) {
-        return Err("its files do not belong together".into());
-    }
-    files.retain(|name, _| name == GRAPH_FILE || name == DESIGN_FILE);
-    Ok(Arc::new(Trained { design, files }))
-}
-
-impl Classifier for Trained {
-    fn kind(&self) -> &'static str {
-        self.design.architecture.kind()
-    }
-
-    fn trees(&self) -> Vec<TreeSettings> {
-        self.design.architecture.tree().into_iter().collect()
-    }
-
-    fn needs(&self) -> Needs {
-        self.design.encoding.needs()
-    }
-
-    fn files(&self) -> Result<Files, Cause> {
-        Ok(self.files.clone())
-    }
-
-    fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
-        explain::attribute(&self.design, &self.files[GRAPH_FILE], question)
-    }
-
-    fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
-        let session = Session::open(Runtime::get()?, &self.files[GRAPH_FILE])?;
-        Ok(Box::new(NetworkScorer { trained: self, session }))
-    }
-}
-
-struct NetworkScorer {
-    trained: Arc<Trained>,
-    session: Session,
-}
-
-impl Scorer for NetworkScorer {
-    fn check(&self, graph: &Graph) -> Result<(), Unfit> {
-        self.trained.design.check(graph)
-    }
-
-    fn score(&mut self, graphs: &[&Graph], trees: &[Vec<&Tree>], scores: &mut [f64]) -> Result<(), Cause> {
-        let design = &self.trained.design;
-        let sample = |place: usize| design.sample(graphs[place], trees.first().map(|trees| trees[place]));
-        let samples: Vec<Sample> = (0..graphs.len()).map(sample).collect();
-        let (mut rest, mut scores) = (&samples[..], scores.iter_mut());
-        while !rest.is_empty() {
-            let batch: Vec<&Sample> = rest[..Design::prediction_batch(rest)].iter().collect();
-            rest = &rest[batch.len()..];
-            let computed = self.session.scores(&design.batch(&batch, None), None)?;
-            computed.into_iter().zip(&mut scores).for_each(|(computed, score)| *score = computed.into());
-        }
-        Ok(())
-    }
-}
+pub use trained::{Trained, load};

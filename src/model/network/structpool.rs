@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::backbone::{Backbone, Graphs, widths};
 use super::crf::Field;
+use super::encoding::Encoding;
+use super::features::Sample;
+use super::forward::Forward;
 use super::tiles::Layout;
-use super::{Encoding, Forward, Sample};
 use crate::graph::Graph;
 use crate::onnx::{Layers, Tensor};
 use crate::tree::Tree;

@@ -9,7 +9,8 @@ use std::mem::{replace, take};
 
 use rand::Rng;
 
-use super::{Encoding, Sample, features};
+use super::encoding::Encoding;
+use super::features::{self, Sample};
 use crate::graph::{Adjacency, Canoniser, Graph, Rows};
 use crate::onnx::Batch;
 

@@ -6,10 +6,12 @@ use ort::operator::{
 use ort::value::TensorElementType::{Float32, Int64};
 use ort::value::{PrimitiveTensorElementType, ValueRef};
 
-use super::OWN_DOMAIN;
 use super::product::Product;
 use super::program::{Plan, Step};
 use crate::kernel::simd;
+
+/// The domain of our own operators.
+pub(super) const OWN_DOMAIN: &str = "entrotree";
 
 pub(super) const ROWS: &str = "FusedRows";
 /// The attribute that holds its steps.

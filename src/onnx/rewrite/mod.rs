@@ -9,12 +9,10 @@ use std::collections::{HashMap, HashSet};
 
 use prost::{DecodeError, Message};
 
+use kernels::OWN_DOMAIN;
 pub(super) use kernels::operators;
 
 use super::proto::{Attribute, Graph, Model, Node, OperatorSet};
-
-/// The domain of our own operators.
-const OWN_DOMAIN: &str = "entrotree";
 
 /// How far a graph is rewritten. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

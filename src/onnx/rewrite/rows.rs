@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use petgraph::unionfind::UnionFind;
 
+use super::kernels::{self, OWN_DOMAIN};
 use super::program::{Operation, Step};
-use super::{OWN_DOMAIN, kernels};
 use crate::onnx::proto::{Attribute, Dimension, Graph, Node};
 
 pub(super) fn fuse(graph: &mut Graph) {

@@ -1,0 +1,62 @@
+//! The marks that each view puts on a graph, and their counts.
+
+use super::patterns;
+use super::scale::Scale;
+use super::subject::Subject;
+use super::view::{Site, View};
+use crate::graph::Labels;
+use crate::kernel::labels::hash;
+use crate::kernel::{Count, LabelCounter};
+
+/// The rounds of the Weisfeiler-Lehman views.
+const ROUNDS: u32 = 3;
+
+impl Subject<'_> {
+    /// The view's counts, in ascending order of label.
+    pub fn counts(&self, view: View, scale: &Scale) -> Vec<Count> {
+        let mut marks = Vec::with_capacity(256);
+        self.mark(view, scale, |label, count, _| marks.push((label, count)));
+        marks.sort_unstable_by_key(|mark| mark.0);
+        let total =
+            |run: &[(u64, u32)]| Count { level: 0, label: run[0].0, count: run.iter().map(|mark| mark.1).sum() };
+        marks.chunk_by(|a, b| a.0 == b.0).map(total).collect()
+    }
+
+    /// Calls `mark` with each label, a count of it, and the place that it is on.
+    pub fn mark(&self, view: View, scale: &Scale, mut mark: impl FnMut(u64, u32, Site)) {
+        match (view, self.tree) {
+            (View::Tree | View::Patterns, None) => {}
+            (View::Tree, Some(tree)) => {
+                LabelCounter::default().visit(self.graph, tree, self.reading.leaves, |level, all| {
+                    let site = |index| Site::Module { level: level as usize, index };
+                    all.iter().enumerate().for_each(|(index, &label)| mark(label, 1, site(index)));
+                })
+            }
+            (View::Wl, _) => self.refine(None, mark),
+            (View::EdgeLabels, _) => self.refine(self.graph.edge_labels(), mark),
+            (View::Patterns, Some(tree)) => {
+                patterns::mark(self, self.profile(tree), |label, site| mark(label, 1, site))
+            }
+            (View::Structure | View::Contents, _) => scale.mark_measures(view, self, mark),
+            (View::Attributes, _) => scale.mark_attributes(self, mark),
+        }
+    }
+
+    /// Colour refinement (Shervashidze et al. 2011), with a sum of hashes for each multiset.
+    fn refine(&self, edge_labels: Option<&Labels>, mut mark: impl FnMut(u64, u32, Site)) {
+        let mut colours: Vec<u64> = self.keys.iter().map(|&key| hash([key])).collect();
+        let mut sums = vec![0_u64; colours.len()];
+        for steps in 0..=ROUNDS as usize {
+            if steps > 0 {
+                for (edge, &[a, b]) in self.graph.edges().iter().enumerate() {
+                    for (to, from) in [(a as usize, b as usize), (b as usize, a as usize)] {
+                        let told = edge_labels.map_or(colours[from], |labels| hash([colours[from], labels.key(edge)]));
+                        sums[to] = sums[to].wrapping_add(told);
+                    }
+                }
+                colours.iter_mut().zip(&mut sums).for_each(|(own, sum)| *own = hash([*own, std::mem::take(sum)]));
+            }
+            colours.iter().enumerate().for_each(|(node, &colour)| mark(colour, 1, Site::Around { node, steps }));
+        }
+    }
+}

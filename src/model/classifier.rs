@@ -1,0 +1,49 @@
+//! What prediction asks of every kind of model.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::error::{Cause, Unfit};
+use super::explain::{Attribution, Question};
+use super::manifest::Needs;
+use crate::graph::Graph;
+use crate::tree::{Tree, TreeSettings};
+
+/// A model's own files, by name.
+pub(crate) type Files = BTreeMap<String, Vec<u8>>;
+
+/// A trained classifier, shared by all workers.
+pub(crate) trait Classifier: Send + Sync {
+    /// The name that [`Model::load`] knows it by.
+    fn kind(&self) -> &'static str;
+
+    /// The trees that it reads for each graph.
+    fn trees(&self) -> Vec<TreeSettings>;
+
+    fn needs(&self) -> Needs;
+
+    /// All that it takes to load the classifier again.
+    fn files(&self) -> Result<Files, Cause>;
+
+    /// A scorer for one worker.
+    fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause>;
+
+    /// Takes one graph's score for a class apart.
+    fn attribute(&self, _question: Question) -> Result<Attribution, Cause> {
+        Err(format!("a model of the kind {} cannot be explained", self.kind()).into())
+    }
+}
+
+/// One worker's means of running a [`Classifier`].
+pub(crate) trait Scorer: Send {
+    /// Refuses a graph that meets the classifier's needs, and yet cannot be scored.
+    fn check(&self, _graph: &Graph) -> Result<(), Unfit> {
+        Ok(())
+    }
+
+    /// Fills `scores` with a row of class probabilities for each graph. The first greatest is the predicted class.
+    ///
+    /// There is at least one graph, and all meet the classifier's needs. `trees[k][i]` is the tree of graph `i` under
+    /// the `k`th of the classifier's tree settings.
+    fn score(&mut self, graphs: &[&Graph], trees: &[Vec<&Tree>], scores: &mut [f64]) -> Result<(), Cause>;
+}

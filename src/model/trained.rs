@@ -1,0 +1,97 @@
+//! A trained model of any kind.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::classifier::{Classifier, Files};
+use super::error::ModelError;
+use super::explain::{Explanation, Question};
+use super::manifest::{Manifest, Training};
+use super::prediction::{Prediction, predicted_class};
+use super::predictor::Predictor;
+use super::{ensemble, folder, network, wl_et};
+use crate::graph::Graph;
+use crate::tree::Tree;
+
+/// A classifier with its classes and the record of its training. Clones share the classifier.
+#[derive(Clone)]
+pub struct Model {
+    manifest: Arc<Manifest>,
+    classifier: Arc<dyn Classifier>,
+}
+
+impl Model {
+    /// `classes` names the classifier's scores, in order.
+    pub(crate) fn new(classifier: Arc<dyn Classifier>, classes: Vec<String>, training: Training) -> Self {
+        let manifest = Manifest {
+            model: classifier.kind().into(),
+            classes,
+            trees: classifier.trees(),
+            needs: classifier.needs(),
+            training,
+        };
+        Self { manifest: Arc::new(manifest), classifier }
+    }
+
+    /// Reads a model folder, and checks every file against its recorded hash.
+    pub fn load(path: &Path) -> Result<Self, ModelError> {
+        let (manifest, files) = folder::read(path)?;
+        let loaded = match manifest.model.as_str() {
+            "auto" | "wl" | "blind" => ensemble::load(&manifest, files),
+            wl_et::KIND => wl_et::load(&manifest, files),
+            "etl" | "structpool" | "gin" => network::load(&manifest, files),
+            other => {
+                let cause = format!("this version has no model of the kind {other:?}");
+                return Err(ModelError::Newer { path: path.into(), cause });
+            }
+        };
+        let classifier = loaded.map_err(|source| ModelError::Load { path: path.into(), source })?;
+        Ok(Self { manifest: Arc::new(manifest), classifier })
+    }
+
+    /// Writes the model folder. Whenever this stops, `path` holds the whole of the old model or of the new one.
+    pub fn save(&self, path: &Path, overwrite: bool) -> Result<(), ModelError> {
+        folder::write(path, &self.manifest, &self.files()?, overwrite)
+    }
+
+    /// The classifier's own files, by name.
+    pub(crate) fn files(&self) -> Result<Files, ModelError> {
+        self.classifier.files().map_err(ModelError::Run)
+    }
+
+    /// What `model.json` says of it.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The classes, in the order of a prediction's scores.
+    pub fn classes(&self) -> &[String] {
+        &self.manifest.classes
+    }
+
+    /// Explains the score of `class`, given the graph's `prediction`, and its tree if the model reads one.
+    pub(crate) fn explain(
+        &self,
+        graph: &Graph,
+        tree: Option<&Tree>,
+        prediction: &Prediction,
+        class: usize,
+    ) -> Result<Explanation, ModelError> {
+        let mut others = prediction.scores.clone();
+        others[class] = f64::NEG_INFINITY;
+        let question = Question { graph, tree, class, rival: predicted_class(&others), classes: self.classes() };
+        Ok(Explanation::new(self.classifier.attribute(question).map_err(ModelError::Run)?, tree))
+    }
+
+    /// A predictor for one worker.
+    pub fn predictor(&self) -> Result<Predictor, ModelError> {
+        Predictor::new(self.classifier.clone(), self.classes().len())
+    }
+}
+
+impl Manifest {
+    /// Reads a model folder's manifest and checks its files, without loading the model.
+    pub(crate) fn read(path: &Path) -> Result<Self, ModelError> {
+        Ok(folder::read(path)?.0)
+    }
+}
