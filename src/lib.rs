@@ -1,5 +1,7 @@
 #![doc = include_str!("../docs/library.md")]
 #![warn(missing_docs)]
+// Pipeline files, the server and pictures are reached only through the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // Each group of modules imports only from the groups above it.
 mod cache;
@@ -8,6 +10,7 @@ mod store;
 mod sync;
 
 pub mod graph;
+mod options;
 
 pub mod tree;
 
@@ -17,18 +20,22 @@ mod onnx;
 pub mod model;
 mod table;
 
-mod sink;
 pub mod source;
 
+mod sink;
+
 pub mod flow;
+
 pub mod train;
 
 pub mod pipeline;
 mod view;
 
+#[cfg(feature = "cli")]
 mod cli;
 
 /// The `entrotree` command.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
 

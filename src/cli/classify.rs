@@ -8,7 +8,6 @@ use super::{Outcome, summary};
 use crate::choice::Choice;
 use crate::cli::choice::choice;
 use crate::model::Model;
-use crate::model::network::GRAPH_FILE;
 use crate::pipeline::{Job, Plan, Running, Sink, Step, digest};
 use crate::sink::{Encoding, Policy};
 use crate::source::Connector;
@@ -42,7 +41,7 @@ pub struct Classify {
 /// A model that is ready to predict, and a hash of it.
 pub fn load_model(path: &Path, device: DeviceArgs) -> anyhow::Result<(Model, String)> {
     let model = Model::load(path)?;
-    device.start(path.join(GRAPH_FILE).exists())?;
+    device.start(&model)?;
     // The manifest holds the hashes of the other files.
     Ok((model, digest(std::fs::read(path.join("model.json"))?)))
 }

@@ -35,8 +35,10 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// Runs the command that the program's arguments name.
+/// Runs the command that the program's arguments name. It must be the first thing that the program does.
 pub fn main() -> ExitCode {
+    // SAFETY: no other thread has been started. It must be set before ONNX Runtime loads, or that sends telemetry.
+    unsafe { std::env::set_var(crate::onnx::TELEMETRY_VARIABLE, "1") };
     crate::source::silence_reader_panics();
     let result = match Cli::parse().command {
         Command::Convert(command) => command.run(),

@@ -18,6 +18,7 @@ mod run;
 mod serve;
 mod signals;
 mod summary;
+mod table;
 mod track;
 
 pub use command::main;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 
 use super::arguments::{InputArgs, TreeArgs};
+use super::network::DeviceArgs;
 use super::{Outcome, Usage};
 use crate::graph::Record;
 use crate::model::{Input, Model};
@@ -97,6 +98,7 @@ impl Explain {
     pub fn run(self) -> anyhow::Result<Outcome> {
         let file = self.output.as_ref().map(|path| WholeFile::create(path, self.graph.overwrite)).transpose()?;
         let model = Model::load(&self.model)?;
+        DeviceArgs::CPU.start(&model)?;
         let (classes, settings) = (model.classes(), model.manifest().trees.first().copied());
         let place = |name: &String| {
             let unknown = || Usage(format!("the model has no class {name:?}; its classes are {classes:?}"));

@@ -20,7 +20,7 @@ pub struct Progress {
     stop: Arc<AtomicBool>,
 }
 
-fn style(template: &str) -> ProgressStyle {
+pub fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).expect("the template is valid")
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::batch::map_batches;
 use super::{Batch, Flow, Graphs, Rows, Run};
 use crate::table;
-use crate::tree::{TreeBuilder, TreeSettings};
+use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
 /// Extension trait for a stream of graphs.
 pub trait BuildTrees<'scope> {
@@ -30,6 +30,7 @@ impl<'scope> BuildTrees<'scope> for Flow<'scope, Graphs> {
     fn build_trees(self, run: &Run, settings: TreeSettings) -> Flow<'scope, Graphs> {
         let (mut builder, timer) = (TreeBuilder::default(), run.clone());
         map_batches(self, "BuildTrees", run, move |mut batch| {
+            Tree::check_height(settings.height as usize)?;
             let before = thread_time();
             let trees = batch.data.decoded.take_trees(settings, &mut builder);
             timer.add_tree_time(thread_time().saturating_sub(before));

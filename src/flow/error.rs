@@ -17,6 +17,8 @@ pub enum Error {
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(transparent)]
+    Tree(#[from] crate::tree::TreeError),
+    #[error(transparent)]
     Cluster(#[from] ClusterError),
     #[error("cannot make the graphs into an Arrow batch")]
     Arrow(#[from] arrow_schema::ArrowError),

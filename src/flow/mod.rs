@@ -21,6 +21,7 @@ mod deliver;
 mod error;
 mod execute;
 mod feed;
+pub(crate) mod load;
 mod process;
 mod read;
 pub(crate) mod track;

@@ -1,7 +1,10 @@
 //! The Gram matrix, a row or a block of rows at a time.
 
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
 use super::index::Index;
-use super::{Features, Kernel, parallel};
+use super::{Features, Kernel};
 
 /// The values that one worker computes between two writes: 2 MiB.
 const BLOCK_VALUES: usize = 1 << 18;
@@ -23,13 +26,14 @@ impl<'a> Gram<'a> {
     }
 
     /// Passes the whole matrix to `write` in row-major order, a few rows at a time, so that it need not fit in memory.
-    pub fn stream<E>(&self, workers: usize, mut write: impl FnMut(&[f64]) -> Result<(), E>) -> Result<(), E> {
+    pub fn stream<E>(&self, pool: &ThreadPool, mut write: impl FnMut(&[f64]) -> Result<(), E>) -> Result<(), E> {
         let rows = self.features.num_rows();
+        let workers = pool.current_num_threads();
         let share = (BLOCK_VALUES / rows.max(1)).max(8);
         let mut block = Vec::new();
         for first in (0..rows).step_by(share * workers) {
             block.resize((rows - first).min(share * workers) * rows, 0.0);
-            parallel::map(workers, block.chunks_mut(rows).zip(first..), || (), |(), (out, row)| self.row(row, out));
+            pool.install(|| block.par_chunks_mut(rows).enumerate().for_each(|(row, out)| self.row(first + row, out)));
             write(&block)?;
         }
         Ok(())

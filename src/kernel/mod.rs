@@ -8,7 +8,7 @@ mod labels;
 mod live;
 pub(crate) mod parallel;
 pub(crate) mod simd;
-mod similarity;
+pub(crate) mod similarity;
 pub(crate) mod svm;
 #[cfg(test)]
 mod tests;

@@ -36,13 +36,14 @@ pub enum KernelKind {
 
 /// The RBF kernel's γ, or scikit-learn's rule for it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", expecting = "expected auto, scale or a positive number")]
 pub enum Gamma {
     /// One over the number of labels.
     Auto,
     /// One over the number of labels times the variance of the counts.
     #[default]
     Scale,
+    /// As given.
     #[serde(untagged)]
     Value(f64),
 }
@@ -73,6 +74,12 @@ impl Kernel {
     /// The overlap with itself of a graph with these counts.
     pub(crate) fn size(self, counts: impl Iterator<Item = u32>) -> f64 {
         counts.map(f64::from).map(|count| if self == Self::Minmax { count } else { count * count }).sum()
+    }
+
+    /// The mean size of these `rows` of `features`.
+    pub(crate) fn mean_size(self, features: &Features, rows: &[usize]) -> f64 {
+        let size = |&row: &usize| self.size(features.row(row).iter().map(|&(_, count)| count));
+        rows.iter().map(size).sum::<f64>() / rows.len() as f64
     }
 
     /// The kernel's value between a graph of that size and itself.

@@ -14,7 +14,7 @@ pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
 /// A trained classifier, shared by all workers.
 pub(crate) trait Classifier: Send + Sync {
-    /// The name that [`Model::load`] knows it by.
+    /// The name that `Model::load` knows it by.
     fn kind(&self) -> &'static str;
 
     /// The trees that it reads for each graph.

@@ -14,8 +14,9 @@ use crate::tree::{Tree, TreeSettings};
 const DESIGN_FILE: &str = "ensemble.json";
 
 /// Which views an ensemble may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum EnsembleKind {
     /// All.
     Auto,
@@ -56,7 +57,7 @@ fn member_file(member: usize) -> String {
     format!("svm-{member}.bin")
 }
 
-pub(super) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
+pub(crate) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
     let file = |name: &str| files.get(name).ok_or_else(|| format!("it is damaged: model.json does not list {name}"));
     let design: Design = serde_json::from_slice(file(DESIGN_FILE)?)?;
     let machine = |(at, member): (usize, &Member)| Ok(Svc::from_bytes(file(&member_file(at))?, member.kernel)?);
@@ -91,11 +92,7 @@ impl Ensemble {
 
 impl Classifier for Ensemble {
     fn kind(&self) -> &'static str {
-        match self.design.kind {
-            EnsembleKind::Auto => "auto",
-            EnsembleKind::Wl => "wl",
-            EnsembleKind::Blind => "blind",
-        }
+        self.design.kind.into()
     }
 
     fn trees(&self) -> Vec<TreeSettings> {

@@ -18,7 +18,7 @@ pub enum ModelError {
     Damaged { path: PathBuf, cause: String },
     #[error("the model {} needs a newer entrotree: {cause}", path.display())]
     Newer { path: PathBuf, cause: String },
-    #[error("{} already holds a model; pass --overwrite to replace it", .0.display())]
+    #[error("{} already holds a model; pass `overwrite` to replace it", .0.display())]
     Exists(PathBuf),
     #[error("{} exists and is neither a model nor an empty folder; choose another path", .0.display())]
     Occupied(PathBuf),

@@ -26,3 +26,5 @@ pub use prediction::Prediction;
 pub(crate) use prediction::predicted_class;
 pub use predictor::{Input, Predictor};
 pub use trained::Model;
+
+pub use crate::onnx::{DeviceChoice, RuntimeError, RuntimeOptions};

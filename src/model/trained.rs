@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::classifier::{Classifier, Files};
-use super::error::ModelError;
+use super::error::{Cause, ModelError};
 use super::explain::{Explanation, Question};
+use super::folder;
 use super::manifest::{Manifest, Training};
 use super::prediction::{Prediction, predicted_class};
 use super::predictor::Predictor;
-use super::{ensemble, folder, network, wl_et};
 use crate::graph::Graph;
 use crate::tree::Tree;
 
@@ -33,17 +33,15 @@ impl Model {
         Self { manifest: Arc::new(manifest), classifier }
     }
 
-    /// Reads a model folder, and checks every file against its recorded hash.
-    pub fn load(path: &Path) -> Result<Self, ModelError> {
+    /// Reads a model folder. `load` makes the classifier of its files, unless it does not know their kind.
+    pub(crate) fn read(
+        path: &Path,
+        load: impl FnOnce(&Manifest, Files) -> Option<Result<Arc<dyn Classifier>, Cause>>,
+    ) -> Result<Self, ModelError> {
         let (manifest, files) = folder::read(path)?;
-        let loaded = match manifest.model.as_str() {
-            "auto" | "wl" | "blind" => ensemble::load(&manifest, files),
-            wl_et::KIND => wl_et::load(&manifest, files),
-            "etl" | "structpool" | "gin" => network::load(&manifest, files),
-            other => {
-                let cause = format!("this version has no model of the kind {other:?}");
-                return Err(ModelError::Newer { path: path.into(), cause });
-            }
+        let Some(loaded) = load(&manifest, files) else {
+            let cause = format!("this version has no model of the kind {:?}", manifest.model);
+            return Err(ModelError::Newer { path: path.into(), cause });
         };
         let classifier = loaded.map_err(|source| ModelError::Load { path: path.into(), source })?;
         Ok(Self { manifest: Arc::new(manifest), classifier })

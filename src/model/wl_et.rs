@@ -30,7 +30,7 @@ pub(crate) struct Similarity {
     pub kernel: Kernel,
 }
 
-pub(super) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
+pub(crate) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
     let file = |name| files.get(name).ok_or_else(|| format!("it is damaged: model.json does not list {name}"));
     let similarity: Similarity = serde_json::from_slice(file(KERNEL_FILE)?)?;
     let svc = Svc::from_bytes(file(SVM_FILE)?, similarity.kernel)?;

@@ -25,5 +25,5 @@ pub use arrange::{Entries, Segments, Sparse};
 pub use batch::Batch;
 pub use layers::Layers;
 pub use network::{Network, State};
-pub use runtime::{Device, DeviceChoice, Runtime, RuntimeError, Session, Stepper};
+pub use runtime::{Device, DeviceChoice, Runtime, RuntimeError, RuntimeOptions, Session, Stepper, TELEMETRY_VARIABLE};
 pub use tensor::{Dimension, Tensor};

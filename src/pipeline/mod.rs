@@ -4,18 +4,19 @@
 mod branches;
 pub(crate) mod file;
 mod find;
-mod load;
+mod learning;
 mod plan;
 pub(crate) mod serve;
 mod session;
 mod track;
 
 pub(crate) use find::{Found, find};
-pub use load::{Dataset, load};
+pub(crate) use learning::Learning;
 pub(crate) use plan::{Branch, Job, Plan, Report, Running, Sink, Step, Then};
 
 pub use crate::flow::Error;
 pub(crate) use crate::flow::Watcher;
+pub use crate::flow::load::{Dataset, load};
 
 /// A short hash, by which a restart and a peer know the same job.
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {

@@ -11,7 +11,8 @@ pub fn write_gram(output: &mut dyn Write, features: &Features, kernel: Kernel, w
     let shape = [features.num_rows() as u64; 2];
     let options = npyz::WriteOptions::new_header_only().dtype(<f64 as npyz::AutoSerialize>::default_dtype());
     options.shape(&shape).writer(&mut *output).write_header_only()?;
-    Gram::new(features, kernel).stream(workers, |values| output.write_all(bytemuck::cast_slice(values)))
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).build().map_err(io::Error::other)?;
+    Gram::new(features, kernel).stream(&pool, |values| output.write_all(bytemuck::cast_slice(values)))
 }
 
 /// Writes a line for each row from `first` on, which `graphs` gives a target and an id. Columns count from 1.

@@ -1,23 +1,39 @@
 //! How much a mistake on each class counts.
 
+use std::fmt;
 use std::str::FromStr;
 
-use super::TrainError;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-/// The weight of each class in the loss and in the choice of settings.
+use super::error::TrainError;
+use crate::options::OptionError;
+
+const EXPECTED: &str = "expected equal, balanced, or positive weights by class such as toxic=5,safe=1";
+
+/// The weight of each class in the loss and in the choice of settings. It is serialised as the command takes it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum ClassWeight {
+    /// 1 for every class.
     #[default]
     Equal,
     /// Inverse to the class's share of the training graphs.
     Balanced,
-    /// By name. Other classes have weight 1.
+    /// By name, from 10⁻⁹ to 10⁹. Other classes have weight 1.
     Given(Vec<(String, f64)>),
 }
 
 impl ClassWeight {
+    pub(super) fn check(&self) -> Result<(), OptionError> {
+        match self {
+            Self::Given(given) if !given.iter().all(|(_, weight)| (1e-9..=1e9).contains(weight)) => {
+                Err(OptionError::invalid("class_weight", EXPECTED))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The weights of the classes with these names and numbers of training graphs.
-    pub fn weights(&self, names: &[String], sizes: &[usize]) -> Result<Vec<f64>, TrainError> {
+    pub(super) fn weights(&self, names: &[String], sizes: &[usize]) -> Result<Vec<f64>, TrainError> {
         let mut weights = vec![1.0; names.len()];
         match self {
             Self::Equal => {}
@@ -42,26 +58,47 @@ impl FromStr for ClassWeight {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let pair = |pair: &str| {
             let (class, weight) = pair.rsplit_once('=')?;
-            let weight = weight.trim().parse().ok().filter(|weight| (1e-9..=1e9).contains(weight))?;
-            Some((class.trim().to_owned(), weight))
+            Some((class.trim().to_owned(), weight.trim().parse().ok()?))
         };
         match text {
             "equal" => Ok(Self::Equal),
             "balanced" => Ok(Self::Balanced),
-            _ => (text.split(',').map(pair).collect::<Option<_>>().map(Self::Given))
-                .ok_or("expected equal, balanced, or positive weights by class such as toxic=5,safe=1"),
+            _ => text.split(',').map(pair).collect::<Option<_>>().map(Self::Given).ok_or(EXPECTED),
         }
     }
 }
 
-impl std::fmt::Display for ClassWeight {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for ClassWeight {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Equal => f.write_str("equal"),
             Self::Balanced => f.write_str("balanced"),
-            Self::Given(given) => f.write_str(
-                &given.iter().map(|(class, weight)| format!("{class}={weight}")).collect::<Vec<_>>().join(","),
-            ),
+            Self::Given(given) => {
+                let pairs: Vec<String> = given.iter().map(|(class, weight)| format!("{class}={weight}")).collect();
+                f.write_str(&pairs.join(","))
+            }
         }
+    }
+}
+
+impl Serialize for ClassWeight {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for ClassWeight {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Spelling {
+            Text(String),
+            Pairs(Vec<String>),
+        }
+        let text = match Spelling::deserialize(deserializer).map_err(|_| de::Error::custom(EXPECTED))? {
+            Spelling::Text(text) => text,
+            Spelling::Pairs(pairs) => pairs.join(","),
+        };
+        text.parse().map_err(de::Error::custom)
     }
 }

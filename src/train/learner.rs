@@ -1,57 +1,162 @@
-//! What the harness asks of a kind of model.
-//!
-//! Settings are searched in two ways. A *candidate* is trained from scratch: a height and a kernel, or a network's
-//! shape. A *step* is a point that one training run passes on its way: a value of C, or an epoch.
+//! The one trait behind every kind of model.
 
 use std::sync::Arc;
 
-use super::{Dataset, Part, TrainError};
-use crate::model::{Classifier, Settings};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-/// A kind of model with the user's options.
-pub trait Learner: Sync {
-    /// The candidates, at least one. Of two that score alike, the earlier wins.
-    fn candidates(&self, data: &Dataset) -> Result<Vec<Settings>, TrainError>;
+use super::context::Event;
+use super::data::{Part, Task};
+use super::destination::Destination;
+use super::error::TrainError;
+use super::spec::ModelSpec;
+use super::splits::Split;
+use super::study::Study;
+use crate::model::{Cause, Classifier, Files, Manifest, Model, Settings, Training, Validation};
+use crate::options::OptionError;
 
-    /// Whether a candidate is seldom the best. On validation sets, it then has to beat the others by more than one
-    /// standard error, so that it does not win by luck.
-    fn is_long_shot(&self, _candidate: &Settings) -> bool {
+/// A kind of model: how it is named, trained, tested and loaded.
+///
+/// Its methods run on the context's threads, so rayon's parallel iterators use those. It sees every graph, test graphs
+/// too, but whatever compares graphs, such as a vocabulary or a scale, must come from the training part alone.
+pub(super) trait Learner: Sync {
+    /// The value of the option `model`, which is also the classifier's `kind`.
+    fn name(&self) -> &'static str;
+
+    /// One line of help.
+    fn about(&self) -> &'static str;
+
+    /// Trains on `train`, choosing within it whatever the spec leaves open.
+    fn fit(&self, study: Study, train: &Part) -> Result<Fitted, TrainError>;
+
+    /// The classifier that gave these files.
+    fn load(&self, manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause>;
+
+    /// The options that it takes and others do not. An option that no kind lists is for all.
+    fn options(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    /// Refuses options that do not go together. Each is in its range by now.
+    fn check(&self, _spec: &ModelSpec) -> Result<(), OptionError> {
+        Ok(())
+    }
+
+    /// Refuses a task that it cannot learn: by default, all but a single column of classes.
+    fn check_task(&self, task: &Task) -> Result<(), TrainError> {
+        task.classes().map(drop)
+    }
+
+    /// Whether it runs on ONNX Runtime.
+    fn is_neural(&self) -> bool {
         false
     }
 
-    /// How many folds of the training graphs choose the settings. With 1, a tenth of them is held out.
-    fn inner_folds(&self, graphs: usize, classes: usize) -> usize;
+    /// Whether training is one run through epochs, which can be watched and resumed.
+    fn is_one_run(&self, _spec: &ModelSpec) -> bool {
+        false
+    }
 
-    /// Does the work that all folds of a candidate share. It sees test graphs too, so it may only compute things of
-    /// one graph or one pair: vocabularies and scalings belong in the [`Trainer`]'s methods.
-    fn prepare<'a>(&'a self, data: &'a Dataset, candidate: &Settings) -> Result<Box<dyn Trainer + 'a>, TrainError>;
+    /// Trains and saves. A kind that keeps checkpoints on the way has its own.
+    fn fit_into(&self, study: Study, train: &Part, destination: &Destination) -> Result<Model, TrainError> {
+        self.fit(study, train)?.save(study, destination)
+    }
 
-    /// The settings that a step, counted from 0, adds to its candidate's.
-    fn step(&self, candidate: &Settings, step: usize) -> Settings;
-
-    /// What the user should know about the training so far.
-    fn warning(&self) -> Option<String> {
-        None
+    /// Trains and tests on each split. A kind has its own to share work among the folds, or to let them choose its
+    /// settings under [`Protocol::Paper`].
+    fn test(&self, study: Study, splits: &[Split], _protocol: Protocol) -> Result<Vec<Answers>, TrainError> {
+        test_each(study, splits, |study, train| self.fit(study, train))
     }
 }
 
-/// Trains one candidate. Workers call it at the same time, and each call uses one thread.
-pub trait Trainer: Send + Sync {
-    /// Trains on `train`, and scores `held_out` after every step.
-    ///
-    /// With `may_stop`, `held_out` is a validation set, whose classes may end the run early. Without, it is a test
-    /// fold under the `paper` protocol, and every step is run.
-    fn trial(&self, train: &Part, held_out: &Part, may_stop: bool, seed: u64) -> Result<Trial, TrainError>;
-
-    /// Trains on `train` up to and including `step`.
-    fn fit(&self, train: &Part, step: usize, seed: u64) -> Result<Arc<dyn Classifier>, TrainError>;
+/// What may steer the choice of settings.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    /// Each fold chooses its settings on its own training graphs
+    #[default]
+    Nested,
+    /// The settings with the best mean test accuracy, as in the papers: optimistic
+    Paper,
 }
 
-/// What one training run showed.
-pub struct Trial {
-    /// For each step, at least one, a row of class probabilities for each held-out graph.
-    pub steps: Vec<Vec<f32>>,
-    /// The step that the run itself found best on the validation set, and the classifier as it was then. Where there is
-    /// just one validation set, the harness takes this instead of choosing a step and calling [`Trainer::fit`].
-    pub kept: Option<(usize, Arc<dyn Classifier>)>,
+/// The accuracy on the graphs that chose the settings, along one training run of the chosen ones.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Curve {
+    /// What changes along the run, such as `epoch` or `c`.
+    pub setting: String,
+    /// Its value and the accuracy.
+    pub points: Vec<(f64, f64)>,
+}
+
+/// The settings that a learner chose, and how they fared on the graphs that chose them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Chosen {
+    pub settings: Settings,
+    pub validation: Option<Validation>,
+    pub curve: Option<Curve>,
+}
+
+/// What training gives.
+pub(super) struct Fitted {
+    pub classifier: Arc<dyn Classifier>,
+    pub chosen: Chosen,
+    /// The number of graphs of each class that it was trained on.
+    pub class_sizes: Vec<usize>,
+}
+
+impl Fitted {
+    pub fn new(classifier: Arc<dyn Classifier>, chosen: Chosen, train: &Part) -> Result<Self, TrainError> {
+        Ok(Self { classifier, chosen, class_sizes: train.class_sizes()? })
+    }
+
+    pub fn into_model(self, study: Study) -> Result<Model, TrainError> {
+        let training = Training {
+            data: study.graphs.name().into(),
+            class_sizes: self.class_sizes,
+            seed: study.context.seed,
+            settings: study.settings(self.chosen.settings),
+            validation: self.chosen.validation,
+        };
+        Ok(Model::new(self.classifier, study.task.classes()?.to_vec(), training))
+    }
+
+    pub fn save(self, study: Study, destination: &Destination) -> Result<Model, TrainError> {
+        let model = self.into_model(study)?;
+        model.save(&destination.path, destination.overwrite)?;
+        Ok(model)
+    }
+
+    /// Of the test graphs this reads only the positions.
+    pub fn answer(self, study: Study, split: &Split) -> Result<Answers, TrainError> {
+        let scores = study.predict(self.classifier, &split.test.indices)?;
+        Ok(Answers { chosen: self.chosen, peak: None, scores })
+    }
+}
+
+/// What a fold's model said of its test graphs.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Answers {
+    pub chosen: Chosen,
+    /// The accuracy at whichever step suits this fold best, under [`Protocol::Paper`].
+    pub peak: Option<f64>,
+    /// A row for each test graph.
+    pub scores: Vec<Vec<f64>>,
+}
+
+/// Tests what `fit` makes of each split's training graphs. Progress is counted in folds.
+pub(super) fn test_each(
+    study: Study,
+    splits: &[Split],
+    fit: impl Fn(Study, &Part) -> Result<Fitted, TrainError> + Sync,
+) -> Result<Vec<Answers>, TrainError> {
+    let stage = study.context.stage(splits.len());
+    let context = &study.context.telling(|event| matches!(event, Event::Warning(_)));
+    let study = Study { context, ..study };
+    let test = |split: &Split| stage.run(|| fit(study, &split.train)?.answer(study, split));
+    splits.par_iter().with_max_len(1).map(test).collect()
 }

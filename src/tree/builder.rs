@@ -4,7 +4,7 @@ use super::entropy::Meter;
 use super::hcse::Hcse;
 use super::hierarchy::Hierarchy;
 use super::refined::Refiner;
-use super::{MAX_HEIGHT, Method, Tree, TreeSettings};
+use super::{MAX_HEIGHT, Method, Tree, TreeError, TreeSettings};
 use crate::graph::{Canoniser, Graph};
 
 /// Builds trees, reusing its scratch space from graph to graph.
@@ -36,11 +36,10 @@ impl TreeBuilder {
     /// The tree of `graph`, in near-linear time. It depends on the graph and the settings, and on nothing else: not on
     /// how the nodes are numbered, nor on what was built before.
     ///
-    /// # Panics
-    /// If the height is not from 1 to [`MAX_HEIGHT`].
+    /// A height below 1 or above [`MAX_HEIGHT`] counts as that bound. [`Self::try_build`] refuses it.
     pub fn build(&mut self, graph: &Graph, settings: TreeSettings) -> Tree {
         let TreeSettings { height, method, effort } = settings;
-        assert!((1..=MAX_HEIGHT).contains(&height), "a tree's height is from 1 to {MAX_HEIGHT}, not {height}");
+        let height = height.clamp(1, MAX_HEIGHT);
         if height == 1 {
             return self.meter.tree(graph, vec![vec![0; graph.num_nodes()]]);
         }
@@ -58,5 +57,11 @@ impl TreeBuilder {
             return Meter::default().tree(graph, parents);
         }
         self.meter.tree(graph, parents)
+    }
+
+    /// [`Self::build`], for settings that come from a user.
+    pub fn try_build(&mut self, graph: &Graph, settings: TreeSettings) -> Result<Tree, TreeError> {
+        Tree::check_height(settings.height as usize)?;
+        Ok(self.build(graph, settings))
     }
 }

@@ -6,7 +6,7 @@ use super::settings::MAX_HEIGHT;
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the messages say it")]
 pub enum TreeError {
-    #[error("a tree has from 1 to {MAX_HEIGHT} levels of parents, not {0}")]
+    #[error("a tree's height is from 1 to {MAX_HEIGHT}, not {0}")]
     Height(usize),
     #[error("level {level} has {nodes} nodes but {parents} parents")]
     Length { level: usize, nodes: usize, parents: usize },
@@ -24,11 +24,13 @@ pub struct Tree {
 }
 
 impl Tree {
+    pub(crate) fn check_height(height: usize) -> Result<(), TreeError> {
+        if (1..=MAX_HEIGHT as usize).contains(&height) { Ok(()) } else { Err(TreeError::Height(height)) }
+    }
+
     /// Checks a stored tree over `num_nodes` leaves, and takes its entropy on trust.
     pub fn try_new(num_nodes: usize, parents: Vec<Vec<u32>>, entropy: f64) -> Result<Self, TreeError> {
-        if !(1..=MAX_HEIGHT as usize).contains(&parents.len()) {
-            return Err(TreeError::Height(parents.len()));
-        }
+        Self::check_height(parents.len())?;
         let mut nodes = num_nodes;
         let mut used = Vec::new();
         for (level, above) in parents.iter().enumerate() {

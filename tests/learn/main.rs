@@ -8,6 +8,8 @@ mod samples;
 mod auto;
 mod evaluate;
 mod explain;
+mod front_ends;
+mod library;
 mod pictures;
 mod real_data;
 mod support;

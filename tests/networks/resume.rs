@@ -125,3 +125,17 @@ fn a_loss_that_is_not_finite_keeps_a_checkpoint_that_only_the_same_run_may_take(
     fs::write(&path, sound).unwrap();
     finish_and_compare(&folder);
 }
+
+#[test]
+fn a_checkpoint_of_the_first_release_is_continued() {
+    let folder = Folder::with_graphs(0);
+    let stored = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/v1");
+    std::os::unix::fs::symlink(stored.join("trees"), folder.path("trees")).unwrap();
+    fs::create_dir(folder.path("model.checkpoint")).unwrap();
+    fs::copy(stored.join("etl/checkpoint.bin"), folder.path("model.checkpoint/checkpoint.bin")).unwrap();
+    fs::write(folder.path("model.checkpoint/lock"), "").unwrap();
+    let run = folder.run("train trees -o model --model etl --hidden 4 --epochs 5 --resume --metrics -");
+    assert!(run.stderr.contains("resuming after 3 whole epochs"), "{}", run.stderr);
+    assert_eq!(run.json_lines().len(), 5);
+    assert!(!folder.path("model.checkpoint").exists());
+}

@@ -152,6 +152,10 @@ fn options_of_another_model_are_refused() {
     folder.fail(&format!("{TRAIN} --model structpool --pooling mean"), 2, "--pooling belongs to --model etl");
     folder.fail(&format!("{TRAIN} --model etl --layers 2"), 2, "--layers belongs to");
     folder.fail(&format!("{TRAIN} --model gin --height 2"), 2, "--height belongs to");
-    folder.fail(&format!("{TRAIN} --model structpool --clusters 9"), 2, "10..=1024");
+    folder.fail(
+        &format!("{TRAIN} --model structpool --clusters 9"),
+        2,
+        "--clusters: expected a whole number from 10 to 1024",
+    );
     folder.fail("export --model structpool --pooling-rate 0.5 -o graphs", 2, "pass --clusters");
 }

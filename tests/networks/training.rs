@@ -85,7 +85,9 @@ fn edgeless_empty_and_left_over_graphs_are_ordinary() {
     for pooling in ["sum", "mean", "root"] {
         let ended =
             folder.run(&format!("{TRAIN} --overwrite --epochs 5 --validation 0 --metrics - --pooling {pooling}"));
-        assert!(ended.stderr.contains("1 graphs have no class") && ended.stderr.contains("training on 33 graphs"));
+        assert!(
+            ended.stderr.contains("1 of the 34 graphs have no class") && ended.stderr.contains("training on 33 graphs")
+        );
         assert!(ended.json_lines().iter().all(|epoch| epoch["loss"].as_f64().unwrap() < 10.0));
         assert!(folder.scores("model", &all).iter().all(|row| (row[0] + row[1] - 1.0).abs() < 1e-6));
     }
@@ -124,7 +126,11 @@ fn class_weights_move_the_scores() {
 #[test]
 fn unusable_graphs_and_options_are_named() {
     let folder = Folder::with_graphs(20);
-    folder.fail("train graphs.jsonl -o model --model wl-et --hidden 16", 2, "need a neural model");
+    folder.fail(
+        "train graphs.jsonl -o model --model wl-et --hidden 16",
+        2,
+        "--hidden belongs to --model etl, structpool or gin",
+    );
     folder.fail("train graphs.jsonl -o model --model wl-et --resume", 2, "one neural model");
     folder.fail(&format!("{TRAIN} --kernel rbf"), 2, "--model wl-et");
     folder.fail(&format!("{TRAIN} --height 2,3 --resume"), 2, "one neural model");

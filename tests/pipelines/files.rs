@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::common::Run;
 use crate::place::{Place, graphs};
 use crate::streams::{column, molecules, train};
 
@@ -79,7 +80,22 @@ fn each_mistake_is_named_with_its_line_before_anything_runs() {
         ("graphs.jsonl", "./out/trees".into(), "depends on its own output"),
         ("out/model", "out/../out/trees".into(), "line 17: `path` in [train.model]: [sinks.table] writes there too"),
         ("kernel =", "kernal =".into(), "line 19: [train.model] has no key `kernal`"),
-        ("\"linear\"", "\"cubic\"".into(), "line 19: [train.model]: invalid value 'cubic'"),
+        ("\"linear\"", "\"cubic\"".into(), "line 19: `kernel` in [train.model]: expected one of linear, rbf, minmax"),
+        (
+            end,
+            more("inner_folds = 0"),
+            "line 20: `inner_folds` in [train.model]: expected a whole number from 1 to 100",
+        ),
+        (end, more("epochs = 3"), "line 20: [train.model]: `epochs` belongs to `model` etl, structpool or gin"),
+        (end, more("metrics = '-'"), "line 20: [train.model]: `metrics` needs one neural model"),
+        (end, more("folds = 3"), "line 20: [train.model] has no key `folds`"),
+        (source, format!("{source}\nevents = true"), "line 4: [sources.graphs] has no key `events`"),
+        (
+            source,
+            format!("{source}\ncolumn = ['from']"),
+            "line 4: `column` in [sources.graphs]: it is written ROLE=NAME",
+        ),
+        (source, format!("{source}\nnodes = 'no.csv'"), "line 4: `nodes` in [sources.graphs]: no.csv does not exist"),
         (source, "type = \"watch\"\npath = \"in\"".into(), "line 10: [sinks.table] never ends"),
         (
             source,
@@ -229,4 +245,68 @@ fn tracking_writes_lines_to_a_file_and_dead_letters() {
         place.holds(&found, "after a kill");
         place.remove("out");
     }
+}
+
+#[test]
+fn a_value_that_is_refused_is_not_repeated() {
+    let place = Place::with_inputs();
+    let transform_keys = ["height", "method"].map(|key| ("height = 3", key));
+    let step_keys = ["model", "seed", "gamma", "class_weight", "hops"].map(|key| ("model = \"wl-et\"", key));
+    for (replaced, key) in transform_keys.into_iter().chain(step_keys) {
+        place.write("job.toml", SOUND.replace(replaced, &format!("{key} = '${{SECRET}}'")));
+        let run = Run::from(place.command("run job.toml").env("SECRET", "hunter2").output().unwrap());
+        assert!(!run.ends(1, &[&format!("`{key}` in [")]).stderr.contains("hunter2"));
+    }
+}
+
+const STEPS: &str = r#"[sources.graphs]
+type = "files"
+path = "graphs.jsonl"
+header = false
+format = "jsonl"
+
+[train.model]
+input = "graphs"
+path = "out/model"
+kernel = ["minmax", "linear"]
+C = 2.0
+height = 2
+no_attributes = true
+no-averaging = false
+seed = 3
+
+[evaluate.page]
+input = "graphs"
+report = "out/page.html"
+model = "blind"
+folds = 2
+"#;
+
+#[test]
+fn a_step_is_known_by_its_spec_and_by_the_record_of_the_first_release() {
+    let place = Place::new().with("graphs.jsonl", &molecules(60, 1).concat()).with("job.toml", STEPS);
+    let finished = ["train.model: finished in an earlier run", "evaluate.page: finished in an earlier run"];
+    place.run("run job.toml").ends(0, &["trained wl-et"]);
+    place.write("respelled.toml", STEPS.replace("C = 2.0\nheight = 2", "height = [2]\nc = '2'\nworkers = 1"));
+    place.run("run respelled.toml").ends(0, &finished);
+
+    // These are the hashes that entrotree 0.1.0 recorded for the two steps.
+    let as_first_release = |stage: &str| {
+        for (output, hash) in [("model", "20097f9e41bf2602"), ("page.html", "c51ccb2a87676110")] {
+            let name = format!("out/.{output}.entrotree/_commit.json");
+            let mut record: Value = serde_json::from_slice(&std::fs::read(place.path(&name)).unwrap()).unwrap();
+            record["job"]["settings"] = hash.into();
+            record["stage"] = stage.into();
+            place.write(&name, record.to_string());
+        }
+    };
+    as_first_release("finished");
+    place.run("run job.toml").ends(0, &finished);
+    place.write("changed.toml", STEPS.replace("seed = 3", "seed = 4"));
+    place.run("run changed.toml").ends(1, &["train.model", "pass --overwrite"]);
+
+    // An unfinished step may replace what it wrote just before it was killed.
+    as_first_release("writing");
+    assert!(!place.run("run job.toml").ends(0, &["trained wl-et"]).stderr.contains("earlier run"));
+    place.run("run job.toml").ends(0, &finished);
 }

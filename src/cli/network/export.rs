@@ -7,12 +7,12 @@ use anyhow::bail;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use super::shape::{NetworkKind, ShapeArgs};
-use crate::cli::choice::choice;
+use crate::cli::table::{Flags, Selection, with_flags};
 use crate::cli::{Usage, note};
 use crate::model::network::{Architecture, DESIGN_FILE, Design, Encoding, GRAPH_FILE, Trained};
 use crate::model::{self, Classifier, Files, Model};
 use crate::sink::WholeFile;
+use crate::train::{ModelSpec, networks};
 use crate::tree::{MAX_HEIGHT, TreeSettings};
 
 const TRAINING_FILE: &str = "training.onnx";
@@ -22,7 +22,7 @@ const TRAINING_FILE: &str = "training.onnx";
 pub struct ExportArgs {
     /// A trained model's folder [default: an untrained network of the shape that the options give]
     #[arg(value_name = "MODEL")]
-    #[arg(conflicts_with_all = ["ShapeArgs", "model", "height", "labels", "degrees", "classes"])]
+    #[arg(conflicts_with_all = ["model", "height", "labels", "degrees", "classes"])]
     trained: Option<PathBuf>,
     /// The folder for training.onnx, model.onnx and network.json
     #[arg(short, long, value_name = "DIR")]
@@ -31,8 +31,8 @@ pub struct ExportArgs {
     #[arg(long)]
     overwrite: bool,
     /// The kind of network
-    #[arg(long, value_parser = choice::<NetworkKind>(), default_value = "etl")]
-    model: NetworkKind,
+    #[arg(long, value_parser = networks::ALL.map(|network| network.name), default_value = "etl")]
+    model: String,
     /// The height of ETL's trees
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)))]
     height: u32,
@@ -46,12 +46,24 @@ pub struct ExportArgs {
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u16).range(2..=1000))]
     classes: u16,
     #[command(flatten)]
-    shape: ShapeArgs,
+    shape: Flags<ModelSpec, Shaping>,
+}
+
+/// The options that shape a network. The height is not among them, since it needs a default here.
+struct Shaping;
+
+impl Selection for Shaping {
+    fn takes(option: &str) -> bool {
+        option != "height" && networks::ALL.iter().any(|network| network.shape_options.contains(&option))
+    }
 }
 
 impl ExportArgs {
     pub fn run(self) -> anyhow::Result<()> {
         let mut files = match &self.trained {
+            Some(_) if self.shape.options != ModelSpec::default() => {
+                return Err(Usage("a trained MODEL cannot be used with options that shape a network".into()).into());
+            }
             Some(path) => Model::load(path)?.files()?,
             None => self.untrained()?,
         };
@@ -81,7 +93,10 @@ impl ExportArgs {
 
     fn untrained(&self) -> anyhow::Result<Files> {
         let tree = TreeSettings { height: self.height, ..TreeSettings::default() };
-        let Ok([architecture]) = <[_; 1]>::try_from(self.shape.architectures(self.model, &[tree])?) else {
+        let spec = ModelSpec { model: Some(self.model.clone()), ..self.shape.options.clone() };
+        spec.check().map_err(|error| Usage(with_flags(&error.to_string())))?;
+        let network = networks::ALL.iter().find(|network| network.name == self.model).expect("clap has checked it");
+        let Ok([architecture]) = <[_; 1]>::try_from((network.architectures)(&spec, tree)) else {
             return Err(Usage("export takes one value for each option".into()).into());
         };
         if matches!(&architecture, Architecture::StructPool(pool) if pool.pooling_rate.is_some()) {

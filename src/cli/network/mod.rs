@@ -1,13 +1,9 @@
 //! The commands and options of the neural models.
 
+mod device;
 mod export;
-mod options;
-mod shape;
-mod train;
 
-pub(super) use options::{DeviceArgs, NetworkArgs};
-pub(super) use shape::NetworkKind;
-pub(super) use train::JobArgs;
+pub(super) use device::DeviceArgs;
 
 use super::Outcome;
 

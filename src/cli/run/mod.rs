@@ -53,7 +53,8 @@ struct Flows {
 
 impl Flows {
     fn run(&self, stage: &FlowStage, is_alone: bool) -> anyhow::Result<Outcome> {
-        let (start, load) = (Instant::now(), |path: &_| load_model(path, self.device));
+        let start = Instant::now();
+        let load = |path: &_| load_model(path, self.device);
         let plan = stage.plan(&self.running, &Progress::new(false), load)?;
         let progress = Arc::new(Progress::of(&plan, is_alone)?.stopping_on(self.has_failed.clone()));
         let report = plan.run(self.metrics.watcher(&stage.name, progress.clone()));
@@ -93,7 +94,8 @@ impl Run {
         let name = self.pipeline.display();
         let text = std::fs::read_to_string(&self.pipeline).with_context(|| format!("cannot read {name}"))?;
         let placed = |mistake: Mistake| anyhow!("{name}, {mistake}");
-        let (stages, mut trained) = (file::read(&text).map_err(placed)?, Vec::new());
+        let stages = file::read(&text).map_err(placed)?;
+        let mut trained = Vec::new();
         for stage in &stages {
             match stage {
                 Stage::Learn(_) if running.hosts.is_some() => {
@@ -102,10 +104,7 @@ impl Run {
                     )
                     .into());
                 }
-                Stage::Learn(step) => {
-                    learn::command(step, running).map_err(placed)?;
-                    trained.extend(&step.output);
-                }
+                Stage::Learn(stage) => trained.extend(stage.step.model()),
                 Stage::Flow(flow) => {
                     let is_given = |model: &&_| {
                         trained.iter().all(|path| path != model) && (trained.is_empty() || is_model(model))
@@ -135,7 +134,8 @@ impl Run {
         if let Some(address) = &self.metrics {
             expose(serve::listen(address, "Metrics")?, flows.metrics.clone());
         }
-        let (mut outcomes, mut open_ended) = (Vec::new(), Vec::new());
+        let mut outcomes = Vec::new();
+        let mut open_ended = Vec::new();
         for stage in &stages {
             signals::release();
             match stage {

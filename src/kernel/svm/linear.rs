@@ -44,7 +44,7 @@ impl<'a> Linear<'a> {
     }
 
     /// Takes `dual` and its weights to the optimum within `bounds`. Returns false if it gave up on the way.
-    pub fn solve(&mut self, dual: &mut Dual, bounds: &[[f64; 2]]) -> bool {
+    pub fn solve(&mut self, dual: &mut Dual, bounds: &[[f64; 2]], should_stop: &dyn Fn() -> bool) -> bool {
         let members: Vec<usize> = dual.members().collect();
         let places: Vec<usize> = (0..bounds.len()).filter(|&place| bounds[place][0] < bounds[place][1]).collect();
         let (mut matrix, mut columns) = (Matrix { entries: Vec::new(), ends: vec![0] }, Vec::new());
@@ -74,7 +74,7 @@ impl<'a> Linear<'a> {
         let mut terms: Vec<Term> = places.iter().zip(matrix.times(&weights)).map(term).collect();
 
         let mut last = f64::INFINITY;
-        let converged = (0..MAX_ROUNDS).any(|_| {
+        let converged = (0..MAX_ROUNDS).take_while(|_| !should_stop()).any(|_| {
             minimise(&matrix, &mut terms, &mut weights);
             terms.iter_mut().for_each(|term| term.anchor = term.coefficient(0.0).0);
             let objective = dot(&weights[1..], &weights[1..]) / 2.0 + terms.iter().map(Term::loss).sum::<f64>();

@@ -113,7 +113,7 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
-    use crate::kernel::svm::pairs;
+    use crate::kernel::svm::pairs::pairs;
 
     #[test]
     fn the_winner_of_the_vote_has_the_highest_probability() {

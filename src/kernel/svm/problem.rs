@@ -1,5 +1,6 @@
 //! A training set, and the solutions of its pairs of classes.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use rand::SeedableRng;
@@ -60,6 +61,8 @@ pub struct Problem<'a> {
     /// The last C and its solutions.
     solved: Option<(f64, Vec<Dual>)>,
     converged: bool,
+    should_stop: &'a dyn Fn() -> bool,
+    was_stopped: Cell<bool>,
 }
 
 enum Engine<'a> {
@@ -101,7 +104,28 @@ impl<'a> Problem<'a> {
                 Engine::Linear(Linear::new(graphs.clone(), columns))
             }
         };
-        Self { examples, kernel, graphs, groups, graph_of, engine, solved: None, converged: true }
+        Self {
+            examples,
+            kernel,
+            graphs,
+            groups,
+            graph_of,
+            engine,
+            solved: None,
+            converged: true,
+            should_stop: &|| false,
+            was_stopped: Cell::new(false),
+        }
+    }
+
+    /// Makes the solver give up soon after `should_stop` says so.
+    pub fn stopping_on(self, should_stop: &'a dyn Fn() -> bool) -> Self {
+        Self { should_stop, ..self }
+    }
+
+    /// Whether the solver gave up, which makes all that it returned meaningless.
+    pub fn was_stopped(&self) -> bool {
+        self.was_stopped.get()
     }
 
     /// Solves for `c`, and returns a row of uncalibrated probabilities for each held-out graph.
@@ -163,7 +187,11 @@ impl<'a> Problem<'a> {
         let origin =
             |[first, second]: [usize; 2]| Dual::new([first, second, classes].map(|at| self.groups[at].clone()));
         let (last_c, mut duals) = start.unwrap_or_else(|| (c, pairs(classes).map(origin).collect()));
-        for dual in &mut duals {
+        let should_stop = || {
+            self.was_stopped.set(self.was_stopped.get() || (self.should_stop)());
+            self.was_stopped.get()
+        };
+        for dual in duals.iter_mut().take_while(|_| !should_stop()) {
             let bounds = dual.bounds(c, weights);
             let present = [1, 0].map(|end| bounds.iter().any(|bound| bound[end] != 0.0));
             if present != [true; 2] {
@@ -173,8 +201,8 @@ impl<'a> Problem<'a> {
             }
             dual.warm_start(c / last_c, &bounds);
             self.converged &= match &mut self.engine {
-                Engine::Smo(smo, cache) => smo.solve(dual, &bounds, cache),
-                Engine::Linear(linear) => linear.solve(dual, &bounds),
+                Engine::Smo(smo, cache) => smo.solve(dual, &bounds, cache, &should_stop),
+                Engine::Linear(linear) => linear.solve(dual, &bounds, &should_stop),
             };
         }
         duals

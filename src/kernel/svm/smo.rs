@@ -54,7 +54,13 @@ pub(super) struct Smo {
 
 impl Smo {
     /// Takes `dual` to the optimum within `bounds`. Returns false if it gave up on the way.
-    pub fn solve(&mut self, dual: &mut Dual, bounds: &[[f64; 2]], cache: &mut Cache) -> bool {
+    pub fn solve(
+        &mut self,
+        dual: &mut Dual,
+        bounds: &[[f64; 2]],
+        cache: &mut Cache,
+        should_stop: &dyn Fn() -> bool,
+    ) -> bool {
         let members: Vec<usize> = dual.members().collect();
         let mut steps_left = (1000 * bounds.len()).max(10_000_000);
         self.taken_in.clear();
@@ -62,7 +68,7 @@ impl Smo {
         let mut round = 0;
         loop {
             let [highest, lowest] = set_bias(dual, bounds);
-            if highest - lowest < TOLERANCE || steps_left == 0 {
+            if highest - lowest < TOLERANCE || steps_left == 0 || should_stop() {
                 return steps_left > 0;
             }
             round += 1;

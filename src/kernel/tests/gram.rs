@@ -48,7 +48,8 @@ fn algorithm_1(samples: &[Sample], trees: &[Tree], leaves: Leaves) -> Vec<Vec<f6
 
 fn matrix(features: &Features, kernel: Kernel) -> Vec<f64> {
     let mut values = Vec::new();
-    let Ok(()) = Gram::new(features, kernel).stream(3, |rows| {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    let Ok(()) = Gram::new(features, kernel).stream(&pool, |rows| {
         values.extend(rows);
         Ok::<_, Infallible>(())
     });

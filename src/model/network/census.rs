@@ -16,15 +16,15 @@ const MAX_LABELS: usize = 250_000;
 #[derive(Debug, thiserror::Error)]
 pub enum CensusError {
     #[error(
-        "the nodes have more than {MAX_LABELS} different labels, which look like names; pass --leaves degree to \
+        "the nodes have more than {MAX_LABELS} different labels, which look like names; pass `leaves = degree` to \
          train without them"
     )]
     TooManyLabels,
-    #[error("the training graphs have no node labels, which --leaves label needs")]
+    #[error("the training graphs have no node labels, which `leaves = label` needs")]
     NoLabels,
     #[error("the training graphs have no nodes")]
     NoNodes,
-    #[error("node attribute {0} has values too large to standardise; rescale it, or pass --no-attributes")]
+    #[error("node attribute {0} has values too large to standardise; rescale it, or pass `no_attributes`")]
     Attribute(usize),
 }
 
@@ -37,6 +37,7 @@ struct Moments {
 }
 
 /// Counts categories and measures attributes, in memory that does not grow with the number of graphs.
+#[derive(Default)]
 pub struct Census {
     leaves: Leaves,
     with_attributes: bool,
@@ -50,8 +51,7 @@ pub struct Census {
 
 impl Census {
     pub fn new(leaves: Leaves, with_attributes: bool) -> Self {
-        let (degrees, labels, texts, attributes, sizes) = Default::default();
-        Self { leaves, with_attributes, degrees, labels, texts, attributes, sizes }
+        Self { leaves, with_attributes, ..Self::default() }
     }
 
     /// Counts a training graph. Whether it has what the other graphs have is for [`Encoding::needs`] to say.

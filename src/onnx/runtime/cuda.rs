@@ -4,7 +4,10 @@ use std::ffi::{OsStr, c_int};
 
 use libloading::Library;
 
-use super::{Runtime, RuntimeError, Session, install, loader_message};
+use super::device::Runtime;
+use super::error::{RuntimeError, loader_message};
+use super::install::{self, Installer};
+use super::session::Session;
 use crate::onnx::{Batch, Tensor, file};
 
 /// CUDA 13.0, as the driver writes it.
@@ -33,12 +36,12 @@ pub(super) fn check_driver() -> Result<(), RuntimeError> {
 }
 
 /// Loads the libraries that the CUDA provider links: the system's where it has them, and otherwise NVIDIA's wheels.
-pub(super) fn load_libraries(report: &dyn Fn(&str)) -> Result<(), RuntimeError> {
+pub(super) fn load_libraries(installer: Installer) -> Result<(), RuntimeError> {
     for wheel in install::CUDA_LIBRARIES {
         if wheel.libraries.iter().all(|name| open(name.as_ref()).is_ok()) {
             continue;
         }
-        let folder = wheel.install(report)?;
+        let folder = wheel.install(installer)?;
         for name in wheel.libraries {
             open(folder.join(name).as_os_str()).map_err(|error| RuntimeError::Cuda(loader_message(&error)))?;
         }

@@ -9,8 +9,18 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use super::{Device, RuntimeError};
+use super::device::Device;
+use super::error::RuntimeError;
+use crate::store::{Draft, Store};
+
+/// Whether a missing library may be downloaded, and whom to tell.
+#[derive(Clone, Copy)]
+pub(super) struct Installer<'a> {
+    pub may_install: bool,
+    pub report: &'a dyn Fn(&str),
+}
 
 /// One build of a package, and the libraries that we take from it.
 pub(super) struct Wheel {
@@ -101,13 +111,20 @@ pub(super) fn onnx_runtime(device: Device) -> Result<&'static Wheel, RuntimeErro
 
 impl Wheel {
     /// The folder of the wheel's libraries, which are downloaded unless they are there.
-    pub fn install(&self, report: &dyn Fn(&str)) -> Result<PathBuf, RuntimeError> {
+    pub fn install(&self, installer: Installer) -> Result<PathBuf, RuntimeError> {
         let package = format!("{} {}", self.package, self.version);
         let failed = |cause: String| RuntimeError::Install { package: package.clone(), cause };
         let cache = crate::cache::folder().map_err(|cause| failed(cause.into()))?;
         let folder = cache.join(format!("{}-{}-{}", self.package, self.version, self.platform));
         if !self.is_in(&folder) {
-            report(&format!("installing {package} into {} ({} MB, once)", folder.display(), self.megabytes));
+            if !installer.may_install {
+                return Err(RuntimeError::NotInstalled(package));
+            }
+            (installer.report)(&format!(
+                "installing {package} into {} ({} MB, once)",
+                folder.display(),
+                self.megabytes
+            ));
             self.fill(&folder).map_err(|cause| failed(cause.to_string()))?;
         }
         Ok(folder)
@@ -117,25 +134,29 @@ impl Wheel {
         self.libraries.iter().all(|name| folder.join(name).is_file())
     }
 
-    /// Each library is renamed into place whole, so an interrupted or concurrent installation does no harm.
+    /// Each library appears whole, so an interrupted or concurrent installation does no harm.
     fn fill(&self, folder: &Path) -> Result<(), Box<dyn Error>> {
         let unwritable = |error| format!("cannot write in {}: {error}; set XDG_CACHE_HOME", folder.display());
-        fs::create_dir_all(folder).map_err(unwritable)?;
-        let lock = File::create(folder.join("lock")).map_err(unwritable)?;
-        lock.lock()?;
+        let store = Store::new(folder);
+        // Another process that has the lock is downloading the same wheel.
+        let _lock = loop {
+            match store.lock().map_err(unwritable)? {
+                Some(lock) => break lock,
+                None => std::thread::sleep(Duration::from_millis(100)),
+            }
+        };
         if self.is_in(folder) {
             return Ok(());
         }
-        let staging = tempfile::tempdir_in(folder)?;
+        let staging = tempfile::tempdir_in(folder).map_err(unwritable)?;
         let mut wheel = zip::ZipArchive::new(File::open(self.download(staging.path())?)?)?;
         for place in 0..wheel.len() {
             let mut member = wheel.by_index(place)?;
             let path = member.enclosed_name().unwrap_or_default();
             if let Some(name) = self.libraries.iter().find(|name| path.ends_with(name)) {
-                let mut file = File::create(staging.path().join(name))?;
-                io::copy(&mut member, &mut file)?;
-                file.sync_all()?;
-                fs::rename(staging.path().join(name), folder.join(name))?;
+                let mut library = Draft::create(&store.path(name))?;
+                io::copy(&mut member, &mut library)?;
+                library.replace()?;
             }
         }
         Ok(())

@@ -8,7 +8,8 @@ use ort::session::SessionInputValue;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::value::TensorRef;
 
-use super::{Device, Runtime, RuntimeError};
+use super::device::{Device, Runtime};
+use super::error::RuntimeError;
 use crate::onnx::batch::{Array, Batch};
 use crate::onnx::rewrite::{self, Rewrite};
 use crate::sync::lock;

@@ -5,12 +5,14 @@ use std::sync::Mutex;
 use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::{HasSelectedOutputs, OutputSelector, RunOptions, SessionOutputs};
 use ort::value::{DynValue, Tensor, TensorValueType};
+use rayon::prelude::*;
 
-use super::session::column;
-use super::{Device, Runtime, RuntimeError, Session};
-use crate::kernel::parallel;
+use super::device::{Device, Runtime};
+use super::error::RuntimeError;
+use super::session::{Session, column};
 use crate::onnx::network::{STATE, State};
 use crate::onnx::{self, Batch, Layers, Network};
+use crate::sync::lock;
 
 /// Takes training steps.
 ///
@@ -35,39 +37,52 @@ struct Backward {
     idle: Mutex<Vec<Session>>,
 }
 
-/// A batch's loss and, row after row, the logarithms of its scores.
-type Outcome = (f32, Vec<f32>);
+/// What a batch gave before its step.
+pub struct Outcome {
+    pub loss: f32,
+    /// The logarithms of the scores, row after row.
+    pub log_scores: Vec<f32>,
+}
 
-fn outcome(outputs: &SessionOutputs) -> ort::Result<Outcome> {
-    Ok((
-        outputs["loss"].try_extract_tensor::<f32>()?.1[0],
-        outputs["log_scores"].try_extract_tensor::<f32>()?.1.to_vec(),
-    ))
+impl Outcome {
+    fn of(outputs: &SessionOutputs) -> ort::Result<Self> {
+        Ok(Self { loss: floats(outputs, "loss")?[0], log_scores: floats(outputs, "log_scores")? })
+    }
+}
+
+fn floats(outputs: &SessionOutputs, name: &str) -> ort::Result<Vec<f32>> {
+    Ok(outputs[name].try_extract_tensor::<f32>()?.1.to_vec())
+}
+
+/// What the first half of a training graph finds.
+struct Derived {
+    outcome: Outcome,
+    gradients: Vec<f32>,
 }
 
 impl Backward {
     /// The whole batch's outcome and gradients. They are added up in order, whichever thread found them.
-    fn run(&self, parts: &[Batch], parameters: &[f32], workers: usize) -> Result<(Outcome, Vec<f32>), RuntimeError> {
-        let idle = || self.idle.lock().expect("taking a session does not panic");
-        let run = |(): &mut (), part| -> Result<(Outcome, Vec<f32>), RuntimeError> {
-            let session = idle().pop();
-            let mut session = session.map_or_else(|| Session::open_for_training(self.runtime, &self.graph), Ok)?;
-            let inputs = session.inputs(part, |name| (name == STATE[0]).then(|| column(parameters)))?;
-            let outputs = session.inner.run(&inputs[..])?;
-            let found = (outcome(&outputs)?, outputs["gradients"].try_extract_tensor::<f32>()?.1.to_vec());
-            drop(outputs);
-            idle().push(session);
-            Ok(found)
-        };
-        let mut found = parallel::map(workers, parts.iter(), || (), run).into_iter();
-        let ((mut loss, mut log_scores), mut gradients) = found.next().expect("a batch has a part")?;
+    fn run(&self, parts: &[Batch], parameters: &[f32]) -> Result<Derived, RuntimeError> {
+        let found = parts.par_iter().with_max_len(1).map(|part| self.run_part(part, parameters));
+        let mut found = found.collect::<Result<Vec<_>, _>>()?.into_iter();
+        let mut total = found.next().expect("a batch has a part");
         for part in found {
-            let (outcome, terms) = part?;
-            loss += outcome.0;
-            log_scores.extend(outcome.1);
-            gradients.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+            total.outcome.loss += part.outcome.loss;
+            total.outcome.log_scores.extend(part.outcome.log_scores);
+            total.gradients.iter_mut().zip(part.gradients).for_each(|(sum, term)| *sum += term);
         }
-        Ok(((loss, log_scores), gradients))
+        Ok(total)
+    }
+
+    fn run_part(&self, part: &Batch, parameters: &[f32]) -> Result<Derived, RuntimeError> {
+        let idle = lock(&self.idle).pop();
+        let mut session = idle.map_or_else(|| Session::open_for_training(self.runtime, &self.graph), Ok)?;
+        let inputs = session.inputs(part, |name| (name == STATE[0]).then(|| column(parameters)))?;
+        let outputs = session.inner.run(&inputs[..])?;
+        let derived = Derived { outcome: Outcome::of(&outputs)?, gradients: floats(&outputs, "gradients")? };
+        drop(outputs);
+        lock(&self.idle).push(session);
+        Ok(derived)
     }
 }
 
@@ -113,28 +128,21 @@ impl Stepper {
         self.backward.is_some()
     }
 
-    /// Learns from one batch, whose parts `workers` threads share. Gives its outcome before the step.
-    pub fn step(
-        &mut self,
-        parts: &[Batch],
-        workers: usize,
-        learning_rate: f32,
-        averaging: f32,
-    ) -> Result<Outcome, RuntimeError> {
+    /// Learns from one batch, whose parts the current pool's threads share. Gives its outcome before the step.
+    pub fn step(&mut self, parts: &[Batch], learning_rate: f32, averaging: f32) -> Result<Outcome, RuntimeError> {
         let found = match &self.backward {
-            Some(backward) => Some(backward.run(parts, self.state[0].try_extract_tensor::<f32>()?.1, workers)?),
+            Some(backward) => Some(backward.run(parts, self.state[0].try_extract_tensor::<f32>()?.1)?),
             None => None,
         };
-        let (learning_rate, averaging) = ([learning_rate], [averaging]);
         let inputs = self.session.inputs(&parts[0], |name| match name {
-            "learning_rate" => Some(column(&learning_rate)),
-            "averaging" => Some(column(&averaging)),
-            "gradients" => found.as_ref().map(|found| column(&found.1)),
+            "learning_rate" => Some(column(std::slice::from_ref(&learning_rate))),
+            "averaging" => Some(column(std::slice::from_ref(&averaging))),
+            "gradients" => found.as_ref().map(|found| column(&found.gradients)),
             _ => self.names.iter().position(|state| *state == name).map(|place| Ok((&self.state[place]).into())),
         })?;
         let outputs = self.session.inner.run_with_options(&inputs[..], &self.destinations[0])?;
         drop(inputs);
-        let outcome = found.map_or_else(|| outcome(&outputs), |found| Ok(found.0))?;
+        let outcome = found.map_or_else(|| Outcome::of(&outputs), |found| Ok(found.outcome))?;
         self.state = outputs.into_iter().take(self.names.len()).map(|output| output.1).collect();
         self.destinations.swap(0, 1);
         Ok(outcome)

@@ -6,8 +6,8 @@ use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::Mistake;
-use super::parts::{Learn, Part, Source, Transform};
+use super::mistake::Mistake;
+use super::parts::{Part, Source, Transform};
 use super::section::Section;
 use crate::pipeline::Sink;
 use crate::source::Connector;
@@ -33,29 +33,36 @@ pub struct Graph(pub DiGraph<Node, Edge>);
 fn normal(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
-        _ = if part == Component::ParentDir { normal.pop() } else { (normal.push(part), true).1 };
+        match part {
+            Component::ParentDir => _ = normal.pop(),
+            _ => normal.push(part),
+        }
         normal = normal.canonicalize().unwrap_or(normal);
     }
     normal
 }
 
 impl Node {
-    /// The key and path of what it reads from disk.
-    fn reads(&self) -> Option<(&'static str, &Path)> {
-        match &self.part {
-            Part::Source(source) => source.connector.path().filter(|path| *path != "-").map(|path| ("path", path)),
-            Part::Transform(Transform::Classify(model)) => Some(("model", model)),
-            Part::Transform(Transform::Track(track)) => track.model.as_deref().map(|model| ("model", model)),
+    /// The key and path of each thing that it reads from disk.
+    fn reads(&self) -> Vec<(&'static str, PathBuf)> {
+        let model = match &self.part {
+            Part::Source(source) => {
+                let path = source.connector.path().filter(|path| *path != "-").map(|path| ("path", path.into()));
+                return path.into_iter().chain(source.side_tables()).collect();
+            }
+            Part::Transform(Transform::Classify(model)) => Some(model.clone()),
+            Part::Transform(Transform::Track(track)) => track.model.clone(),
             _ => None,
-        }
+        };
+        model.into_iter().map(|model| ("model", model)).collect()
     }
 
     /// The key and path of what it writes to disk.
     fn writes(&self) -> Option<(&'static str, &Path)> {
         match &self.part {
-            Part::Source(source) => source.state.as_deref().map(|state| ("state", state)),
+            Part::Source(source) => source.handling.state.as_deref().map(|state| ("state", state)),
             Part::Sink(sink) => sink.path().map(|path| ("path", path)),
-            Part::Learn(Learn { output: Some(path), .. }) => Some(("path", path)),
+            Part::Learn(learn) => learn.model().map(|model| ("path", model)),
             _ => None,
         }
     }
@@ -84,7 +91,8 @@ impl Graph {
         let mut graph = Self(DiGraph::new());
         for node in nodes {
             if let Some(other) = graph.named(&node.section.name) {
-                let (title, other) = (&node.section.title, &graph.0[other].section);
+                let title = &node.section.title;
+                let other = &graph.0[other].section;
                 return Err(Mistake::new(
                     node.section.line,
                     format!("[{title}] has the name of [{}] on line {}", other.title, other.line),
@@ -96,7 +104,10 @@ impl Graph {
             graph.link_input(at)?;
         }
         for at in graph.0.node_indices() {
-            graph.link_files(at)?;
+            graph.check_writes(at)?;
+            for (key, path) in graph.0[at].reads() {
+                graph.link_file(at, key, &path)?;
+            }
         }
         graph.0.node_indices().try_for_each(|at| graph.check_use(at))?;
         Ok(graph)
@@ -133,12 +144,17 @@ impl Graph {
         Ok(())
     }
 
-    /// Makes a node wait for the one that writes what it reads, and keeps writers apart.
-    fn link_files(&mut self, at: NodeIndex) -> Result<(), Mistake> {
+    /// Each node that writes to disk, and where.
+    fn writers(&self) -> impl Iterator<Item = (NodeIndex, PathBuf)> {
+        self.0.node_indices().filter_map(|at| Some((at, normal(self.0[at].writes()?.1))))
+    }
+
+    /// Keeps writers apart.
+    fn check_writes(&self, at: NodeIndex) -> Result<(), Mistake> {
         let node = &self.0[at];
-        let writers = || self.0.node_indices().filter_map(|other| Some((other, normal(self.0[other].writes()?.1))));
         if let Some((key, path)) = node.writes().map(|(key, path)| (key, normal(path)))
-            && let Some((other, _)) = writers()
+            && let Some((other, _)) = self
+                .writers()
                 .find(|(other, theirs)| *other != at && path.starts_with(theirs) && (path != *theirs || *other < at))
         {
             return Err(node.section.wrong(key, format!("[{}] writes there too", self.0[other].section.title)));
@@ -151,14 +167,20 @@ impl Graph {
                 .section
                 .wrong("path", format!("give one, since [{}] has standard output", other.section.title)));
         }
-        let Some((key, path)) = node.reads() else { return Ok(()) };
-        let (read, is_source) = (normal(path), matches!(node.part, Part::Source(_)));
+        Ok(())
+    }
+
+    /// Makes a node wait for the one that writes the `path` that it reads.
+    fn link_file(&mut self, at: NodeIndex, key: &str, path: &Path) -> Result<(), Mistake> {
+        let node = &self.0[at];
+        let read = normal(path);
+        let is_source = matches!(node.part, Part::Source(_));
         if let Some((other, _)) =
-            writers().find(|(_, written)| is_source && *written != read && written.starts_with(&read))
+            self.writers().find(|(_, written)| is_source && *written != read && written.starts_with(&read))
         {
             return Err(node.section.wrong(key, format!("[{}] writes inside it", self.0[other].section.title)));
         }
-        let writer = writers().find(|(_, written)| read.starts_with(written));
+        let writer = self.writers().find(|(_, written)| read.starts_with(written));
         match writer {
             Some((writer, _)) => _ = self.0.add_edge(writer, at, Edge::Precedes),
             None if path.exists() || path.to_string_lossy().starts_with("tu:") => {}
@@ -184,7 +206,8 @@ impl Graph {
         let is_letters = |part: &Part| matches!(part, Part::Sink(Sink::DeadLetters(_)));
         let is_stdin =
             |part: &Part| matches!(part, Part::Source(it) if it.connector.path().is_some_and(|path| path == "-"));
-        let (users, letters) = (used(Edge::Feeds).count(), used(Edge::Feeds).filter(|part| is_letters(part)).count());
+        let users = used(Edge::Feeds).count();
+        let letters = used(Edge::Feeds).filter(|part| is_letters(part)).count();
         match part {
             Part::Source(_) | Part::Transform(_) if users == 0 => fault("is the input of nothing"),
             Part::Source(_) if users > 1 && used(Edge::Feeds).any(is_track) => {

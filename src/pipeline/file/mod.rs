@@ -1,13 +1,19 @@
 //! Pipeline files: TOML, read into sections, checked as a graph, and put in order as stages.
 
+mod document;
 mod graph;
+mod learn;
+mod mistake;
+mod numbers;
 mod parts;
 mod section;
 mod stage;
 
-pub use section::{Entry, Value};
+pub use learn::{Goal, Learn, Reporting};
+pub use mistake::Mistake;
 pub use stage::{FlowStage, LearnStage, Stage};
 
+use crate::options::{Entry, Value};
 use graph::{Graph, Node};
 use parts::Part;
 use section::Section;
@@ -21,28 +27,20 @@ const KINDS: [(&str, Reader); 5] = [
     ("sources", parts::source),
     ("transforms", parts::transform),
     ("sinks", parts::sink),
-    ("train", parts::train),
-    ("evaluate", parts::evaluate),
+    ("train", |section| Ok(Part::Learn(Learn::train(section)?.into()))),
+    ("evaluate", |section| Ok(Part::Learn(Learn::evaluate(section)?.into()))),
 ];
 
-/// What is wrong with a pipeline file, and where.
-#[derive(Debug, thiserror::Error)]
-#[error("line {line}: {cause}")]
-pub struct Mistake {
-    pub line: usize,
-    pub cause: String,
-}
-
-impl Mistake {
-    pub fn new(line: usize, cause: impl ToString) -> Self {
-        Self { line, cause: cause.to_string() }
-    }
+/// The key of every section but a source's.
+#[derive(serde::Deserialize)]
+struct Fed {
+    input: String,
 }
 
 /// Checks a pipeline file's text, and gives its stages in the order in which they run. Nothing is opened.
 pub fn read(text: &str) -> Result<Vec<Stage>, Mistake> {
     let mut nodes = Vec::new();
-    for Entry { key, line, value } in section::parse(text)? {
+    for Entry { key, line, value } in document::parse(text)? {
         match (KINDS.iter().find(|(kind, _)| *kind == key), value) {
             (None, value) if key == "version" && value.spelled().is_some_and(|version| version == VERSION) => {}
             (None, _) if key == "version" => {
@@ -55,7 +53,7 @@ pub fn read(text: &str) -> Result<Vec<Stage>, Mistake> {
             (Some((kind, reader)), Value::Table(entries)) => {
                 for entry in entries {
                     let mut section = Section::new(kind, entry)?;
-                    let input = (*kind != "sources").then(|| section.needed_text("input")).transpose()?;
+                    let input = (*kind != "sources").then(|| section.read::<Fed>()).transpose()?.map(|fed| fed.input);
                     let part = reader(&mut section)?;
                     section.finish()?;
                     nodes.push(Node { section, input, part });

@@ -1,16 +1,19 @@
-//! What each section of a pipeline file may say.
+//! What the sections for sources, transforms and sinks may say. Each struct's fields are keys.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::choice::Choice;
+use serde::Deserialize;
 
-use super::Mistake;
-use super::section::{Entry, Section, Value};
+use super::learn::Learn;
+use super::mistake::Mistake;
+use super::numbers::{Positive, UpTo};
+use super::section::Section;
 use crate::flow::MAX_SHARD_BYTES;
 use crate::flow::track::{Epochs, Similar};
 use crate::kernel::Leaves;
+use crate::options::{Entry, Value};
 use crate::pipeline::Sink;
 use crate::sink::Encoding;
 use crate::source::{Connector, Input, ReadOptions, Subscription, Topic, Watch};
@@ -23,30 +26,47 @@ pub enum Part {
     Source(Source),
     Transform(Transform),
     Sink(Sink),
-    Learn(Learn),
+    Learn(Box<Learn>),
 }
 
 #[derive(Clone)]
 pub struct Source {
     pub connector: Connector,
+    pub handling: Handling,
+}
+
+impl Source {
+    /// The key and path of each table that describes its nodes or graphs.
+    pub fn side_tables(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        let options = match &self.connector {
+            Connector::Input(input) => input.options(),
+            Connector::Watch(watch) => watch.options.clone(),
+            Connector::Kafka(_) => ReadOptions::default(),
+        };
+        [("nodes", options.nodes), ("graphs", options.graphs)].into_iter().filter_map(|(key, path)| Some((key, path?)))
+    }
+}
+
+/// The keys that every source takes.
+#[derive(Clone, Deserialize)]
+pub struct Handling {
     pub skip_bad: Option<bool>,
-    pub commit_bytes: Option<u64>,
-    pub commit_time: Option<Duration>,
+    pub commit_bytes: Option<UpTo<MAX_SHARD_BYTES>>,
+    pub commit_seconds: Option<Positive>,
     pub state: Option<PathBuf>,
 }
 
 /// The tree settings that are given.
-#[derive(Clone, Copy, Default)]
-pub struct Trees(Option<u32>, Option<Method>, Option<Effort>);
+#[derive(Clone, Copy, Deserialize)]
+pub struct Trees {
+    height: Option<UpTo<{ MAX_HEIGHT as u64 }>>,
+    method: Option<Method>,
+    effort: Option<Effort>,
+}
 
 impl Trees {
     pub fn over(self, base: TreeSettings) -> TreeSettings {
-        base.with(self.0, self.1, self.2)
-    }
-
-    fn read(section: &mut Section) -> Result<Self, Mistake> {
-        let height = section.whole("height", 1..=MAX_HEIGHT.into())?.map(|height| height as u32);
-        Ok(Self(height, section.choice("method")?, section.choice("effort")?))
+        base.with(self.height.map(|height| height.0 as u32), self.method, self.effort)
     }
 }
 
@@ -68,57 +88,37 @@ pub struct Track {
     pub similar: Option<Similar>,
 }
 
-/// A step that runs `train` or `evaluate`.
-#[derive(Clone)]
-pub struct Learn {
-    /// The model to write. An evaluation has none.
-    pub output: Option<PathBuf>,
-    /// The command's options, which the command checks.
-    pub options: Vec<Entry>,
+#[derive(Deserialize)]
+struct Typed<T> {
+    r#type: T,
 }
 
-#[derive(Clone, Copy, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-enum SourceType {
-    Files,
-    Stdin,
-    Watch,
-    Kafka,
+#[derive(Deserialize)]
+struct Located {
+    path: PathBuf,
 }
 
-#[derive(Clone, Copy, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-enum TransformType {
-    Trees,
-    Counts,
-    Classify,
-    Track,
+#[derive(Deserialize)]
+struct Labelling {
+    #[serde(default)]
+    leaves: Leaves,
 }
 
-#[derive(Clone, Copy, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-enum SinkType {
-    Parquet,
-    Jsonl,
-    Arrow,
-    Kafka,
-    DeadLetters,
+#[derive(Deserialize)]
+struct Ending {
+    #[serde(default)]
+    stop_at_end: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, strum::EnumMessage, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-enum Start {
-    Beginning,
-    End,
-}
-
-fn type_of<T: Choice>(section: &mut Section) -> Result<T, Mistake> {
-    section.choice("type").and_then(|kind| section.need("type", kind))
+fn path(section: &mut Section) -> Result<PathBuf, Mistake> {
+    Ok(section.read::<Located>()?.path)
 }
 
 fn read_options(section: &mut Section) -> Result<ReadOptions, Mistake> {
-    let (format, third_column) = (section.choice("format")?, section.choice("third_column")?);
-    Ok(ReadOptions { format, third_column, header: section.flag("header")?, ..ReadOptions::default() })
+    let options = section.read()?;
+    // That follows from whether a track transform reads the source.
+    section.forbid("events");
+    Ok(options)
 }
 
 /// Adds librdkafka's settings. TOML takes an unquoted `sasl.username` for a table in a table.
@@ -137,95 +137,153 @@ fn add_settings(entries: &[Entry], prefix: &str, settings: &mut BTreeMap<String,
 }
 
 fn topic(section: &mut Section) -> Result<Topic, Mistake> {
-    let (brokers, name) = (section.take("brokers"), section.needed_text("topic")?);
-    let brokers = section.need("brokers", brokers.and_then(|brokers| brokers.spelled()))?;
+    #[derive(Deserialize)]
+    struct Keys {
+        brokers: Vec<String>,
+        topic: String,
+    }
+    let keys: Keys = section.read()?;
+    let brokers = keys.brokers.join(",");
     Topic::check_setting("bootstrap.servers", &brokers).map_err(|cause| section.wrong("type", cause))?;
     let mut settings = BTreeMap::from([("bootstrap.servers".to_owned(), brokers)]);
-    match section.take("settings") {
+    match section.raw("settings") {
         Some(Value::Table(entries)) => add_settings(&entries, "", &mut settings)?,
         Some(_) => return Err(section.wrong("settings", "expected a table of librdkafka's settings")),
         None => {}
     }
-    Ok(Topic { name, settings })
+    Ok(Topic { name: keys.topic, settings })
 }
 
 fn subscription(section: &mut Section) -> Result<Subscription, Mistake> {
+    #[derive(Deserialize, PartialEq)]
+    #[serde(rename_all = "snake_case")]
+    enum Start {
+        Beginning,
+        End,
+    }
+    #[derive(Deserialize)]
+    struct Keys {
+        group: String,
+        #[serde(default)]
+        partitions: Vec<i32>,
+        start: Option<Start>,
+    }
     let mut topic = topic(section)?;
-    topic.settings.insert("group.id".into(), section.needed_text("group")?);
-    let numbers = |value: Value| value.spelled()?.split(',').map(|number| number.trim().parse().ok()).collect();
-    let partitions = section.take("partitions").map_or(Some(Vec::new()), numbers);
+    let keys: Keys = section.read()?;
+    topic.settings.insert("group.id".into(), keys.group);
     Ok(Subscription {
         topic,
-        partitions: partitions.ok_or_else(|| section.wrong("partitions", "expected a list of numbers"))?,
-        starts_at_end: section.choice("start")? == Some(Start::End),
-        stops_at_end: section.flag("stop_at_end")?.unwrap_or(false),
+        partitions: keys.partitions,
+        starts_at_end: keys.start == Some(Start::End),
+        stops_at_end: section.read::<Ending>()?.stop_at_end,
         events: false,
     })
 }
 
+fn watch(section: &mut Section) -> Result<Watch, Mistake> {
+    #[derive(Deserialize)]
+    struct Keys {
+        settle_seconds: Option<Positive>,
+    }
+    Ok(Watch {
+        folder: path(section)?,
+        options: read_options(section)?,
+        settle: section.read::<Keys>()?.settle_seconds.map_or(SETTLE, Positive::seconds),
+        stops_at_end: section.read::<Ending>()?.stop_at_end,
+    })
+}
+
 pub fn source(section: &mut Section) -> Result<Part, Mistake> {
-    let connector = match type_of(section)? {
-        SourceType::Files => {
-            Connector::Input(Input::new(section.needed_text("path")?).with_options(read_options(section)?))
-        }
-        SourceType::Stdin => Connector::Input(Input::new("-").with_options(read_options(section)?)),
-        SourceType::Watch => Connector::Watch(Watch {
-            folder: section.needed_text("path")?.into(),
-            options: read_options(section)?,
-            settle: section.seconds("settle_seconds")?.unwrap_or(SETTLE),
-            stops_at_end: section.flag("stop_at_end")?.unwrap_or(false),
-        }),
-        SourceType::Kafka => Connector::Kafka(subscription(section)?),
+    #[derive(Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Type {
+        Files,
+        Stdin,
+        Watch,
+        Kafka,
+    }
+    let connector = match section.read::<Typed<Type>>()?.r#type {
+        Type::Files => Connector::Input(Input::new(path(section)?).with_options(read_options(section)?)),
+        Type::Stdin => Connector::Input(Input::new("-").with_options(read_options(section)?)),
+        Type::Watch => Connector::Watch(watch(section)?),
+        Type::Kafka => Connector::Kafka(subscription(section)?),
     };
-    Ok(Part::Source(Source {
-        connector,
-        skip_bad: section.flag("skip_bad")?,
-        commit_bytes: section.whole("commit_bytes", 1..=MAX_SHARD_BYTES)?,
-        commit_time: section.seconds("commit_seconds")?,
-        state: section.path("state")?,
-    }))
+    Ok(Part::Source(Source { connector, handling: section.read()? }))
 }
 
 fn track(section: &mut Section) -> Result<Track, Mistake> {
-    let (events, time) = (section.whole("epoch_events", 1..=i64::MAX as u64)?, section.positive("epoch_time")?);
-    let top = section.whole("top", 1..=u16::MAX.into())?.unwrap_or(10) as usize;
+    #[derive(Deserialize)]
+    struct Keys {
+        model: Option<PathBuf>,
+        epoch_events: Option<UpTo<{ i64::MAX as u64 }>>,
+        epoch_time: Option<Positive>,
+        epoch_wait: Option<Positive>,
+        window: Option<Positive>,
+        similar_to: Option<String>,
+        top: Option<UpTo<{ u16::MAX as u64 }>>,
+    }
+    let keys: Keys = section.read()?;
+    let top = keys.top.map_or(10, |top| top.0 as usize);
     Ok(Track {
-        trees: Trees::read(section)?,
-        leaves: section.choice("leaves")?.unwrap_or_default(),
-        model: section.path("model")?,
-        epochs: Epochs::new(events, time, section.seconds("epoch_wait")?),
-        window: section.positive("window")?,
-        similar: section.text("similar_to")?.map(|id| Similar { id, top }),
+        trees: section.read()?,
+        leaves: section.read::<Labelling>()?.leaves,
+        model: keys.model,
+        epochs: Epochs::new(
+            keys.epoch_events.map(|events| events.0),
+            keys.epoch_time.map(|time| time.0),
+            keys.epoch_wait.map(Positive::seconds),
+        ),
+        window: keys.window.map(|window| window.0),
+        similar: keys.similar_to.map(|id| Similar { id, top }),
     })
 }
 
 pub fn transform(section: &mut Section) -> Result<Part, Mistake> {
-    Ok(Part::Transform(match type_of(section)? {
-        TransformType::Trees => Transform::Trees(Trees::read(section)?),
-        TransformType::Counts => Transform::Counts(section.choice("leaves")?.unwrap_or_default()),
-        TransformType::Classify => Transform::Classify(section.needed_text("model")?.into()),
-        TransformType::Track => Transform::Track(track(section)?),
+    #[derive(Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Type {
+        Trees,
+        Counts,
+        Classify,
+        Track,
+    }
+    #[derive(Deserialize)]
+    struct Classifying {
+        model: PathBuf,
+    }
+    Ok(Part::Transform(match section.read::<Typed<Type>>()?.r#type {
+        Type::Trees => Transform::Trees(section.read()?),
+        Type::Counts => Transform::Counts(section.read::<Labelling>()?.leaves),
+        Type::Classify => Transform::Classify(section.read::<Classifying>()?.model),
+        Type::Track => Transform::Track(track(section)?),
     }))
+}
+
+/// A file, or without a path standard output.
+fn stream(section: &mut Section, encoding: Encoding) -> Result<Sink, Mistake> {
+    #[derive(Deserialize)]
+    struct Keys {
+        path: Option<PathBuf>,
+    }
+    let path = section.read::<Keys>()?.path.filter(|path| path != "-");
+    Ok(path.map_or(Sink::StandardOutput(encoding), |path| Sink::File(path, encoding)))
 }
 
 pub fn sink(section: &mut Section) -> Result<Part, Mistake> {
-    let stream = |section: &mut Section, encoding| {
-        let path = section.path("path")?.filter(|path| path != "-");
-        Ok(path.map_or(Sink::StandardOutput(encoding), |path| Sink::File(path, encoding)))
-    };
-    Ok(Part::Sink(match type_of(section)? {
-        SinkType::Parquet => Sink::Table(section.needed_text("path")?.into()),
-        SinkType::DeadLetters => Sink::DeadLetters(section.needed_text("path")?.into()),
-        SinkType::Jsonl => stream(section, Encoding::Jsonl)?,
-        SinkType::Arrow => stream(section, Encoding::Arrow)?,
-        SinkType::Kafka => Sink::Kafka(topic(section)?),
+    #[derive(Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Type {
+        Parquet,
+        Jsonl,
+        Arrow,
+        Kafka,
+        DeadLetters,
+    }
+    Ok(Part::Sink(match section.read::<Typed<Type>>()?.r#type {
+        Type::Parquet => Sink::Table(path(section)?),
+        Type::DeadLetters => Sink::DeadLetters(path(section)?),
+        Type::Jsonl => stream(section, Encoding::Jsonl)?,
+        Type::Arrow => stream(section, Encoding::Arrow)?,
+        Type::Kafka => Sink::Kafka(topic(section)?),
     }))
-}
-
-pub fn train(section: &mut Section) -> Result<Part, Mistake> {
-    Ok(Part::Learn(Learn { output: Some(section.needed_text("path")?.into()), options: section.rest() }))
-}
-
-pub fn evaluate(section: &mut Section) -> Result<Part, Mistake> {
-    Ok(Part::Learn(Learn { output: None, options: section.rest() }))
 }

@@ -1,12 +1,14 @@
 //! The stages of a checked pipeline, and the plan of one that is a dataflow.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use petgraph::graph::NodeIndex;
 
 use super::graph::{Edge, Graph};
-use super::parts::{Part, Source, Track, Transform, Trees};
-use super::{Entry, Mistake};
+use super::learn::Learn;
+use super::mistake::Mistake;
+use super::numbers::Positive;
+use super::parts::{Handling, Part, Source, Track, Transform, Trees};
 use crate::flow::track::Tracking;
 use crate::model::Model;
 use crate::pipeline::{Branch, Job, Plan, Running, Sink, Step, Watcher};
@@ -22,11 +24,8 @@ pub enum Stage {
 pub struct LearnStage {
     /// Such as `train.model`.
     pub title: String,
-    pub line: usize,
     pub input: Input,
-    /// The model to write. An evaluation has none.
-    pub output: Option<PathBuf>,
-    pub options: Vec<Entry>,
+    pub step: Box<Learn>,
 }
 
 /// One pass over a source.
@@ -52,7 +51,8 @@ struct Limb {
 fn flow(graph: &Graph, sinks: &[NodeIndex], is_only_pass: bool) -> Result<FlowStage, Mistake> {
     let (root, source) = graph.source_of(sinks[0]);
     let transform = |at: NodeIndex| if let Part::Transform(it) = &graph.0[at].part { Some(it.clone()) } else { None };
-    let (mut limbs, mut routes) = (Vec::<Limb>::new(), Vec::new());
+    let mut limbs = Vec::<Limb>::new();
+    let mut routes = Vec::new();
     for &sink in sinks {
         let (Some(at), Part::Sink(part)) = (graph.input_of(sink), &graph.0[sink].part) else { continue };
         if limbs.iter().all(|limb| limb.at != at) {
@@ -70,7 +70,8 @@ fn flow(graph: &Graph, sinks: &[NodeIndex], is_only_pass: bool) -> Result<FlowSt
     limbs.iter_mut().for_each(|limb| limb.sinks.sort_by_key(is_letters));
     limbs.sort_by_key(|limb| is_letters(&limb.sinks[0]));
 
-    let (section, is_files) = (&graph.0[root].section, source.connector.files().is_some());
+    let section = &graph.0[root].section;
+    let is_files = source.connector.files().is_some();
     let fault = |cause: &str| Err(Mistake::new(section.line, format!("[{}] {cause}", section.title)));
     let is_on_disk = |sink: &Sink| sink.path().is_some();
     let is_track = matches!(limbs[0].transform, Some(Transform::Track(_)));
@@ -79,9 +80,9 @@ fn flow(graph: &Graph, sinks: &[NodeIndex], is_only_pass: bool) -> Result<FlowSt
         Connector::Watch(_) => !limbs.iter().flat_map(|limb| &limb.sinks).any(is_on_disk),
         _ => false,
     };
-    if !is_only_pass && (!is_files || source.state.is_some()) {
+    if !is_only_pass && (!is_files || source.handling.state.is_some()) {
         return fault("would be read both before and after a step; only files without `state` can be read twice");
-    } else if needs_state && source.state.is_none() {
+    } else if needs_state && source.handling.state.is_none() {
         return fault("needs `state`, a folder in which to note what has been read, since no sink is on disk");
     }
     let is_awaited = sinks.iter().any(|&sink| graph.0.edges(sink).any(|edge| *edge.weight() == Edge::Precedes));
@@ -96,7 +97,8 @@ fn flow(graph: &Graph, sinks: &[NodeIndex], is_only_pass: bool) -> Result<FlowSt
 
 /// The stages in the order in which they run. A source's sinks that wait for the same steps share one pass over it.
 pub(super) fn stages(graph: &Graph) -> Result<Vec<Stage>, Mistake> {
-    let (depths, mut stages) = (graph.depths()?, Vec::new());
+    let depths = graph.depths()?;
+    let mut stages = Vec::new();
     let sinks_of = |source| {
         let is_own =
             move |&at: &NodeIndex| matches!(graph.0[at].part, Part::Sink(_)) && graph.source_of(at).0 == source;
@@ -109,11 +111,8 @@ pub(super) fn stages(graph: &Graph) -> Result<Vec<Stage>, Mistake> {
                 Some(Part::Sink(Sink::Table(path))) => Input::new(path),
                 _ => graph.source_of(at).1.connector.files().expect("inputs have been checked").clone(),
             };
-            let (title, output, options) = (section.title.clone(), learn.output.clone(), learn.options.clone());
-            stages.push((
-                depths[at.index()],
-                Stage::Learn(LearnStage { title, line: section.line, input, output, options }),
-            ));
+            let stage = LearnStage { title: section.title.clone(), input, step: learn.clone() };
+            stages.push((depths[at.index()], Stage::Learn(stage)));
         }
         let mut sinks: Vec<_> = sinks_of(at).collect();
         // What can be read only once waits for all that any of its sinks needs.
@@ -151,9 +150,11 @@ impl FlowStage {
         watcher: &dyn Watcher,
         load: impl Fn(&Path) -> Result<(Model, String), E>,
     ) -> Result<Plan, E> {
-        let Source { connector, skip_bad, commit_bytes, commit_time, state } = self.source.clone();
+        let Source { connector, handling } = self.source.clone();
+        let Handling { skip_bad, commit_bytes, commit_seconds, state } = handling;
         let stored = connector.files().and_then(Input::stored_settings).unwrap_or_default();
-        let (mut branches, mut job) = (Vec::new(), None);
+        let mut branches = Vec::new();
+        let mut job = None;
         for Limb { transform, trees, sinks, .. } in &self.limbs {
             let before = trees.map(|trees| trees.over(stored));
             let step = match transform.clone() {
@@ -186,9 +187,9 @@ impl FlowStage {
             branches.iter().flat_map(|branch| &branch.sinks).any(|sink| matches!(sink, Sink::DeadLetters(_)));
         let only_classifies = branches.iter().all(|branch| matches!(branch.step, Step::Classify { .. }));
         let reject = skip_bad.unwrap_or(connector.files().is_none() || has_letters || only_classifies);
-        let commit_bytes = commit_bytes.unwrap_or(base.commit_bytes);
-        let running =
-            Running { reject, commit_bytes, commit_time: commit_time.or(base.commit_time), state, ..base.clone() };
+        let commit_bytes = commit_bytes.map_or(base.commit_bytes, |bytes| bytes.0);
+        let commit_time = commit_seconds.map(Positive::seconds).or(base.commit_time);
+        let running = Running { reject, commit_bytes, commit_time, state, ..base.clone() };
         Ok(Plan { source: connector, job: job.unwrap_or(Job::Branches(branches)), running })
     }
 }

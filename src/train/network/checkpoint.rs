@@ -2,21 +2,21 @@
 //!
 //! While a run lasts, its checkpoint is in a folder beside the model's. The finished model keeps the last one.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::error::NetworkError;
+use super::recipe::Recipe;
 use super::run::{Position, Snapshot};
-use super::{NetworkError, Recipe};
 use crate::onnx::State;
+use crate::options::fields;
+use crate::store::{Lock, Store};
+use crate::train::destination::CHECKPOINT_FILE;
 
-/// The checkpoint's name, in its own folder and in the model's.
-pub(super) const FILE: &str = "checkpoint.bin";
-const STAGED: &str = "checkpoint.new";
-const LOCK: &str = "lock";
+/// What a run that was killed may have left beside its checkpoint, in this version or in 0.1.0.
+const LEFTOVERS: [&str; 3] = [".checkpoint.bin.partial", "checkpoint.new", "lock"];
 const FORMAT: &str = "entrotree-checkpoint";
 const VERSION: u32 = 1;
 
@@ -30,6 +30,22 @@ pub(super) struct Identity {
     pub validation: f64,
     /// A hash of the encoded graphs.
     pub data: String,
+}
+
+impl Identity {
+    /// The first way in which this stored run is not the `wanted` one.
+    pub fn difference(&self, wanted: &Self) -> Option<String> {
+        let new = serde_json::Value::from(fields(wanted));
+        match fields(self).iter().find(|&(name, value)| name != "data" && new[name] != *value) {
+            Some((name, value)) => Some(format!("its {} is {value}, not {}", name.replace('_', " "), new[name])),
+            None => (self != wanted).then(|| "it was trained on other graphs".into()),
+        }
+    }
+}
+
+pub(super) struct Checkpoint {
+    pub identity: Identity,
+    pub snapshot: Snapshot,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,16 +79,14 @@ pub(super) fn encode(identity: &Identity, snapshot: &Snapshot) -> Vec<u8> {
     bytes
 }
 
-/// The checkpoint at `path`, if there is one.
-pub(super) fn read(path: &Path) -> Result<Option<(Identity, Snapshot)>, NetworkError> {
-    match fs::read(path) {
-        Ok(bytes) => decode(&bytes).map(Some).map_err(|cause| NetworkError::Checkpoint { path: path.into(), cause }),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(NetworkError::io("read", path)(error)),
-    }
+/// The checkpoint in a run's or a model's folder, if there is one.
+pub(super) fn read(store: &Store) -> Result<Option<Checkpoint>, NetworkError> {
+    let path = store.path(CHECKPOINT_FILE);
+    let bytes = store.read(CHECKPOINT_FILE).map_err(NetworkError::io("read", &path))?;
+    bytes.map(|bytes| decode(&bytes)).transpose().map_err(|cause| NetworkError::Checkpoint { path, cause })
 }
 
-fn decode(bytes: &[u8]) -> Result<(Identity, Snapshot), String> {
+fn decode(bytes: &[u8]) -> Result<Checkpoint, String> {
     let damaged = || "it is damaged".to_owned();
     let line = &bytes[..memchr::memchr(b'\n', bytes).ok_or_else(damaged)?];
     let Version { format, version } = serde_json::from_slice(line).map_err(|_| damaged())?;
@@ -90,53 +104,32 @@ fn decode(bytes: &[u8]) -> Result<(Identity, Snapshot), String> {
         header.lengths.iter().map(|&length| values.by_ref().take(length).collect()).collect();
     let best = arrays.pop().ok_or_else(damaged)?;
     let state = State(arrays.try_into().map_err(|_| damaged())?);
-    Ok((header.identity, Snapshot { position: header.position, state, best }))
+    Ok(Checkpoint { identity: header.identity, snapshot: Snapshot { position: header.position, state, best } })
 }
 
 /// The folder of a run that is under way, which one process holds at a time.
 pub(super) struct Workspace {
-    pub folder: PathBuf,
-    _lock: File,
+    pub store: Store,
+    _lock: Lock,
 }
 
 impl Workspace {
     pub fn open(folder: PathBuf) -> Result<Self, NetworkError> {
-        let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(LOCK)));
-        let lock = lock.map_err(NetworkError::io("write in", &folder))?;
-        // A file system without locks is no reason not to train.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(NetworkError::Busy(folder));
-        }
-        Ok(Self { folder, _lock: lock })
+        let store = Store::new(&folder);
+        let lock = store.lock().map_err(NetworkError::io("write in", &folder))?;
+        Ok(Self { store, _lock: lock.ok_or(NetworkError::Busy(folder))? })
     }
 
-    pub fn checkpoint(&self) -> PathBuf {
-        self.folder.join(FILE)
-    }
-
-    /// Replaces the checkpoint. Whenever this stops, the old one or the new one is there, whole.
     pub fn save(&self, identity: &Identity, snapshot: &Snapshot) -> Result<(), NetworkError> {
-        let write = || {
-            let mut file = File::create(self.folder.join(STAGED))?;
-            file.write_all(&encode(identity, snapshot))?;
-            file.sync_all()?;
-            fs::rename(self.folder.join(STAGED), self.checkpoint())
-        };
-        write().map_err(NetworkError::io("write", self.checkpoint()))
+        let written = self.store.write(CHECKPOINT_FILE, &encode(identity, snapshot));
+        written.map_err(NetworkError::io("write", self.store.path(CHECKPOINT_FILE)))
     }
 
-    /// Deletes the checkpoint of a run whose model is saved.
+    /// Deletes the checkpoint of a run whose model is saved, and its folder unless that holds something else.
     pub fn discard(&self) {
-        let _ = fs::remove_file(self.checkpoint());
-    }
-}
-
-impl Drop for Workspace {
-    /// Removes the folder, unless it holds a checkpoint or something that is not ours.
-    fn drop(&mut self) {
-        let _ = fs::remove_file(self.folder.join(STAGED));
-        if !self.checkpoint().exists() {
-            let _ = fs::remove_file(self.folder.join(LOCK)).and_then(|()| fs::remove_dir(&self.folder));
+        for name in LEFTOVERS.into_iter().chain([CHECKPOINT_FILE]) {
+            let _ = self.store.remove(name);
         }
+        let _ = std::fs::remove_dir(self.store.folder());
     }
 }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::NetworkError;
+use super::error::NetworkError;
 use crate::model::network::{Design, Sample};
 
 /// The least number of blocks that are in memory, and shuffled together, at one time.

@@ -1,221 +1,219 @@
-//! One model from one corpus, with checkpoints on the way.
+//! One network from one run, with checkpoints on the way if it has a destination.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::checkpoint::{self, Identity, Workspace};
-use super::corpus::Prepared;
+use super::checkpoint::{self, Checkpoint, Identity, Workspace};
+use super::encode::Encoded;
+use super::error::NetworkError;
 use super::examples::Examples;
-use super::run::{Run, Snapshot, Task};
-use super::{Corpus, Metrics, NetworkError, Recipe};
-use crate::model::network::{Design, Trained};
-use crate::model::{self, Files, Model, ModelError, Training, Validation};
-use crate::train::{ClassWeight, TrainError};
+use super::recipe::Recipe;
+use super::run::{Run, Setup, Snapshot};
+use crate::model::network::Trained;
+use crate::model::{Files, Model, Validation, check_destination};
+use crate::options::fields;
+use crate::store::Store;
+use crate::train::context::Event;
+use crate::train::data::Part;
+use crate::train::destination::{CHECKPOINT_FILE, Destination};
+use crate::train::error::TrainError;
+use crate::train::learner::{Chosen, Fitted};
+use crate::train::study::Study;
 
+/// The share of each class that chooses the epoch, unless it is given.
+const VALIDATION: f64 = 0.1;
 /// The least time between checkpoints.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 /// A run trains for at least this many times as long as it spends writing checkpoints.
 const CHECKPOINT_RATIO: u32 = 50;
 
-/// What a job tells its observer.
-pub enum Event<'a> {
-    /// The graphs are encoded, and training starts. `history` holds the epochs of a run that is resumed.
-    Started {
-        design: &'a Design,
-        training: usize,
-        validation: usize,
-        unclassified: usize,
-        history: Option<&'a [Metrics]>,
-    },
-    /// This many training graphs of the present epoch are done.
-    Batch {
-        graphs: usize,
-    },
-    Epoch(&'a Metrics),
+/// Trains without checkpoints. The encoded graphs go to the system's temporary folder.
+pub(in crate::train) fn fit(study: Study, recipe: &Recipe, train: &Part) -> Result<Fitted, NetworkError> {
+    let job = Job::new(study, recipe, train, &std::env::temp_dir())?;
+    let mut run = job.start(None)?;
+    job.train(&mut run, None)?;
+    Ok(job.fitted(&run))
 }
 
-/// A job's result.
-pub struct Finished {
-    /// The number of epochs that were run.
-    pub epochs: usize,
-    /// The epoch that the model is from.
-    pub best: Metrics,
-}
+/// Trains from the last checkpoint on, and saves the model.
+pub(in crate::train) fn fit_into(
+    study: Study,
+    recipe: &Recipe,
+    train: &Part,
+    destination: &Destination,
+) -> Result<Model, NetworkError> {
+    let workspace = Workspace::open(destination.checkpoint_folder())?;
+    let job = Job::new(study, recipe, train, workspace.store.folder())?;
+    let start = job.starting_point(&workspace, destination)?;
+    let is_models_own = start.as_ref().is_some_and(|start| start.is_models_own);
+    let resumed_after = start.as_ref().map(|start| start.snapshot.position.history.len());
+    let mut run = job.start(start.map(|start| start.snapshot))?;
 
-/// The training of one model.
-pub struct Job<'a> {
-    pub recipe: Recipe,
-    pub class_weight: ClassWeight,
-    pub seed: u64,
-    /// The share of each class that is held out to choose the epoch, from 0 to below 1.
-    pub validation: f64,
-    pub workers: usize,
-    /// The input's name, for the model's record.
-    pub data: String,
-    pub output: &'a Path,
-    pub overwrite: bool,
-    /// Whether to continue a run even under another schedule, or when its model is finished. The very same run, if it
-    /// was interrupted, is continued in any case.
-    pub resume: bool,
-}
-
-impl Job<'_> {
-    /// The folder that holds the checkpoint until the model is saved.
-    pub fn checkpoint_folder(&self) -> PathBuf {
-        let output = std::fs::canonicalize(self.output).unwrap_or_else(|_| self.output.components().collect());
-        output.with_added_extension("checkpoint")
+    // Resuming a run that turns out to be finished changes nothing, and so needs no leave to overwrite.
+    let is_saved = is_models_own && run.is_finished();
+    if !is_saved {
+        check_destination(&destination.path, destination.overwrite)?;
     }
-
-    /// Checks, before any work, that the model may be written or its run resumed.
-    pub fn check(&self) -> Result<(), ModelError> {
-        let resumable = self.resume && self.output.join(checkpoint::FILE).exists();
-        model::check_destination(self.output, self.overwrite || resumable)
+    match resumed_after {
+        Some(epochs) => job.note(&format!("resuming after {epochs} whole epochs")),
+        None if destination.resume => job.note("there is no checkpoint, so training starts from the beginning"),
+        None => {}
     }
+    job.train(&mut run, Some(&workspace)).map_err(|error| with_advice(error, workspace.store.folder().into()))?;
 
-    /// Trains and saves the model. When `observe` returns false, the job saves a checkpoint and stops.
-    pub fn run(&self, corpus: &Corpus, mut observe: impl FnMut(Event) -> bool) -> Result<Finished, NetworkError> {
-        self.check().map_err(TrainError::from)?;
-        let workspace = Workspace::open(self.checkpoint_folder())?;
-        let prepared = corpus.prepare(&self.recipe, (self.validation, self.seed), &workspace.folder, self.workers)?;
-        let Prepared { design, training, validation, unclassified, .. } = &prepared;
-        let (recipe, seed) = (&self.recipe, self.seed);
+    let fitted = job.fitted(&run);
+    let model = if is_saved { fitted.into_model(study) } else { fitted.save(study, destination) };
+    match model {
+        Ok(_) => workspace.discard(),
+        Err(_) => workspace.save(&job.identity, run.sound())?,
+    }
+    Ok(model?)
+}
+
+/// Says where the checkpoint is, in an error that has left one.
+fn with_advice(error: NetworkError, folder: PathBuf) -> NetworkError {
+    match error {
+        NetworkError::Diverged { .. } => NetworkError::Recoverable { cause: error.into(), folder },
+        NetworkError::Train(TrainError::Cancelled { .. }) => TrainError::Cancelled { checkpoint: Some(folder) }.into(),
+        other => other,
+    }
+}
+
+struct Job<'a> {
+    study: Study<'a>,
+    encoded: Encoded,
+    class_weights: Vec<f64>,
+    identity: Identity,
+}
+
+/// Where a run goes on from.
+struct Start {
+    snapshot: Snapshot,
+    /// Whether it is the finished model's, not that of an interrupted run.
+    is_models_own: bool,
+}
+
+impl<'a> Job<'a> {
+    fn new(study: Study<'a>, recipe: &Recipe, train: &Part, folder: &Path) -> Result<Self, NetworkError> {
+        let validation = study.spec.validation.unwrap_or(VALIDATION);
+        let encoded = Encoded::new(study, recipe, train, validation, folder)?;
+        let class_weights = study.class_weight().weights(study.task.classes()?, &encoded.training.class_sizes)?;
         let identity = Identity {
             recipe: recipe.clone(),
-            class_weight: self.class_weight.to_string(),
-            seed,
-            validation: self.validation,
-            data: prepared.fingerprint.clone(),
+            class_weight: study.class_weight().to_string(),
+            seed: study.context.seed,
+            validation,
+            data: encoded.fingerprint.clone(),
         };
-        let class_weights = &self.class_weight.weights(&prepared.classes, &training.class_sizes)?;
-        let task = Task {
-            recipe,
-            design,
-            class_weights,
-            training,
-            held_out: validation,
-            validating: true,
-            seed,
-            workers: self.workers,
-        };
-        let (snapshot, from_model) = self.starting_point(&workspace, &identity)?;
-        let resumed = snapshot.is_some();
-        let mut run = Run::new(task, snapshot)?;
-
-        // Resuming a run that turns out to be finished changes nothing, and so needs no leave to overwrite.
-        let unchanged = from_model && run.is_finished();
-        if !unchanged {
-            model::check_destination(self.output, self.overwrite).map_err(TrainError::from)?;
-        }
-        let (training, validation, history) =
-            (training.count(), validation.count(), resumed.then(|| &run.position().history[..]));
-        observe(Event::Started { design, training, validation, unclassified: *unclassified, history });
-        train(&mut run, |snapshot| workspace.save(&identity, snapshot), observe)?;
-        let best = run.position().best().expect("there is at least one epoch").clone();
-        if !unchanged {
-            self.model(&prepared, &identity, run.sound().clone(), &best).save(self.output, self.overwrite).or_else(
-                |error| {
-                    workspace.save(&identity, run.sound())?;
-                    Err(NetworkError::Train(error.into()))
-                },
-            )?;
-        }
-        workspace.discard();
-        Ok(Finished { epochs: run.position().history.len(), best })
+        Ok(Self { study, encoded, class_weights, identity })
     }
 
-    /// The snapshot to go on from, if there is one that this job should take, and whether that would be the model's own.
-    fn starting_point(
-        &self,
-        workspace: &Workspace,
-        identity: &Identity,
-    ) -> Result<(Option<Snapshot>, bool), NetworkError> {
-        let read = |path: PathBuf| {
-            let Some((mut stored, snapshot)) = checkpoint::read(&path)? else { return Ok(None) };
-            if self.resume {
-                stored.recipe.schedule = identity.recipe.schedule;
+    fn note(&self, line: &str) {
+        self.study.context.tell(Event::Note(line));
+    }
+
+    /// The snapshot to go on from, if there is one that this job should take.
+    fn starting_point(&self, workspace: &Workspace, destination: &Destination) -> Result<Option<Start>, NetworkError> {
+        let read = |store: &Store, is_models_own| {
+            let Some(Checkpoint { mut identity, snapshot }) = checkpoint::read(store)? else { return Ok(None) };
+            if destination.resume {
+                identity.recipe.schedule = self.identity.recipe.schedule;
             }
-            difference(&stored, identity)
-                .map_or(Ok(Some(snapshot)), |cause| Err(NetworkError::Checkpoint { path, cause }))
+            match identity.difference(&self.identity) {
+                Some(cause) => Err(NetworkError::Checkpoint { path: store.path(CHECKPOINT_FILE), cause }),
+                None => Ok(Some(Start { snapshot, is_models_own })),
+            }
         };
-        let interrupted = match read(workspace.checkpoint()) {
-            Err(NetworkError::Checkpoint { .. }) if self.overwrite && !self.resume => None,
+        let interrupted = match read(&workspace.store, false) {
+            Err(NetworkError::Checkpoint { .. }) if destination.overwrite && !destination.resume => None,
             found => found?,
         };
-        let finished = if self.resume { read(self.output.join(checkpoint::FILE)) } else { Ok(None) };
-        Ok(match (interrupted, finished) {
+        let finished = if destination.resume { read(&Store::new(&destination.path), true) } else { Ok(None) };
+        let steps = |start: &Start| start.snapshot.position.steps;
+        match (interrupted, finished) {
             // The process was killed between saving the model and deleting the checkpoint.
             (Some(interrupted), Ok(Some(finished)))
-                if !self.overwrite && interrupted.position.steps <= finished.position.steps =>
+                if !destination.overwrite && steps(&interrupted) <= steps(&finished) =>
             {
-                (Some(finished), true)
+                Ok(Some(finished))
             }
-            (Some(interrupted), _) => (Some(interrupted), false),
-            (None, finished) => (finished?, true),
-        })
+            (Some(interrupted), _) => Ok(Some(interrupted)),
+            (None, finished) => finished,
+        }
     }
 
-    fn model(&self, prepared: &Prepared, identity: &Identity, mut last: Snapshot, best: &Metrics) -> Model {
+    fn start(&self, from: Option<Snapshot>) -> Result<Run<'_>, NetworkError> {
+        let setup = Setup {
+            recipe: &self.identity.recipe,
+            design: &self.encoded.design,
+            class_weights: &self.class_weights,
+            training: &self.encoded.training,
+            held_out: &self.encoded.validation,
+            validating: true,
+            seed: self.identity.seed,
+            may_prefetch: self.study.context.workers() > 1,
+        };
+        Run::new(setup, from)
+    }
+
+    /// Runs the remaining epochs. However that fails, a checkpoint of finite numbers is left in `workspace`.
+    fn train(&self, run: &mut Run, workspace: Option<&Workspace>) -> Result<(), NetworkError> {
+        let context = self.study.context;
+        let Encoded { design, training, validation, .. } = &self.encoded;
+        self.note(&format!(
+            "training on {} graphs and validating on {}, with {} labels and degrees and {} attributes as inputs",
+            training.count(),
+            validation.count(),
+            design.encoding.categories(),
+            design.encoding.attributes(),
+        ));
+        context.tell(Event::Started { graphs: training.count(), epochs: self.identity.recipe.schedule.epochs });
+        run.position().history.iter().for_each(|epoch| context.tell(Event::Epoch(epoch)));
+
+        let mut due = Instant::now() + CHECKPOINT_INTERVAL;
+        while !run.is_finished() {
+            let after_step = |run: &Run| {
+                context.tell(Event::Step { graphs: run.position().current.graphs });
+                let going_on = context.check_stop();
+                let now = Instant::now();
+                if let Some(workspace) = workspace.filter(|_| now >= due || going_on.is_err()) {
+                    workspace.save(&self.identity, &run.snapshot()?)?;
+                    due = Instant::now() + CHECKPOINT_INTERVAL.max(now.elapsed() * CHECKPOINT_RATIO);
+                }
+                Ok(going_on?)
+            };
+            match run.epoch(after_step, |_| {}) {
+                Ok(epoch) => context.tell(Event::Epoch(epoch)),
+                Err(error) => {
+                    // Weights can be finite and yet already lost, so this goes back to the last that were validated.
+                    if let (NetworkError::Diverged { .. }, Some(workspace)) = (&error, workspace) {
+                        workspace.save(&self.identity, run.sound())?;
+                    }
+                    return Err(error);
+                }
+            }
+        }
+        self.note(&format!("kept epoch {} of {}", run.best().epoch, run.position().history.len()));
+        Ok(())
+    }
+
+    fn fitted(&self, run: &Run) -> Fitted {
+        let Encoded { design, training, validation, .. } = &self.encoded;
+        let mut last = run.sound().clone();
         // Without its times, a run gives the same bytes whenever it is repeated.
-        last.position.history.iter_mut().for_each(|metrics| metrics.seconds = None);
-        let records = Files::from([(checkpoint::FILE.into(), checkpoint::encode(identity, &last))]);
-        let mut settings =
-            Recipe { architecture: prepared.design.architecture.clone(), ..self.recipe.clone() }.settings();
-        settings.insert("epoch".into(), best.epoch.into());
-        if self.class_weight != ClassWeight::Equal {
-            settings.insert("class_weight".into(), identity.class_weight.clone().into());
-        }
-        let graphs = prepared.validation.count();
-        let training = Training {
-            data: self.data.clone(),
-            class_sizes: prepared.training.class_sizes.clone(),
-            seed: self.seed,
-            settings,
-            validation: best.validation_accuracy.map(|accuracy| Validation { accuracy, graphs, folds: 1 }),
-        };
-        Model::new(
-            Arc::new(Trained::new(prepared.design.clone(), &last.best, records)),
-            prepared.classes.clone(),
-            training,
-        )
-    }
-}
+        last.position.history.iter_mut().for_each(|epoch| epoch.seconds = None);
+        let records = Files::from([(CHECKPOINT_FILE.into(), checkpoint::encode(&self.identity, &last))]);
 
-/// Runs the remaining epochs. However that fails, a checkpoint of finite numbers is left.
-fn train(
-    run: &mut Run,
-    save: impl Fn(&Snapshot) -> Result<(), NetworkError>,
-    mut observe: impl FnMut(Event) -> bool,
-) -> Result<(), NetworkError> {
-    let mut due = Instant::now() + CHECKPOINT_INTERVAL;
-    let mut going = true;
-    while !run.is_finished() {
-        let after_batch = |run: &Run| {
-            going &= observe(Event::Batch { graphs: run.position().current.graphs });
-            let now = Instant::now();
-            if now >= due || !going {
-                save(&run.snapshot()?)?;
-                due = Instant::now() + CHECKPOINT_INTERVAL.max(now.elapsed() * CHECKPOINT_RATIO);
-            }
-            if going { Ok(()) } else { Err(NetworkError::Interrupted { epoch: run.position().history.len() + 1 }) }
-        };
-        match run.epoch(after_batch, |_| {}) {
-            Ok(metrics) => going = observe(Event::Epoch(metrics)),
-            // Weights can be finite and yet already lost, so this goes back to the last that were validated.
-            Err(error @ NetworkError::Diverged { .. }) => return save(run.sound()).and(Err(error)),
-            Err(error) => return Err(error),
+        // The design has the number of clusters that a pooling rate came to.
+        let mut settings = fields(&Recipe { architecture: design.architecture.clone(), ..self.identity.recipe });
+        settings.insert("epoch".into(), run.best().epoch.into());
+        let graphs = validation.count();
+        let validation = run.best().validation_accuracy.map(|accuracy| Validation { accuracy, graphs, folds: 1 });
+        Fitted {
+            classifier: Arc::new(Trained::new(design.clone(), &last.best, records)),
+            chosen: Chosen { settings, validation, curve: None },
+            class_sizes: training.class_sizes.clone(),
         }
-    }
-    Ok(())
-}
-
-/// The first way in which a stored run is not the wanted one.
-fn difference(stored: &Identity, wanted: &Identity) -> Option<String> {
-    let [old, new] =
-        [stored, wanted].map(|identity| serde_json::to_value(identity).expect("an identity is plain data"));
-    let changed = old.as_object()?.iter().find(|&(name, value)| name != "data" && new[name] != *value);
-    match changed {
-        Some((name, value)) => Some(format!("its {} is {value}, not {}", name.replace('_', " "), new[name])),
-        None => (stored != wanted).then(|| "it was trained on other graphs".into()),
     }
 }

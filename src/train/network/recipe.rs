@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::Leaves;
-use crate::model::Settings;
 use crate::model::network::{Architecture, Census};
 
 /// All that decides a network, beside its data and its seed.
@@ -43,11 +42,6 @@ impl Schedule {
 }
 
 impl Recipe {
-    /// The settings by name, as reports and manifests show them.
-    pub fn settings(&self) -> Settings {
-        serde_json::to_value(self).and_then(serde_json::from_value).expect("a recipe is an object of plain data")
-    }
-
     pub(super) fn census(&self) -> Census {
         Census::new(self.leaves, self.attributes)
     }

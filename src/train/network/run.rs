@@ -9,32 +9,19 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
+use super::error::NetworkError;
 use super::examples::{self, Example, Examples, WINDOW_BLOCKS};
-use super::{NetworkError, Recipe};
+use super::recipe::Recipe;
 use crate::model::network::{Design, Sample};
 use crate::model::predicted_class;
 use crate::onnx::{Batch, Device, Runtime, Session, State, Stepper};
+use crate::train::context::Epoch;
+use crate::train::error::TrainError;
 
 /// The running average of the weights mostly covers the last part, of this many, of the steps so far.
 const AVERAGE_PARTS: f64 = 20.0;
 /// How many batches may wait, ready, for the device.
 const PREFETCH: usize = 8;
-
-/// What one epoch gave.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Metrics {
-    /// Counted from 1.
-    pub epoch: usize,
-    pub learning_rate: f64,
-    /// The mean loss of the training graphs, as each was learnt from.
-    pub loss: f64,
-    pub accuracy: f64,
-    pub validation_loss: Option<f64>,
-    pub validation_accuracy: Option<f64>,
-    /// Whether this epoch's weights replaced the best so far.
-    pub best: bool,
-    pub seconds: Option<f64>,
-}
 
 /// Totals over the graphs seen in an epoch.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -70,7 +57,7 @@ impl Totals {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Position {
     /// The finished epochs.
-    pub history: Vec<Metrics>,
+    pub history: Vec<Epoch>,
     /// The part of the next epoch that is done.
     pub current: Totals,
     pub steps: u64,
@@ -80,8 +67,8 @@ pub(super) struct Position {
 
 impl Position {
     /// The epoch whose weights are kept.
-    pub fn best(&self) -> Option<&Metrics> {
-        self.history.iter().rfind(|metrics| metrics.best)
+    fn best(&self) -> Option<&Epoch> {
+        self.history.iter().rfind(|epoch| epoch.best)
     }
 }
 
@@ -96,7 +83,7 @@ pub(super) struct Snapshot {
 
 /// What stays the same throughout a run.
 #[derive(Clone, Copy)]
-pub(super) struct Task<'a> {
+pub(super) struct Setup<'a> {
     pub recipe: &'a Recipe,
     pub design: &'a Design,
     /// Each class's weight in the loss and in the choice of the best epoch.
@@ -107,13 +94,21 @@ pub(super) struct Task<'a> {
     /// Whether the held-out graphs choose the best epoch and may end the run. Otherwise the last epoch is the best.
     pub validating: bool,
     pub seed: u64,
-    /// With more than one, another thread may make the batches, and they share a batch that is in parts.
-    pub workers: usize,
+    /// Whether another thread may make the batches.
+    pub may_prefetch: bool,
+}
+
+/// The input of one training step.
+struct Step {
+    /// One, or several for threads to share.
+    parts: Vec<Batch>,
+    /// Of the graphs in all the parts, in order.
+    classes: Vec<u32>,
 }
 
 /// A network in training.
 pub(super) struct Run<'a> {
-    task: Task<'a>,
+    setup: Setup<'a>,
     stepper: Stepper,
     scorer: Session,
     position: Position,
@@ -121,7 +116,7 @@ pub(super) struct Run<'a> {
     sound: Snapshot,
 }
 
-impl Task<'_> {
+impl Setup<'_> {
     /// The generator for one purpose: 0 for the first weights, and an epoch's number for its order and its batches.
     fn random(&self, epoch: usize, batch: Option<u64>) -> ChaCha8Rng {
         let key = [self.seed, epoch as u64, batch.map_or(0, |batch| batch + 1), 0];
@@ -141,12 +136,13 @@ impl Task<'_> {
         if times > 1.0 { Err(NetworkError::Mask { times }) } else { Ok(()) }
     }
 
-    /// Makes an epoch's batches, but for the first `done`, and hands each on with its classes, `in_parts` or as one.
+    /// Makes an epoch's batches, but for the first `done`, and hands each on, `in_parts` or as one.
     fn batches(
         &self,
-        (epoch, done): (usize, u64),
+        epoch: usize,
+        done: u64,
         in_parts: bool,
-        mut hand_on: impl FnMut((Vec<Batch>, Vec<u32>)) -> Result<(), NetworkError>,
+        mut hand_on: impl FnMut(Step) -> Result<(), NetworkError>,
     ) -> Result<(), NetworkError> {
         let mut count = 0;
         examples::shuffled(self.training, self.recipe.batch_size, &mut self.random(epoch, None), |examples| {
@@ -167,22 +163,24 @@ impl Task<'_> {
                 batch.matrix("targets", self.design.classes, targets);
                 batch
             };
-            hand_on((parts.iter().map(batch).collect(), parts.iter().flatten().map(|example| example.class).collect()))
+            let classes = parts.iter().flatten().map(|example| example.class).collect();
+            hand_on(Step { parts: parts.iter().map(batch).collect(), classes })
         })
     }
 }
 
 impl<'a> Run<'a> {
     /// Starts a run, or continues it from a snapshot.
-    pub fn new(task: Task<'a>, from: Option<Snapshot>) -> Result<Self, NetworkError> {
-        task.check_masks()?;
-        let (runtime, network) = (Runtime::get()?, task.design.network());
+    pub fn new(setup: Setup<'a>, from: Option<Snapshot>) -> Result<Self, NetworkError> {
+        setup.check_masks()?;
+        let runtime = Runtime::get()?;
+        let network = setup.design.network();
         let sound = from.unwrap_or_else(|| {
-            let state = network.start(&mut task.random(0, None));
+            let state = network.start(&mut setup.random(0, None));
             Snapshot { position: Position::default(), best: state.weights().into(), state }
         });
         Ok(Self {
-            task,
+            setup,
             stepper: Stepper::open(runtime, &network, &sound.state)?,
             scorer: Session::open(runtime, &network.validation_graph())?,
             position: sound.position.clone(),
@@ -192,6 +190,11 @@ impl<'a> Run<'a> {
 
     pub fn position(&self) -> &Position {
         &self.position
+    }
+
+    /// The epoch whose weights are kept, once the run is finished.
+    pub fn best(&self) -> &Epoch {
+        self.position.best().expect("there is at least one epoch")
     }
 
     /// The run after its last whole epoch, or as it started. All of its numbers are finite.
@@ -206,7 +209,8 @@ impl<'a> Run<'a> {
 
     /// Whether the epochs or the patience are used up.
     pub fn is_finished(&self) -> bool {
-        let (schedule, done) = (self.task.recipe.schedule, self.position.history.len());
+        let schedule = self.setup.recipe.schedule;
+        let done = self.position.history.len();
         let since_best = done - self.position.best().map_or(0, |best| best.epoch);
         done >= schedule.epochs || (schedule.patience > 0 && since_best >= schedule.patience)
     }
@@ -216,50 +220,50 @@ impl<'a> Run<'a> {
         &mut self,
         mut after_batch: impl FnMut(&Self) -> Result<(), NetworkError>,
         mut scored: impl FnMut(&[f32]),
-    ) -> Result<&Metrics, NetworkError> {
+    ) -> Result<&Epoch, NetworkError> {
         let started = Instant::now();
-        let task = self.task;
-        let (epoch, done) = (self.position.history.len() + 1, self.position.current.batches);
+        let setup = self.setup;
+        let epoch = self.position.history.len() + 1;
+        let done = self.position.current.batches;
         let in_parts = self.stepper.takes_parts();
-        let mut learn =
-            |(batch, classes): (Vec<Batch>, Vec<u32>)| self.step(&batch, &classes).and_then(|()| after_batch(self));
+        let mut learn = |step: Step| self.step(&step).and_then(|()| after_batch(self));
         // Where one core steps on examples in memory, fetching a batch from another's cache costs more than making it.
         let is_waited_for =
-            in_parts || task.training.blocks() > WINDOW_BLOCKS || Runtime::get()?.device() == Device::Cuda;
-        if task.workers > 1 && is_waited_for {
+            in_parts || setup.training.blocks() > WINDOW_BLOCKS || Runtime::get()?.device() == Device::Cuda;
+        if setup.may_prefetch && is_waited_for {
             std::thread::scope(|scope| {
                 let (sender, receiver) = crossbeam_channel::bounded(PREFETCH);
                 // Sending fails only once the receiver has an error of its own to return.
-                let send = move |batch| sender.send(batch).map_err(|_| NetworkError::Interrupted { epoch });
-                let maker = scope.spawn(move || task.batches((epoch, done), in_parts, send));
+                let send = move |batch| sender.send(batch).map_err(|_| TrainError::CANCELLED.into());
+                let maker = scope.spawn(move || setup.batches(epoch, done, in_parts, send));
                 receiver.into_iter().try_for_each(&mut learn)?;
                 maker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })?;
         } else {
-            task.batches((epoch, done), in_parts, &mut learn)?;
+            setup.batches(epoch, done, in_parts, &mut learn)?;
         }
 
         let state = self.finite_state()?;
         let mut held_out = Totals::default();
-        examples::in_order(task.held_out, |examples| {
+        examples::in_order(setup.held_out, |examples| {
             let (samples, classes) = unzip(examples);
-            let scores = self.scorer.scores(&task.design.batch(&samples, None), Some(state.weights()))?;
+            let scores = self.scorer.scores(&setup.design.batch(&samples, None), Some(state.weights()))?;
             if !scores.iter().all(|score| score.is_finite()) {
                 return Err(self.diverged());
             }
-            let right = scores.chunks(task.design.classes).zip(&classes).map(|(row, &class)| row[class as usize]);
+            let right = scores.chunks(setup.design.classes).zip(&classes).map(|(row, &class)| row[class as usize]);
             let loss = right.map(|score| -f64::from(score.max(f32::MIN_POSITIVE)).ln()).sum();
-            held_out.add(&classes, &scores, loss, task.class_weights);
+            held_out.add(&classes, &scores, loss, setup.class_weights);
             scored(&scores);
             Ok(())
         })?;
 
         let training = std::mem::take(&mut self.position.current);
         let merit = Some((held_out.weighted_correct, -held_out.loss));
-        let best = !task.validating || merit >= self.position.record;
-        self.position.history.push(Metrics {
+        let best = !setup.validating || merit >= self.position.record;
+        self.position.history.push(Epoch {
             epoch,
-            learning_rate: task.recipe.schedule.learning_rate(epoch - 1),
+            learning_rate: setup.recipe.schedule.learning_rate(epoch - 1),
             loss: training.mean(training.loss).unwrap_or_default(),
             accuracy: training.mean(training.correct as f64).unwrap_or_default(),
             validation_loss: held_out.mean(held_out.loss),
@@ -268,23 +272,26 @@ impl<'a> Run<'a> {
             seconds: Some(started.elapsed().as_secs_f64()),
         });
         if best {
-            (self.position.record, self.sound.best) = (merit, state.weights().into());
+            self.position.record = merit;
+            self.sound.best = state.weights().into();
         }
-        (self.sound.position, self.sound.state) = (self.position.clone(), state);
+        self.sound.position = self.position.clone();
+        self.sound.state = state;
         Ok(&self.position.history[epoch - 1])
     }
 
-    fn step(&mut self, parts: &[Batch], classes: &[u32]) -> Result<(), NetworkError> {
-        let recipe = self.task.recipe;
+    fn step(&mut self, Step { parts, classes }: &Step) -> Result<(), NetworkError> {
+        let recipe = self.setup.recipe;
         let averaging =
             if recipe.averaged { AVERAGE_PARTS / (AVERAGE_PARTS + self.position.steps as f64) } else { 1.0 };
         let learning_rate = recipe.schedule.learning_rate(self.position.history.len());
-        let (loss, scores) = self.stepper.step(parts, self.task.workers, learning_rate as f32, averaging as f32)?;
-        if !loss.is_finite() {
+        let outcome = self.stepper.step(parts, learning_rate as f32, averaging as f32)?;
+        if !outcome.loss.is_finite() {
             return Err(self.diverged());
         }
         self.position.steps += 1;
-        self.position.current.add(classes, &scores, f64::from(loss) * classes.len() as f64, self.task.class_weights);
+        let loss = f64::from(outcome.loss) * classes.len() as f64;
+        self.position.current.add(classes, &outcome.log_scores, loss, self.setup.class_weights);
         Ok(())
     }
 
@@ -294,7 +301,7 @@ impl<'a> Run<'a> {
 
     fn diverged(&self) -> NetworkError {
         let done = self.position.history.len();
-        NetworkError::Diverged { epoch: done + 1, learning_rate: self.task.recipe.schedule.learning_rate(done) }
+        NetworkError::Diverged { epoch: done + 1, learning_rate: self.setup.recipe.schedule.learning_rate(done) }
     }
 }
 

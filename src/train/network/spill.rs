@@ -8,7 +8,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use super::NetworkError;
+use super::error::NetworkError;
 use super::examples::{Example, Examples, WINDOW_BLOCKS};
 
 /// The number of 32-bit words at which a block is full: small, so that a window holds many parts of the data set.

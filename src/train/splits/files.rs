@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 
-use super::SplitError;
+use crate::train::error::SplitError;
 
 /// A fold as it was read, unchecked.
 pub(super) struct Fold {

@@ -2,71 +2,53 @@
 
 mod files;
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::{Classes, Part};
+use super::data::{Part, Targets};
+use super::error::SplitError;
 use files::Fold;
 
-/// Why there are no splits.
-#[derive(Debug, thiserror::Error)]
-pub enum SplitError {
-    #[error("the class {class:?} has {size} graph(s), too few for {folds} folds; {}", advice(*size))]
-    SmallClass { class: String, size: usize, folds: usize },
-    #[error("cannot read {}", path.display())]
-    Io { path: PathBuf, source: io::Error },
-    #[error("{}: {cause}", path.display())]
-    Format { path: PathBuf, cause: String },
-    #[error("the splits in {} cannot be used with this data: {cause}", path.display())]
-    Unusable { path: PathBuf, cause: String },
-}
-
-fn advice(size: usize) -> String {
-    if size > 1 { format!("pass --folds {size}, or --splits") } else { "leave it out, or pass --splits".into() }
-}
-
 /// Graphs to train on, and others to score.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(super) struct Holdout {
     pub train: Part,
     pub held_out: Part,
 }
 
 /// One fold of an evaluation. It has test graphs, and none of them is among its other graphs.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Split {
-    pub(super) train: Part,
-    pub(super) test: Part,
+#[derive(Clone, Debug)]
+pub(super) struct Split {
+    pub train: Part,
+    pub test: Part,
     /// The published ways to choose settings, if any.
-    pub(super) validation: Vec<Holdout>,
+    pub validation: Vec<Holdout>,
 }
 
 impl Split {
-    /// Divides the graphs that have a class into at least two folds, each with its share of every class.
-    pub fn stratified(classes: &Classes, folds: usize, seed: u64) -> Result<Vec<Self>, SplitError> {
-        let all = classes.part(0..classes.of_graph.len());
-        let sizes = all.class_sizes(classes.names.len()).into_iter();
-        if let Some((size, class)) = sizes.zip(&classes.names).min().filter(|smallest| smallest.0 < folds) {
+    /// Divides the graphs that have a target into at least two folds, each with its share of every class.
+    pub fn stratified(targets: &Targets, folds: usize, seed: u64) -> Result<Vec<Self>, SplitError> {
+        let all = targets.known();
+        if let Some((size, class)) = class_sizes(&all).min().filter(|&(size, _)| size < folds) {
             return Err(SplitError::SmallClass { class: class.clone(), size, folds });
         }
         let split = |Holdout { train, held_out }| Self { train, test: held_out, validation: Vec::new() };
         Ok(holdouts(&all, folds, seed).into_iter().map(split).collect())
     }
 
-    /// Reads published splits, and checks that they belong to a data set with these classes.
-    pub fn read(path: &Path, classes: &Classes) -> Result<Vec<Self>, SplitError> {
+    /// Reads published splits, and checks that they belong to a data set with these targets.
+    pub fn read(path: &Path, targets: &Targets) -> Result<Vec<Self>, SplitError> {
         let folds = files::read(path)?;
         let unusable = |cause| SplitError::Unusable { path: path.into(), cause };
-        let mut listed = vec![false; classes.of_graph.len()];
+        let mut listed = vec![false; targets.num_graphs()];
         let split = |(fold, number)| {
-            Self::check(fold, classes, &mut listed).map_err(|cause| unusable(format!("in fold {number}, {cause}")))
+            Self::check(fold, targets, &mut listed).map_err(|cause| unusable(format!("in fold {number}, {cause}")))
         };
         let splits = folds.into_iter().zip(1..).map(split).collect::<Result<Vec<_>, _>>()?;
-        let left_out = classes.part((0..listed.len()).filter(|&index| !listed[index])).indices;
+        let left_out = targets.part((0..listed.len()).filter(|&index| !listed[index])).indices;
         match left_out.first() {
             None => Ok(splits),
             Some(first) => Err(unusable(format!(
@@ -78,9 +60,14 @@ impl Split {
     }
 
     /// The same test graphs, with about one in `divisor` of the training graphs.
-    pub(super) fn thinned(&self, divisor: usize, seed: u64) -> Self {
-        let train = sample(&self.train, self.train.indices.len() / divisor, seed);
+    pub fn thinned(&self, divisor: usize, seed: u64) -> Self {
+        let train = sample(&self.train, self.train.len() / divisor, seed);
         Self { train, test: self.test.clone(), validation: Vec::new() }
+    }
+
+    /// The test graphs as a validation set, for the `paper` protocol alone.
+    pub fn as_holdout(&self) -> Holdout {
+        Holdout { train: self.train.clone(), held_out: self.test.clone() }
     }
 
     /// How many graphs are tested in more than one of the splits.
@@ -90,7 +77,7 @@ impl Split {
         tested.chunk_by(|a, b| a == b).filter(|run| run.len() > 1).count()
     }
 
-    fn check(fold: Fold, classes: &Classes, listed: &mut [bool]) -> Result<Self, String> {
+    fn check(fold: Fold, targets: &Targets, listed: &mut [bool]) -> Result<Self, String> {
         let graphs = listed.len();
         let mut check_apart = |lists: &[(&'static str, &[usize])]| {
             let mut list_of = vec![None; graphs];
@@ -109,7 +96,7 @@ impl Split {
                         Some(other) => return Err(format!("the {other} and {name} lists overlap at position {index}")),
                     }
                 }
-                if list.iter().all(|&index| classes.of_graph[index].is_none()) {
+                if list.iter().all(|&index| !targets.is_known(index)) {
                     return Err(format!("the {name} list has no graph with a class"));
                 }
             }
@@ -119,56 +106,58 @@ impl Split {
             check_apart(&[("training", train), ("validation", validation), ("test", &fold.test)])?;
         }
         check_apart(&[("training", &fold.train), ("test", &fold.test)])?;
-        if let Some(index) = fold.test.iter().find(|&&index| classes.of_graph[index].is_none()) {
+        if let Some(index) = fold.test.iter().find(|&&index| !targets.is_known(index)) {
             return Err(format!("the test graph at position {index} has no class"));
         }
-        let train = classes.part(fold.train);
-        if train.classes.iter().all(|&class| class == train.classes[0]) {
-            return Err(format!("every training graph has the class {:?}", classes.names[train.classes[0] as usize]));
+        let train = targets.part(fold.train);
+        if let Some((_, class)) = class_sizes(&train).find(|&(size, _)| size == train.len()) {
+            return Err(format!("every training graph has the class {class:?}"));
         }
         let holdout = |[train, held_out]: [Vec<usize>; 2]| Holdout {
-            train: classes.part(train),
-            held_out: classes.part(held_out),
+            train: targets.part(train),
+            held_out: targets.part(held_out),
         };
         Ok(Self {
             train,
-            test: classes.part(fold.test),
+            test: targets.part(fold.test),
             validation: fold.validation.into_iter().map(holdout).collect(),
         })
     }
 }
 
-/// Stratified folds of `part`, or with 1 a single holdout of a tenth. Classes smaller than that are spread thin.
+/// The number of graphs and the name of each class, if the task is a single column of them.
+fn class_sizes(part: &Part) -> impl Iterator<Item = (usize, &String)> {
+    part.class_sizes().unwrap_or_default().into_iter().zip(part.targets.task().classes().unwrap_or_default())
+}
+
+/// Stratified folds of `part`, or with 1 a single holdout of a tenth. Strata smaller than that are spread thin.
 pub(super) fn holdouts(part: &Part, folds: usize, seed: u64) -> Vec<Holdout> {
-    let order = shuffled_by_class(part, seed);
+    let order = shuffled_by_stratum(&part.strata(), seed);
     let shares = if folds == 1 { 10 } else { folds }.min(order.len());
     let mut fold_of = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(rank, &at)| fold_of[at] = rank % shares);
+    order.iter().enumerate().for_each(|(rank, &place)| fold_of[place] = rank % shares);
     let holdout = |fold| {
-        let [train, held_out] = [false, true].map(|held_out| {
-            let members = (0..order.len()).filter(|&at| (fold_of[at] == fold) == held_out);
-            let (indices, classes) = members.map(|at| (part.indices[at], part.classes[at])).unzip();
-            Part { indices, classes }
-        });
-        Holdout { train, held_out }
+        let (held_out, train): (Vec<usize>, Vec<usize>) = (0..part.len()).partition(|&place| fold_of[place] == fold);
+        Holdout { train: part.select(&train), held_out: part.select(&held_out) }
     };
     (0..folds.min(shares)).map(holdout).collect()
 }
 
-/// All of `part` if it has at most `size` graphs, and otherwise each class's share of that many, rounded up.
+/// All of `part` if it has at most `size` graphs, and otherwise each stratum's share of that many, rounded up.
 pub(super) fn sample(part: &Part, size: usize, seed: u64) -> Part {
-    let order = shuffled_by_class(part, seed);
-    let classes = order.chunk_by(|&a, &b| part.classes[a] == part.classes[b]);
-    let mut chosen: Vec<_> =
-        classes.flat_map(|all| all.iter().take((all.len() * size).div_ceil(order.len()))).collect();
+    let strata = part.strata();
+    let order = shuffled_by_stratum(&strata, seed);
+    let mut chosen = Vec::new();
+    for stratum in order.chunk_by(|&a, &b| strata[a] == strata[b]) {
+        chosen.extend(stratum.iter().take((stratum.len() * size).div_ceil(order.len())));
+    }
     chosen.sort_unstable();
-    let (indices, classes) = chosen.into_iter().map(|&at| (part.indices[at], part.classes[at])).unzip();
-    Part { indices, classes }
+    part.select(&chosen)
 }
 
-fn shuffled_by_class(part: &Part, seed: u64) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..part.indices.len()).collect();
+fn shuffled_by_stratum(strata: &[u32], seed: u64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..strata.len()).collect();
     order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
-    order.sort_by_key(|&at| part.classes[at]);
+    order.sort_by_key(|&place| strata[place]);
     order
 }

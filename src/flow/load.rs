@@ -1,7 +1,6 @@
 //! Reads a whole data set into memory.
 
-use super::Error;
-use crate::flow::{self, BuildTrees, Deliver, Ending, Gathered, Graphs, Options};
+use super::{BuildTrees, Deliver, Ending, Error, Gathered, Graphs, Options, execute};
 use crate::graph::Record;
 use crate::source::{self, Input};
 use crate::tree::{Tree, TreeSettings};
@@ -28,8 +27,9 @@ pub struct Dataset {
 pub fn load(input: &Input, settings: &[TreeSettings], workers: usize) -> Result<Dataset, Error> {
     let read = |source| {
         let parts = Gathered::default();
-        let (kept, all_settings) = (parts.clone(), settings.to_vec());
-        let run = flow::execute(source, Options::new(workers), move |graphs, run| {
+        let kept = parts.clone();
+        let all_settings = settings.to_vec();
+        let run = execute(source, Options::new(workers), move |graphs, run| {
             let graphs = all_settings.iter().fold(graphs, |graphs, &settings| graphs.build_trees(run, settings));
             Ok(graphs.gather(run, kept.clone(), |Graphs { decoded, trees, .. }| (decoded.records, trees)))
         })?;

@@ -1,0 +1,81 @@
+//! Training `auto` and the baselines: blends of support vector classifiers, each on one view of the graph.
+
+mod counts;
+mod select;
+
+use std::sync::Arc;
+
+use crate::model::{Cause, Classifier, EnsembleKind, Files, Manifest, ensemble};
+use crate::options::OptionError;
+use crate::train::data::Part;
+use crate::train::error::TrainError;
+use crate::train::learner::{Answers, Chosen, Fitted, Learner, Protocol, test_each};
+use crate::train::spec::ModelSpec;
+use crate::train::splits::Split;
+use crate::train::study::Study;
+use counts::ViewCounts;
+use select::Selection;
+
+pub(super) const AUTO: EnsembleLearner = EnsembleLearner {
+    kind: EnsembleKind::Auto,
+    about: "A blend of support vector machines on several views of the graph, which tunes itself",
+};
+
+pub(super) const WL: EnsembleLearner =
+    EnsembleLearner { kind: EnsembleKind::Wl, about: "A baseline without trees: the Weisfeiler-Lehman kernel" };
+
+pub(super) const BLIND: EnsembleLearner = EnsembleLearner {
+    kind: EnsembleKind::Blind,
+    about: "A baseline without edges: the nodes' number, labels and attributes",
+};
+
+pub(super) struct EnsembleLearner {
+    kind: EnsembleKind,
+    about: &'static str,
+}
+
+impl Learner for EnsembleLearner {
+    fn name(&self) -> &'static str {
+        self.kind.into()
+    }
+
+    fn about(&self) -> &'static str {
+        self.about
+    }
+
+    fn options(&self) -> Vec<&'static str> {
+        vec!["height"]
+    }
+
+    fn check(&self, spec: &ModelSpec) -> Result<(), OptionError> {
+        if spec.height.len() > 1 {
+            Err(OptionError::misplaced("height", "takes one value for this model"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn fit(&self, study: Study, train: &Part) -> Result<Fitted, TrainError> {
+        select::fit(&ViewCounts::new(study, self.kind)?, study, train)
+    }
+
+    fn test(&self, study: Study, splits: &[Split], protocol: Protocol) -> Result<Vec<Answers>, TrainError> {
+        let counts = &ViewCounts::new(study, self.kind)?;
+        if protocol == Protocol::Nested {
+            return test_each(study, splits, |study, train| select::fit(counts, study, train));
+        }
+        let holdouts: Vec<_> = splits.iter().map(Split::as_holdout).collect();
+        let selection = Selection::new(counts, study, &holdouts, splits[0].train.len())?;
+        let chosen = Chosen { settings: selection.settings(), ..Chosen::default() };
+        let mut rows = selection.scores.into_iter();
+        let answers = |split: &Split| {
+            let scores = rows.by_ref().take(split.test.len()).collect();
+            Answers { chosen: chosen.clone(), peak: None, scores }
+        };
+        Ok(splits.iter().map(answers).collect())
+    }
+
+    fn load(&self, manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
+        ensemble::load(manifest, files)
+    }
+}

@@ -1,0 +1,180 @@
+//! Choosing an ensemble's members and their blend.
+//!
+//! Each view's classifier is cross-validated along its values of C and keeps the best. Their held-out decision values
+//! then decide the blend, and those with a weight in it are trained on all the graphs. Every limit is a number of
+//! graphs, never a time, so the model does not depend on the machine.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::counts::ViewCounts;
+use crate::kernel::Kernel;
+use crate::kernel::svm::{Blend, HeldOut};
+use crate::kernel::views::View;
+use crate::model::ensemble::{Design, Ensemble, Member};
+use crate::model::{Settings, predicted_class};
+use crate::train::data::Part;
+use crate::train::error::TrainError;
+use crate::train::learner::{Chosen, Fitted};
+use crate::train::metrics::Judge;
+use crate::train::splits::{self, Holdout};
+use crate::train::study::Study;
+
+const INNER_FOLDS: usize = 5;
+
+/// The cross-validation stops at about this many held-out graphs.
+const HELD_OUT: usize = 4000;
+
+/// With many classes it stops sooner, at about this many decision values.
+const DECISIONS: usize = 1 << 22;
+
+/// The min-max kernel trains on a sample of at most this many graphs. With more, linear members train on them all.
+const KERNEL_GRAPHS: usize = 20_000;
+
+/// A member at its best C.
+struct Tuned {
+    member: Member,
+    c: f64,
+    /// Of the held-out graphs, holdout after holdout.
+    decisions: Vec<f32>,
+}
+
+/// The outcome of a cross-validation.
+pub(super) struct Selection {
+    members: Vec<Tuned>,
+    blend: Blend,
+    /// For graphs without edge labels, if `blend` reads those.
+    plain_blend: Option<Blend>,
+    /// Each held-out graph's class probabilities, holdout after holdout.
+    pub scores: Vec<Vec<f64>>,
+}
+
+/// Chooses the members and their blend within `train`, and trains them on it.
+pub(super) fn fit(counts: &ViewCounts, study: Study, train: &Part) -> Result<Fitted, TrainError> {
+    let holdouts = inner_holdouts(study, train)?;
+    let selection = Selection::new(counts, study, &holdouts, train.len())?;
+    let validation = Judge::new(study, &holdouts)?.validation(selection.scores.iter().map(Vec::as_slice));
+    let chosen = Chosen { settings: selection.settings(), validation: Some(validation), curve: None };
+
+    let Selection { members, blend, plain_blend, .. } = selection.without_idle_members();
+    let sample = splits::sample(train, KERNEL_GRAPHS, study.context.seed);
+    let scale = counts.scale(members.iter().map(|tuned| tuned.member.view), &sample);
+    let stage = study.context.stage(members.len());
+    let train_member = |tuned: &Tuned| {
+        let train = if tuned.member.kernel == Kernel::Linear { train } else { &sample };
+        stage.run(|| counts.solve(tuned.member, &scale, train, &[], |problem| problem.fit_uncalibrated(tuned.c)))
+    };
+    let machines = members.par_iter().with_max_len(1).map(train_member).collect::<Result<_, _>>()?;
+
+    let members: Vec<Member> = members.iter().map(|tuned| tuned.member).collect();
+    let mut reading = counts.reading;
+    if !members.iter().any(|member| member.view.reads_attributes()) {
+        reading.attributes = 0;
+    }
+    let design = Design { kind: counts.kind, reading, scale, members, blend, plain_blend };
+    let ensemble = Ensemble { design, trees: counts.tree_settings, classes: study.task.outputs(), machines };
+    Fitted::new(Arc::new(ensemble), chosen, train)
+}
+
+/// As many of the inner folds as it takes to hold out enough graphs.
+fn inner_holdouts(study: Study, train: &Part) -> Result<Vec<Holdout>, TrainError> {
+    let classes = study.task.classes()?.len();
+    let seed = study.context.seed;
+    let mut wanted = HELD_OUT.min(DECISIONS / (classes * (classes - 1) / 2));
+    let mut holdouts = Vec::new();
+    for Holdout { train, held_out } in splits::holdouts(train, study.spec.inner_folds.unwrap_or(INNER_FOLDS), seed) {
+        if wanted == 0 {
+            break;
+        }
+        let held_out = splits::sample(&held_out, wanted, seed);
+        wanted = wanted.saturating_sub(held_out.len());
+        holdouts.push(Holdout { train, held_out });
+    }
+    Ok(holdouts)
+}
+
+impl Selection {
+    /// Chooses by the scores on `holdouts`, for a model that is to train on so many `graphs`.
+    pub fn new(counts: &ViewCounts, study: Study, holdouts: &[Holdout], graphs: usize) -> Result<Self, TrainError> {
+        let mut members: Vec<_> = counts.views.iter().map(|&view| Member { view, kernel: Kernel::Minmax }).collect();
+        if graphs > KERNEL_GRAPHS {
+            let views = counts.views.iter().filter(|view| matches!(view, View::Tree | View::Wl));
+            members.extend(views.map(|&view| Member { view, kernel: Kernel::Linear }));
+        }
+        let mut classes = Vec::new();
+        for holdout in holdouts {
+            classes.extend(holdout.held_out.classes()?);
+        }
+        let held_out = HeldOut { classes: &classes, class_weights: &study.class_weights(&holdouts[0].train)? };
+
+        let stage = study.context.stage(members.len() * holdouts.len());
+        // With many classes trials are large, so a member's are reduced to its best C as soon as it has them all.
+        let tune = |member: Member| {
+            let path = counts.path(member, &holdouts[0].train);
+            let limit = if member.kernel == Kernel::Linear { graphs } else { KERNEL_GRAPHS };
+            let trial = |holdout: &Holdout| {
+                let train = &splits::sample(&holdout.train, limit, study.context.seed);
+                let scale = counts.scale([member.view], train);
+                counts.solve(member, &scale, train, &holdout.held_out.indices, |problem| {
+                    path.iter().map(|&c| problem.held_out_decisions(c)).collect::<Vec<_>>()
+                })
+            };
+            let trials = holdouts.par_iter().with_max_len(1).map(|holdout| stage.run(|| trial(holdout)));
+            let trials: Vec<_> = trials.collect::<Result<_, _>>()?;
+            let joined = |step: usize| trials.iter().flat_map(|trial| &trial[step]).copied().collect::<Vec<f32>>();
+            let merits: Vec<f64> = (0..path.len()).map(|step| -held_out.loss(&joined(step))).collect();
+            let best = predicted_class(&merits);
+            Ok(Tuned { member, c: path[best], decisions: joined(best) })
+        };
+        let members = members.into_par_iter().with_max_len(1).map(tune).collect::<Result<_, TrainError>>()?;
+        Ok(Self::blended(members, held_out))
+    }
+
+    fn blended(members: Vec<Tuned>, held_out: HeldOut) -> Self {
+        let reads_edges = |tuned: &Tuned| tuned.member.view == View::EdgeLabels;
+        let fit = |with_edge_labels: bool| {
+            let offer = |tuned| (with_edge_labels || !reads_edges(tuned)).then_some(&tuned.decisions[..]);
+            Blend::fit(held_out, &members.iter().map(offer).collect::<Vec<_>>())
+        };
+        let blend = fit(true);
+        let weighted = || members.iter().zip(blend.weights.iter().copied());
+        let plain_blend = weighted().any(|(tuned, weight)| reads_edges(tuned) && weight > 0.0).then(|| fit(false));
+
+        let pairs = blend.num_pairs();
+        let score = |graph: usize| {
+            let mean = |at: usize| weighted().map(|(tuned, weight)| weight * f64::from(tuned.decisions[at])).sum();
+            let decisions: Vec<f64> = (graph * pairs..(graph + 1) * pairs).map(mean).collect();
+            let mut scores = vec![0.0; held_out.class_weights.len()];
+            blend.score(&decisions, &mut scores);
+            scores
+        };
+        let scores = (0..held_out.classes.len()).map(score).collect();
+        Self { members, blend, plain_blend, scores }
+    }
+
+    /// The weight and C of each member of the blend.
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::new();
+        for (tuned, &weight) in self.members.iter().zip(&self.blend.weights).filter(|&(_, &weight)| weight > 0.0) {
+            let view = serde_json::to_value(tuned.member.view).expect("a view is a name");
+            let suffix = if tuned.member.kernel == Kernel::Linear { "_linear" } else { "" };
+            let name = format!("{}{suffix}", view.as_str().unwrap_or_default());
+            settings.insert(name, serde_json::json!({"weight": (weight * 100.0).round() / 100.0, "c": tuned.c}));
+        }
+        settings
+    }
+
+    /// Drops the members that have no weight in either blend.
+    fn without_idle_members(mut self) -> Self {
+        for at in (0..self.members.len()).rev() {
+            if self.plain_blend.iter().chain([&self.blend]).all(|blend| blend.weights[at] <= 0.0) {
+                self.members.remove(at);
+                for blend in self.plain_blend.iter_mut().chain([&mut self.blend]) {
+                    blend.weights.remove(at);
+                }
+            }
+        }
+        self
+    }
+}

@@ -1,0 +1,74 @@
+//! One spec at work on one set of graphs.
+
+use std::sync::Arc;
+
+use super::class_weight::ClassWeight;
+use super::context::Context;
+use super::data::{GraphSet, LoadedGraphs, Part, Task};
+use super::error::TrainError;
+use super::spec::ModelSpec;
+use crate::model::{Classifier, Input, Predictor, Settings};
+use crate::tree::TreeSettings;
+
+/// The graphs that a predictor is given at a time.
+const PREDICTION_BATCH: usize = 256;
+
+/// All that a learner is given, but for the parts whose targets it may see.
+#[derive(Clone, Copy)]
+pub(super) struct Study<'a> {
+    /// It has been checked.
+    pub spec: &'a ModelSpec,
+    pub graphs: &'a GraphSet,
+    pub task: &'a Task,
+    pub context: &'a Context,
+}
+
+impl<'a> Study<'a> {
+    pub fn loaded(&self) -> Result<&'a LoadedGraphs, TrainError> {
+        self.graphs.load(self.context)
+    }
+
+    /// The spec's settings with its first height, and for the rest those of the stored trees, or else the defaults.
+    pub fn trees(&self) -> TreeSettings {
+        let stored = self.graphs.stored_trees().unwrap_or_default();
+        stored.with(self.spec.height.first().copied(), self.spec.method, self.spec.effort)
+    }
+
+    pub fn class_weight(&self) -> &'a ClassWeight {
+        self.spec.class_weight.as_ref().unwrap_or(&ClassWeight::Equal)
+    }
+
+    /// Each class's weight, for a model that trains on `train`.
+    pub fn class_weights(&self, train: &Part) -> Result<Vec<f64>, TrainError> {
+        self.class_weight().weights(self.task.classes()?, &train.class_sizes()?)
+    }
+
+    /// A learner's settings, with those that the spec gives to every kind of model.
+    pub fn settings(&self, mut own: Settings) -> Settings {
+        if *self.class_weight() != ClassWeight::Equal {
+            own.insert("class_weight".into(), self.class_weight().to_string().into());
+        }
+        own
+    }
+
+    /// A row of scores for each of the graphs at `indices`, as `classify` would give it.
+    pub fn predict(&self, classifier: Arc<dyn Classifier>, indices: &[usize]) -> Result<Vec<Vec<f64>>, TrainError> {
+        let loaded = self.loaded()?;
+        let settings = classifier.trees().first().copied();
+        let trees = settings.map(|settings| loaded.trees(settings, self.context)).transpose()?;
+        let input = |&index: &usize| Input {
+            graph: loaded.graph(index),
+            tree: settings.zip(trees.as_ref().map(|trees| &trees[index])),
+        };
+        let mut predictor = Predictor::new(classifier, self.task.outputs())?;
+        let mut scores = Vec::with_capacity(indices.len());
+        for batch in indices.chunks(PREDICTION_BATCH) {
+            self.context.check_stop()?;
+            let answers = predictor.predict(&batch.iter().map(input).collect::<Vec<_>>())?;
+            for (answer, &index) in answers.into_iter().zip(batch) {
+                scores.push(answer.map_err(|cause| loaded.unfit(index, cause))?.scores);
+            }
+        }
+        Ok(scores)
+    }
+}
