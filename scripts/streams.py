@@ -47,6 +47,6 @@ def percentiles(seconds: list[float]) -> tuple[float, float]:
 
 def faults_library(scratch: Path) -> Path:
     """The tests' preloaded library, which can switch syncing off."""
-    source = ROOT / "tests" / "pipelines" / "faults.c"
+    source = ROOT / "tests" / "common" / "faults.c"
     subprocess.run(["cc", "-shared", "-fPIC", "-O2", source, "-ldl", "-o", scratch / "faults.so"], check=True)
     return scratch / "faults.so"

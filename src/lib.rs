@@ -8,6 +8,9 @@ mod cache;
 mod choice;
 mod store;
 mod sync;
+mod warn;
+
+mod topic;
 
 pub mod graph;
 mod options;

@@ -4,9 +4,11 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::outcome::{Outcome, Usage, note};
-use super::{classify, completions, convert, features, generate, inspect, learn, network, picture, run, serve, track};
+use super::outcome::{Outcome, Usage};
+use super::say::note;
+use super::{classify, completions, convert, features, generate, inspect, learn, network, picture, run, serve, track, verify};
 
 /// Graph classification on encoding trees of minimum structural entropy.
 #[derive(Parser)]
@@ -20,6 +22,7 @@ struct Cli {
 enum Command {
     Convert(convert::Convert),
     Inspect(inspect::Inspect),
+    Verify(verify::Verify),
     Generate(generate::Generate),
     Features(features::Features),
     Classify(classify::Classify),
@@ -43,6 +46,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
+        Command::Verify(command) => command.run(),
         Command::Generate(command) => command.run(),
         Command::Features(command) => command.run(),
         Command::Classify(command) => command.run(),
@@ -60,7 +64,8 @@ pub fn main() -> ExitCode {
         Ok(Outcome::Rejected) => ExitCode::from(3),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            note(format_args!("error: {error:#}"));
+            // Further lines are indented, so that no text of the input's can pass for a message of its own.
+            note(format!("error: {error:#}").replace('\n', "\n  "));
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }
     }
@@ -69,9 +74,9 @@ pub fn main() -> ExitCode {
 /// Whether the reader of standard output has left, as `head` does. Any other broken pipe is a failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    let mut output = libc::pollfd { fd: libc::STDOUT_FILENO, events: libc::POLLOUT, revents: 0 };
-    // SAFETY: the call writes only to `output`.
-    unsafe { libc::poll(&mut output, 1, 0) };
+    let output = io::stdout();
+    let mut watched = [PollFd::new(&output, PollFlags::OUT)];
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
-        && output.revents & (libc::POLLERR | libc::POLLHUP) != 0
+        && poll(&mut watched, Some(&Timespec::default())).is_ok()
+        && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
 }

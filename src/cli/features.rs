@@ -12,7 +12,7 @@ use crate::cli::choice::choice;
 use crate::flow::{Counted, Gathered};
 use crate::kernel::{self, Gamma, Kernel, KernelKind, Leaves};
 use crate::pipeline::Step;
-use crate::sink::{WholeFile, write_gram, write_svmlight};
+use crate::sink::{WholeFile, check_apart, write_gram, write_svmlight};
 
 /// The first line of the file that lists an svmlight file's columns.
 const LABELS_HEADER: &str = "# entrotree labels, version 1";
@@ -57,6 +57,12 @@ impl Features {
             return Err(Usage("--gram and --svmlight name the same file".into()).into());
         }
         let labels = self.svmlight.as_ref().map(|path| path.with_added_extension("labels"));
+        let input = self.input.input();
+        for output in [&self.gram, &self.svmlight].into_iter().flatten() {
+            check_apart(output, input.paths().chain(self.columns.as_deref()))?;
+        }
+        // These may replace the labels that they extend.
+        labels.iter().try_for_each(|labels| check_apart(labels, input.paths()))?;
         // Whatever is in the way is found before the work.
         let [gram, svmlight, labels] = [&self.gram, &self.svmlight, &labels]
             .map(|path| path.as_ref().map(|path| WholeFile::create(path, self.output.overwrite)).transpose());
@@ -67,7 +73,7 @@ impl Features {
             features.push_labels(read_labels(path)?.into_iter().map(|label| (label, 1)));
         }
 
-        let (input, keep) = (self.input.input(), Gathered::default());
+        let keep = Gathered::default();
         let (trees, leaves) = (self.trees.settings(&input), self.leaves);
         let step = Step::Counts { trees, leaves, keep: (gram.is_some() || svmlight.is_some()).then(|| keep.clone()) };
         let plan = self.output.plan(input, step, &self.flow)?;

@@ -38,7 +38,7 @@ impl Inspect {
     }
 }
 
-fn describe_table(Manifest { stamp, source, summary, shards }: &Manifest) -> (Value, String) {
+fn describe_table(Manifest { stamp, source, summary, shards, .. }: &Manifest) -> (Value, String) {
     let (rows, bytes) = shards.iter().fold((0, 0), |(rows, bytes), shard| (rows + shard.rows, bytes + shard.bytes));
     let mut facts = summary::to_json(summary, stamp.trees);
     for (key, value) in [

@@ -15,11 +15,14 @@ mod outcome;
 mod picture;
 mod progress;
 mod run;
+mod say;
 mod serve;
 mod signals;
 mod summary;
 mod table;
 mod track;
+mod verify;
 
 pub use command::main;
-use outcome::{Outcome, Usage, note};
+use outcome::{Outcome, Usage};
+use say::{note, one_line};

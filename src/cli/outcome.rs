@@ -1,6 +1,4 @@
-//! How a command ends, and what it says on the way.
-
-use std::io::{self, Write};
+//! How a command ends.
 
 /// How a command that did not fail ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,8 +12,3 @@ pub enum Outcome {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Usage(pub String);
-
-/// Prints a line on standard error. Unlike `eprintln!`, it does not panic when nobody reads it.
-pub fn note(line: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr().lock(), "{line}");
-}

@@ -1,17 +1,17 @@
 //! `entrotree show` and `entrotree explain`: one graph, looked at closely.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
 use super::arguments::{InputArgs, TreeArgs};
 use super::network::DeviceArgs;
-use super::{Outcome, Usage};
+use super::{Outcome, Usage, one_line};
 use crate::graph::Record;
 use crate::model::{Input, Model};
 use crate::pipeline::{self, Found};
-use crate::sink::WholeFile;
+use crate::sink::{WholeFile, check_apart};
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 use crate::view::{self, Explained, Paint};
 
@@ -28,6 +28,12 @@ struct GraphArgs {
 }
 
 impl GraphArgs {
+    /// The file to write, which is none of the input's or the `model`'s.
+    fn create(&self, output: &Path, model: Option<&Path>) -> anyhow::Result<WholeFile> {
+        check_apart(output, self.input.input().paths().chain(model))?;
+        Ok(WholeFile::create(output, self.overwrite)?)
+    }
+
     /// The graph, and its tree under `settings`.
     fn read(&self, settings: Option<TreeSettings>) -> anyhow::Result<(Record, Option<Tree>)> {
         let input = self.input.input();
@@ -64,7 +70,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        let file = self.output.as_ref().map(|path| WholeFile::create(path, self.graph.overwrite)).transpose()?;
+        let file = self.output.as_ref().map(|path| self.graph.create(path, None)).transpose()?;
         let (record, tree) = self.graph.read(Some(self.trees.settings(&self.graph.input.input())))?;
         let picture = view::picture(&record, tree.as_ref(), Paint::Modules);
         match file {
@@ -96,7 +102,7 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        let file = self.output.as_ref().map(|path| WholeFile::create(path, self.graph.overwrite)).transpose()?;
+        let file = self.output.as_ref().map(|path| self.graph.create(path, Some(&self.model))).transpose()?;
         let model = Model::load(&self.model)?;
         DeviceArgs::CPU.start(&model)?;
         let (classes, settings) = (model.classes(), model.manifest().trees.first().copied());
@@ -121,11 +127,10 @@ impl Explain {
         if self.json {
             writeln!(out, "{}", serde_json::to_string(&explained)?)?;
         } else if self.output.is_none() {
-            let plain = |text: &str| text.replace(char::is_control, "\u{fffd}");
-            explained.summary().iter().try_for_each(|line| writeln!(out, "{}", plain(line)))?;
+            explained.summary().iter().try_for_each(|line| writeln!(out, "{}", one_line(line)))?;
             for ranking in explained.rankings() {
                 writeln!(out, "\n{}", ranking.title)?;
-                ranking.rows.iter().try_for_each(|(what, score)| writeln!(out, "{score:>+9.3}  {}", plain(what)))?;
+                ranking.rows.iter().try_for_each(|(what, score)| writeln!(out, "{score:>+9.3}  {}", one_line(what)))?;
             }
         }
         Ok(Outcome::Done)

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
-use super::{Usage, note, signals};
+use super::{Usage, note, one_line, signals};
 use crate::pipeline::{Plan, Watcher};
 use crate::source::Rejection;
 
@@ -50,7 +50,7 @@ impl Progress {
     }
 
     fn say(&self, line: std::fmt::Arguments) {
-        let report = || note(line);
+        let report = || note(one_line(line));
         self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
     }
 

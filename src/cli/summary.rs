@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
-use super::{Outcome, note, signals};
+use super::{Outcome, note, one_line, signals};
 use crate::flow::Hosts;
 use crate::pipeline::{Plan, Report, Running, Then};
 use crate::table::Summary;
@@ -85,7 +85,7 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 /// Headings and their texts, each on a new, indented line.
 pub fn table(lines: &[(&str, String)]) -> String {
-    lines.iter().map(|(heading, text)| format!("\n  {heading:<10}{text}")).collect()
+    lines.iter().map(|(heading, text)| format!("\n  {heading:<10}{}", one_line(text))).collect()
 }
 
 /// A value as it is typed on the command line.

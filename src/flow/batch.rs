@@ -1,5 +1,7 @@
 //! What travels between operators.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -20,6 +22,9 @@ use crate::tree::{Tree, TreeSettings};
 /// A stream of batches, timed by their position in the input.
 pub type Flow<'scope, T> = Stream<'scope, u64, Vec<Batch<T>>>;
 
+/// A stream without records, whose frontier says how much of the input has been delivered.
+pub type Delivered<'scope> = Stream<'scope, u64, Vec<()>>;
+
 /// What has become of one chunk of the input.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Batch<T> {
@@ -35,7 +40,12 @@ pub struct Batch<T> {
 impl<T> Batch<T> {
     /// The same batch with other data.
     pub fn with<U>(self, data: U) -> Batch<U> {
-        Batch { span: self.span, data, rejected: self.rejected, summary: self.summary }
+        self.map(|_| data)
+    }
+
+    /// The same batch with what `change` makes of its data.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Batch<U> {
+        Batch { span: self.span, data: change(self.data), rejected: self.rejected, summary: self.summary }
     }
 }
 
@@ -107,6 +117,26 @@ pub(crate) fn map_batches<'scope, T: 'static, U: 'static>(
             });
         }
     })
+}
+
+/// Takes a `note` of each batch, and joins it to what the operators in `through` make of the batch. They must keep the
+/// batch on its worker.
+pub(crate) fn with_notes<'scope, T: 'static, N: 'static, U: 'static>(
+    stream: Flow<'scope, T>,
+    run: &Run,
+    note: impl Fn(&Batch<T>) -> N + 'static,
+    through: impl FnOnce(Flow<'scope, T>) -> Result<Flow<'scope, U>, Error>,
+) -> Result<Flow<'scope, (U, N)>, Error> {
+    let notes = Rc::new(RefCell::new(BTreeMap::new()));
+    let taken = notes.clone();
+    let noted = map_batches(stream, "Note", run, move |batch| {
+        taken.borrow_mut().insert(batch.span.start, note(&batch));
+        Ok(batch)
+    });
+    Ok(map_batches(through(noted)?, "JoinNote", run, move |batch| {
+        let note = notes.borrow_mut().remove(&batch.span.start).expect("the batch was noted on this worker");
+        Ok(batch.map(|data| (data, note)))
+    }))
 }
 
 #[cfg(test)]

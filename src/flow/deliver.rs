@@ -1,7 +1,6 @@
 //! The operators that end a flow: batches reach their sink in input order.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use timely::ExchangeData;
 use timely::container::CapacityContainerBuilder;
@@ -12,14 +11,11 @@ use timely::dataflow::operators::vec::Map;
 use timely::dataflow::operators::{CapabilitySet, Operator};
 
 use super::batch::map_batches;
-use super::{Batch, Error, Flow, Rows, Run, SHARD_SPAN};
-use crate::sink::{self, Folder, Outlet, ShardWriter};
+use super::in_order::InOrder;
+use super::{Batch, Delivered, Error, Flow, Gathered, Rows, Run, SHARD_SPAN};
+use crate::sink::{Folder, Outlet, ShardWriter};
 use crate::source::Rejection;
-use crate::sync::lock;
 use crate::table::{Summary, rejections};
-
-/// A stream without records, whose frontier says how much of the input has been delivered.
-pub type Delivered<'scope> = Stream<'scope, u64, Vec<()>>;
 
 /// What a sink reports to the run, so that nothing is reported twice when a flow has several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +26,42 @@ pub enum Tally {
     Nothing,
 }
 
-/// Where batches end up. Each worker has one.
-trait Sink<T> {
-    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<(), sink::Error>;
+/// Where batches go, in order. Each worker has one.
+pub(super) trait Sink<T> {
+    /// What it gives to later operators.
+    type Passed: 'static;
+
+    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<Option<Self::Passed>, Error>;
 
     /// The shard has had its last batch. This returns once it is safe from a crash.
-    fn close(&mut self, shard: u64) -> Result<(), sink::Error>;
+    fn close(&mut self) -> Result<(), Error>;
+}
+
+/// Where batches end up.
+trait End<T> {
+    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<(), Error>;
+
+    fn close(&mut self) -> Result<(), Error>;
+}
+
+/// Tells the run of each batch that reaches `end`.
+struct Reporting<E> {
+    run: Run,
+    tally: Tally,
+    end: E,
+}
+
+impl<T, E: End<T>> Sink<T> for Reporting<E> {
+    type Passed = ();
+
+    fn write(&mut self, shard: u64, mut batch: Batch<T>) -> Result<Option<()>, Error> {
+        report(&self.run, self.tally, &mut batch);
+        self.end.write(shard, batch).map(|()| None)
+    }
+
+    fn close(&mut self) -> Result<(), Error> {
+        self.end.close()
+    }
 }
 
 /// Puts a batch's rejections in order, and reports what `tally` says.
@@ -52,41 +78,39 @@ fn report<T>(run: &Run, tally: Tally, Batch { rejected, summary, .. }: &mut Batc
 }
 
 /// Sends each batch to the worker that `route` names for its shard, and there to `sink` once all earlier ones are out.
-fn in_order<'scope, T: ExchangeData>(
+pub(super) fn in_order<'scope, T: ExchangeData, S: Sink<T> + 'static>(
     stream: Flow<'scope, T>,
     name: &str,
-    (run, tally): (&Run, Tally),
+    run: &Run,
     route: fn(u64) -> u64,
-    mut sink: impl Sink<T> + 'static,
-) -> Delivered<'scope> {
+    mut sink: S,
+) -> Stream<'scope, u64, Vec<S::Passed>> {
     let run = run.clone();
     let exchange = Exchange::new(move |batch: &Batch<T>| route(batch.span.start / SHARD_SPAN));
     stream.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(exchange, name, |capability, _| {
         // Without it, the frontier behind the sink would pass a shard before this worker had closed it.
         let mut held = CapabilitySet::from_elem(capability);
-        let (mut waiting, mut next, mut open) = (BTreeMap::new(), run.start(), None);
-        move |(input, frontier), _| {
-            input.for_each(|_, batches| waiting.extend(batches.drain(..).map(|batch| (batch.span.start, batch))));
-            // A batch that continues the last one need not wait for the other workers to report.
-            while let Some(first) =
-                waiting.first_entry().filter(|first| *first.key() == next || !frontier.less_than(first.key()))
-            {
-                let mut batch = first.remove();
-                let (start, shard) = (batch.span.start, batch.span.start / SHARD_SPAN);
-                next = batch.span.end;
-                if run.is_sound_through(start) {
-                    report(&run, tally, &mut batch);
-                    let closed =
-                        open.replace(shard).filter(|&last| last != shard).map_or(Ok(()), |last| sink.close(last));
-                    closed
-                        .and_then(|()| sink.write(shard, batch))
-                        .unwrap_or_else(|error| run.fail(start, error.into()));
+        let mut batches = InOrder::starting_at(run.start());
+        let mut open_shard = None;
+        move |(input, frontier), output| {
+            input.for_each(|_, arrived| batches.receive(arrived));
+            while let Some(batch) = batches.pop(frontier.frontier().first().copied()) {
+                let start = batch.span.start;
+                let shard = start / SHARD_SPAN;
+                if !run.is_sound_through(start) {
+                    continue;
+                }
+                let ends_last = open_shard.replace(shard).is_some_and(|last| last != shard);
+                let closed = if ends_last { sink.close() } else { Ok(()) };
+                match closed.and_then(|()| sink.write(shard, batch)) {
+                    Ok(Some(passed)) => output.session(&held.delayed(&start)).give_container(&mut vec![passed]),
+                    Ok(None) => {}
+                    Err(error) => run.fail(start, error),
                 }
             }
-            if let Some(shard) = open.take_if(|shard| !frontier.less_than(&((*shard + 1) * SHARD_SPAN)))
-                && run.is_sound_through(u64::MAX)
-            {
-                sink.close(shard).unwrap_or_else(|error| run.fail(next, error.into()));
+            let has_passed = |shard: &mut u64| !frontier.less_than(&((*shard + 1) * SHARD_SPAN));
+            if open_shard.take_if(has_passed).is_some() && run.is_sound_through(u64::MAX) {
+                sink.close().unwrap_or_else(|error| run.fail(batches.next, error));
             }
             held.downgrade(frontier.frontier().iter());
         }
@@ -103,10 +127,13 @@ pub(crate) trait WriteOut<'scope, T> {
     /// Writes the batches' rejections as a dead-letter table.
     fn write_rejections(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope>;
 
-    /// Hands each batch's data to `outlet` on the first worker, as soon as it is due.
-    fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet<T>>) -> Delivered<'scope>
+    /// Hands each batch's bytes to `outlet` on the first worker, as soon as they are due.
+    fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet>) -> Delivered<'scope>
     where
-        T: ExchangeData;
+        T: ExchangeData + AsRef<[u8]>;
+
+    /// Only reports the batches, which have been sent on the way.
+    fn count(self, run: &Run, tally: Tally) -> Delivered<'scope>;
 }
 
 /// Extension trait for the ends of a flow that stay in the program.
@@ -123,38 +150,13 @@ pub trait Deliver<'scope, T> {
     }
 }
 
-/// One value for each batch, collected in memory from all workers of a process.
-pub struct Gathered<U>(Arc<Mutex<BTreeMap<u64, U>>>);
-
-impl<U> Default for Gathered<U> {
-    fn default() -> Self {
-        Self(Arc::default())
-    }
-}
-
-impl<U> Clone for Gathered<U> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<U> Gathered<U> {
-    pub(super) fn insert(&self, position: u64, value: U) {
-        lock(&self.0).insert(position, value);
-    }
-
-    /// Removes the values, and gives them in input order.
-    pub fn take(&self) -> impl Iterator<Item = U> + use<U> {
-        std::mem::take(&mut *lock(&self.0)).into_values()
-    }
-}
-
 impl<'scope, T: 'static> WriteOut<'scope, T> for Flow<'scope, T> {
     fn write_shards(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope>
     where
         T: ExchangeData + Into<Rows>,
     {
-        in_order(self, "WriteShards", (run, tally), |shard| shard, Shards { folder, open: None })
+        let end = Shards { folder, open: None };
+        in_order(self, "WriteShards", run, |shard| shard, Reporting { run: run.clone(), tally, end })
     }
 
     fn write_rejections(self, run: &Run, tally: Tally, folder: Arc<Folder>) -> Delivered<'scope> {
@@ -167,11 +169,20 @@ impl<'scope, T: 'static> WriteOut<'scope, T> for Flow<'scope, T> {
         letters.write_shards(run, tally, folder)
     }
 
-    fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet<T>>) -> Delivered<'scope>
+    fn write_to(self, run: &Run, tally: Tally, outlet: Arc<dyn Outlet>) -> Delivered<'scope>
     where
-        T: ExchangeData,
+        T: ExchangeData + AsRef<[u8]>,
     {
-        in_order(self, "WriteTo", (run, tally), |_| 0, outlet)
+        in_order(self, "WriteTo", run, |_| 0, Reporting { run: run.clone(), tally, end: outlet })
+    }
+
+    fn count(self, run: &Run, tally: Tally) -> Delivered<'scope> {
+        let watched = run.clone();
+        let counted = map_batches(self, "Count", run, move |mut batch| {
+            report(&watched, tally, &mut batch);
+            Ok(batch)
+        });
+        counted.flat_map(|_| None)
     }
 }
 
@@ -209,13 +220,13 @@ fn dead_letter(Rejection { place, index, id, cause, text }: &Rejection) -> rejec
     rejections::Row { source: &place.file, position, index: *index, id: id.as_deref(), cause, bytes }
 }
 
-impl<T> Sink<T> for Arc<dyn Outlet<T>> {
-    fn write(&mut self, _: u64, batch: Batch<T>) -> Result<(), sink::Error> {
-        Outlet::write(&**self, batch.data)
+impl<T: AsRef<[u8]>> End<T> for Arc<dyn Outlet> {
+    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<(), Error> {
+        Ok(Outlet::write(&**self, shard, batch.data.as_ref())?)
     }
 
-    fn close(&mut self, shard: u64) -> Result<(), sink::Error> {
-        self.end_shard(shard)
+    fn close(&mut self) -> Result<(), Error> {
+        Ok(self.end_shard()?)
     }
 }
 
@@ -224,17 +235,18 @@ struct Shards {
     open: Option<ShardWriter>,
 }
 
-impl<T: Into<Rows>> Sink<T> for Shards {
-    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<(), sink::Error> {
+impl<T: Into<Rows>> End<T> for Shards {
+    fn write(&mut self, shard: u64, batch: Batch<T>) -> Result<(), Error> {
         let Rows(rows) = batch.data.into();
         let writer = match &mut self.open {
             Some(open) => open,
             None => self.open.insert(self.folder.start_shard(shard, rows.schema())?),
         };
-        writer.write(&rows, &batch.summary, &batch.rejected)
+        let rejected: Vec<_> = batch.rejected.iter().map(dead_letter).collect();
+        Ok(writer.write(&rows, &batch.summary, &rejected)?)
     }
 
-    fn close(&mut self, _: u64) -> Result<(), sink::Error> {
-        self.open.take().map_or(Ok(()), |writer| self.folder.commit(writer))
+    fn close(&mut self) -> Result<(), Error> {
+        Ok(self.open.take().map_or(Ok(()), |writer| self.folder.commit(writer))?)
     }
 }

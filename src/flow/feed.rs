@@ -9,20 +9,11 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, TryRecvError};
 
 use super::error::catch;
+use super::position::{MAX_SHARD_BYTES, SHARD_SPAN, STEP};
 use super::{Error, Options};
 use crate::sink::Checkpoint;
 use crate::source::{Chunk, Cursor, Source};
 use crate::sync::lock;
-
-/// Shard `n` holds the batches whose positions are from `n` to `n + 1` times this.
-pub const SHARD_SPAN: u64 = 32 << 20;
-
-/// A chunk advances the position by its size within these bounds, so that the window holds several huge graphs, and a
-/// bounded number of tiny batches.
-const STEP: Range<u64> = 256..4 << 20;
-
-/// A shard ends after this much input at the latest, so no chunk lies in two.
-pub const MAX_SHARD_BYTES: u64 = SHARD_SPAN - STEP.end;
 
 type Cut = Result<Option<Chunk>, Error>;
 

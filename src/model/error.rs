@@ -22,6 +22,8 @@ pub enum ModelError {
     Exists(PathBuf),
     #[error("{} exists and is neither a model nor an empty folder; choose another path", .0.display())]
     Occupied(PathBuf),
+    #[error("another run is writing to {}", .0.display())]
+    Busy(PathBuf),
     #[error("cannot load the model {}", path.display())]
     Load { path: PathBuf, source: Cause },
     #[error(transparent)]

@@ -3,14 +3,16 @@
 //! A folder is written whole beside its destination and then renamed, so no reader meets half a model.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Files, Manifest, ModelError};
+use crate::store::checksum::{self, Finding, Verdict};
+use crate::store::{DraftFolder, Lock, Store};
 
 const MANIFEST: &str = "model.json";
 const FORMAT: &str = "entrotree-model";
@@ -45,6 +47,17 @@ pub fn check_destination(path: &Path, overwrite: bool) -> Result<(), ModelError>
     check_writable(path).map_err(|source| ModelError::Io { action: "write", path: path.into(), source })
 }
 
+/// Keeps other runs from writing a model at `path` while the lock lives.
+pub fn claim(path: &Path) -> Result<Lock, ModelError> {
+    let lock = || {
+        let path = resolve(path)?;
+        let name = path.file_name().ok_or(io::ErrorKind::InvalidInput)?;
+        Store::new(path.with_file_name(format!(".{}.lock", name.display()))).lock()
+    };
+    let lock = lock().map_err(|source| ModelError::Io { action: "write", path: path.into(), source })?;
+    lock.ok_or_else(|| ModelError::Busy(path.into()))
+}
+
 fn check_writable(path: &Path) -> io::Result<()> {
     use std::os::unix::fs::MetadataExt;
     let path = resolve(path)?;
@@ -61,11 +74,17 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path).or_else(|_| std::path::absolute(path))
 }
 
+/// Other programs also write a `model.json`.
+fn is_own(manifest: &[u8]) -> bool {
+    [FORMAT, "\"written_by\": \"entrotree "]
+        .iter()
+        .any(|sign| memchr::memmem::find(manifest, sign.as_bytes()).is_some())
+}
+
 fn check_vacant(path: &Path, overwrite: bool) -> Result<(), ModelError> {
     match fs::read_dir(path).map(|mut entries| entries.next().is_none()) {
         Ok(true) => Ok(()),
-        // Other programs also write a `model.json`.
-        Ok(false) if !fs::read_to_string(path.join(MANIFEST)).is_ok_and(|text| text.contains(FORMAT)) => {
+        Ok(false) if !fs::read(path.join(MANIFEST)).is_ok_and(|text| is_own(&text)) => {
             Err(ModelError::Occupied(path.into()))
         }
         Ok(false) if overwrite => Ok(()),
@@ -91,6 +110,9 @@ pub(super) fn read(path: &Path) -> Result<(Manifest, Files), ModelError> {
     if header.version > VERSION {
         let cause = format!("its format is version {}, and this one reads up to version {VERSION}", header.version);
         return Err(ModelError::Newer { path: path.into(), cause });
+    }
+    if checksum::check_bytes(&text) == Finding::Damaged {
+        return Err(damaged(format!("{MANIFEST} does not match its checksum")));
     }
     let manifest: Manifest = serde_json::from_slice(&text).map_err(|error| damaged(format!("{MANIFEST}: {error}")))?;
     if manifest.classes.len() < 2 {
@@ -124,58 +146,38 @@ pub(super) fn write(path: &Path, manifest: &Manifest, files: &Files, overwrite: 
         written_by: concat!("entrotree ", env!("CARGO_PKG_VERSION")).into(),
         files: files.iter().map(|(name, bytes)| (name.clone(), sha256(bytes))).collect(),
     };
-    let mut text = serde_json::to_vec_pretty(&Stored { header, manifest }).expect("a manifest is plain data");
-    text.push(b'\n');
-    let contents = files.iter().map(|(name, bytes)| (name.as_str(), &bytes[..])).chain([(MANIFEST, &text[..])]);
-    install(path, contents).map_err(|source| ModelError::Io { action: "write", path: path.into(), source })
+    let text = checksum::sealed_json(&Stored { header, manifest });
+    let install = || {
+        let path = resolve(path)?;
+        let draft = DraftFolder::create(&path)?;
+        files.iter().try_for_each(|(name, bytes)| draft.store().write(name, bytes))?;
+        draft.store().write(MANIFEST, &text)?;
+        let Some(old) = Store::new(&path).read(MANIFEST)?.filter(|_| overwrite) else { return draft.finish(&path) };
+        let old_files = serde_json::from_slice::<Header>(&old).map(|header| header.files).unwrap_or_default();
+        draft.replace(&path, |name| old_files.contains_key(name))
+    };
+    install().map_err(|source| ModelError::Io { action: "write", path: path.into(), source })
 }
 
-fn install<'a>(path: &Path, contents: impl Iterator<Item = (&'a str, &'a [u8])>) -> io::Result<()> {
-    let path = resolve(path)?;
-    let parent = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(parent)?;
-    let mut staged = tempfile::Builder::new().prefix(".entrotree-model-").tempdir_in(parent)?;
-    for (name, bytes) in contents {
-        let mut file = File::create(staged.path().join(name))?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
+/// A verdict on each file of the model in `folder`, if there is one.
+pub fn verify(folder: &Path) -> io::Result<Vec<Verdict>> {
+    let store = Store::new(folder);
+    let Some(text) = store.read(MANIFEST)?.filter(|text| is_own(text)) else { return Ok(Vec::new()) };
+    let finding = checksum::check_bytes(&text);
+    let header = match serde_json::from_slice::<Header>(&text) {
+        Ok(header) if finding != Finding::Damaged => header,
+        Ok(_) => return Ok(vec![Verdict::new(store.path(MANIFEST), finding)]),
+        Err(error) => return Ok(vec![Verdict::damaged(store.path(MANIFEST), error)]),
+    };
+    let mut verdicts = vec![Verdict::new(store.path(MANIFEST), finding)];
+    for (name, hash) in header.files {
+        verdicts.push(match store.read(&name)? {
+            None => Verdict::damaged(store.path(name), "it is missing"),
+            Some(bytes) if sha256(&bytes) == hash => Verdict::new(store.path(name), Finding::Sound),
+            Some(_) => Verdict::new(store.path(name), Finding::Damaged),
+        });
     }
-    File::open(staged.path())?.sync_all()?;
-    if is_model(&path) {
-        let header = serde_json::from_slice::<Header>(&fs::read(path.join(MANIFEST))?);
-        let old_files = header.map(|header| header.files).unwrap_or_default();
-        exchange(staged.path(), &path)?;
-        // The old folder may hold the user's own files. They move over, and are kept even if that fails.
-        staged.disable_cleanup(true);
-        for entry in fs::read_dir(staged.path())? {
-            let name = entry?.file_name();
-            if !old_files.keys().any(|old| name == old.as_str()) && !path.join(&name).exists() {
-                fs::rename(staged.path().join(&name), path.join(&name))?;
-            }
-        }
-        staged.disable_cleanup(false);
-    } else {
-        fs::rename(staged.path(), &path)?;
-    }
-    File::open(parent)?.sync_all()
-}
-
-/// Swaps two folders: in one step where the system can, and otherwise by way of a third name.
-fn exchange(new: &Path, old: &Path) -> io::Result<()> {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        use std::os::unix::ffi::OsStrExt;
-        let [new, old] = [new, old].map(|path| std::ffi::CString::new(path.as_os_str().as_bytes()));
-        let (new, old, here) = (new?, old?, libc::AT_FDCWD);
-        // SAFETY: both paths end in a zero byte and outlive the call.
-        if unsafe { libc::renameat2(here, new.as_ptr(), here, old.as_ptr(), libc::RENAME_EXCHANGE) } == 0 {
-            return Ok(());
-        }
-    }
-    let aside = new.with_added_extension("old");
-    fs::rename(old, &aside)?;
-    fs::rename(new, old)?;
-    fs::rename(aside, new)
+    Ok(verdicts)
 }
 
 fn sha256(bytes: &[u8]) -> String {

@@ -19,7 +19,7 @@ pub(crate) use classifier::{Classifier, Files, Scorer};
 pub(crate) use ensemble::EnsembleKind;
 pub use error::{Cause, ModelError, Unfit};
 pub(crate) use explain::{Attribution, Explanation, Measure, Question};
-pub(crate) use folder::{check_destination, is_model};
+pub(crate) use folder::{check_destination, claim, is_model, verify};
 pub(crate) use manifest::describe;
 pub use manifest::{Manifest, Needs, Settings, Training, Validation};
 pub use prediction::Prediction;

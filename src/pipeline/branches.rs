@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use serde_json::json;
+use serde_json::{Value, json};
 use timely::dataflow::operators::Concatenate;
 
-use super::session::Session;
-use super::{Branch, Error, Plan, Report, Sink, Step, Then, Watcher};
+use super::session::{Session, Settings};
+use super::{Branch, Error, Plan, Report, Sink, Step, Then, Watcher, version_1};
 use crate::flow::{
-    BuildTrees, Classify, CountLabels, Delivered, Flow, Graphs, Rows, Run, Shared, Tally, TreeRows, WriteOut,
-    map_batches,
+    Batch, BuildTrees, Classify, CountLabels, Delivered, Flow, Graphs, Outgoing, Rows, Run, Shared, Tally, TreeRows,
+    WriteOut, map_batches, send, with_notes,
 };
-use crate::sink::{self, Encoding, Folder, Outlet};
+use crate::sink::{self, Appender, Encoding, Folder, Messages, Outlet};
+use crate::source::Rejection;
 use crate::table::{self, Kind, Stamp};
 use crate::tree::TreeSettings;
 
@@ -65,54 +66,130 @@ impl Step {
 enum End {
     Table(Arc<Folder>),
     DeadLetters(Arc<Folder>),
-    Bytes(Arc<dyn Outlet<Vec<u8>>>, Encoding),
+    /// It takes the first `columns` of the rows.
+    Bytes {
+        outlet: Arc<dyn Outlet>,
+        encoding: Encoding,
+        columns: usize,
+    },
+    Messages(Arc<dyn Messages>),
 }
 
 impl End {
-    fn open(sink: &Sink, step: &Step, session: &mut Session, is_only_sink: bool) -> Result<Self, Error> {
-        let header = |encoding: &Encoding| Ok::<_, Error>(encoding.header(&step.empty()?.schema())?);
-        Ok(match sink {
-            Sink::Table(path) => Self::Table(session.table(path, step.stamp())?),
-            Sink::DeadLetters(path) => Self::DeadLetters(session.table(path, Step::Read.stamp())?),
-            Sink::File(path, encoding) => Self::Bytes(session.file(path, header(encoding)?)?, *encoding),
-            Sink::StandardOutput(encoding) => Self::Bytes(session.printer(header(encoding)?, is_only_sink)?, *encoding),
-            Sink::Kafka(topic) => Self::Bytes(session.kafka(topic)?, Encoding::Jsonl),
-        })
-    }
-
     fn attach<'s>(&self, rows: Flow<'s, Rows>, run: &Run, tally: Tally) -> Delivered<'s> {
         match self.clone() {
             Self::Table(folder) => rows.write_shards(run, tally, folder),
             Self::DeadLetters(folder) => rows.write_rejections(run, tally, folder),
-            Self::Bytes(outlet, encoding) => {
+            Self::Bytes { outlet, encoding, columns } => {
+                let columns = Vec::from_iter(0..columns);
                 let bytes = map_batches(rows, "Encode", run, move |batch| {
-                    let bytes = encoding.encode(&batch.data.0)?;
+                    let bytes = encoding.encode(&batch.data.0.project(&columns)?)?;
                     Ok(batch.with(bytes))
                 });
                 bytes.write_to(run, tally, outlet)
             }
+            Self::Messages(_) => rows.count(run, tally),
         }
     }
 }
 
-/// What tells a branch's output from that of another.
-fn describe(Branch { step, sinks }: &Branch) -> String {
-    let Stamp { table, trees, settings, .. } = step.stamp();
-    format!("{table:?} {trees:?} {settings} {:?};", sinks.iter().map(Sink::describe).collect::<Vec<_>>())
+/// A branch whose sinks are ready.
+#[derive(Clone)]
+struct Opened {
+    step: Step,
+    /// The id of the model, if each row names it.
+    model_id: Option<String>,
+    ends: Vec<End>,
 }
 
-fn attach<'s>(graphs: Flow<'s, Graphs>, run: &Run, branches: &[(Step, Vec<End>)]) -> Result<Delivered<'s>, Error> {
+/// Where each graph of a batch came from.
+fn origins(batch: &Batch<Shared>) -> Vec<Rejection> {
+    let decoded = &batch.data.decoded;
+    (0..decoded.records.len()).map(|at| decoded.rejection(at, String::new())).collect()
+}
+
+impl Opened {
+    fn new(branch: &Branch, session: &mut Session, plan: &Plan, is_only_sink: bool) -> Result<Self, Error> {
+        let step = &branch.step;
+        // A job without an end outlives its models.
+        let model_id = match step {
+            Step::Classify { id, .. } if plan.source.is_endless() => Some(id.clone()),
+            _ => None,
+        };
+        let unnamed = step.empty()?;
+        let named = table::predictions::with_model(&unnamed, model_id.as_deref())?;
+        let mut ends = Vec::new();
+        for sink in &branch.sinks {
+            ends.push(match *sink {
+                Sink::Table(ref path) => End::Table(session.table(path, step.stamp())?),
+                Sink::DeadLetters(ref path) => End::DeadLetters(session.table(path, Step::Read.stamp())?),
+                Sink::File(ref path, encoding) => {
+                    // An Arrow stream cannot gain a column, and version 1 began its streams without the model.
+                    let is_old = sink.is_arrow() && Appender::has_header(path, &encoding.header(&unnamed.schema())?);
+                    let empty = if is_old { &unnamed } else { &named };
+                    let outlet = session.file(path, encoding.header(&empty.schema())?)?;
+                    End::Bytes { outlet, encoding, columns: empty.num_columns() }
+                }
+                Sink::StandardOutput(encoding) => {
+                    let outlet = session.printer(encoding.header(&named.schema())?, is_only_sink)?;
+                    End::Bytes { outlet, encoding, columns: named.num_columns() }
+                }
+                Sink::Kafka(ref topic) => End::Messages(session.kafka(topic)?),
+            });
+        }
+        Ok(Self { step: step.clone(), model_id, ends })
+    }
+
+    fn named_rows<'s>(&self, graphs: Flow<'s, Shared>, run: &Run) -> Result<Flow<'s, Rows>, Error> {
+        let rows = self.step.rows(graphs, run)?;
+        let Some(id) = self.model_id.clone() else { return Ok(rows) };
+        Ok(map_batches(rows, "NameModel", run, move |batch| {
+            let named = table::predictions::with_model(&batch.data.0, Some(&id))?;
+            Ok(batch.with(Rows(named)))
+        }))
+    }
+
+    /// Messages go out first, so that the other sinks learn of the rows that were refused.
+    fn rows<'s>(&self, graphs: Flow<'s, Shared>, run: &Run) -> Result<Flow<'s, Rows>, Error> {
+        let receiver = |end: &End| if let End::Messages(receiver) = end { Some(receiver.clone()) } else { None };
+        let receivers: Vec<_> = self.ends.iter().filter_map(receiver).collect();
+        if receivers.is_empty() {
+            return self.named_rows(graphs, run);
+        }
+        let rows = with_notes(graphs, run, origins, |graphs| self.named_rows(graphs, run))?;
+        let outgoing = map_batches(rows, "Encode", run, |batch| {
+            let lines = Encoding::Jsonl.encode(&batch.data.0.0)?;
+            Ok(batch.map(|(data, origins)| Outgoing { lines, origins, data }))
+        });
+        Ok(send(outgoing, run, receivers))
+    }
+}
+
+/// What tells a branch's output from that of another. A job without an end may change to a model of the same classes.
+fn spec(Branch { step, sinks }: &Branch, is_endless: bool) -> Value {
+    let mut spec = match step {
+        Step::Trees(trees) => json!({"step": "trees", "trees": trees}),
+        Step::Counts { trees, leaves, .. } => json!({"step": "counts", "trees": trees, "leaves": leaves}),
+        Step::Classify { model, .. } if is_endless => json!({"step": "classify", "classes": model.classes()}),
+        Step::Classify { id, .. } => json!({"step": "classify", "model": id}),
+        Step::Read => json!({"step": "read"}),
+    };
+    spec["sinks"] = sinks.iter().map(Sink::describe).collect();
+    spec
+}
+
+fn attach<'s>(graphs: Flow<'s, Graphs>, run: &Run, branches: &[Opened]) -> Result<Delivered<'s>, Error> {
     let (scope, mut graphs, mut built) = (graphs.scope(), graphs, Vec::new());
-    for trees in branches.iter().filter_map(|(step, _)| step.trees()) {
+    for trees in branches.iter().filter_map(|branch| branch.step.trees()) {
         if !built.contains(&trees) {
             graphs = graphs.build_trees(run, trees);
             built.push(trees);
         }
     }
     let (graphs, mut delivered) = (graphs.share(run), Vec::new());
-    for (step, ends) in branches {
-        let rows = step.rows(graphs.clone(), run)?;
-        for (place, end) in ends.iter().enumerate() {
+    for branch in branches {
+        let rows = branch.rows(graphs.clone(), run)?;
+        for (place, end) in branch.ends.iter().enumerate() {
             let tally = match (delivered.len(), place) {
                 (0, _) => Tally::Everything,
                 (_, 0) => Tally::LateRejections,
@@ -125,18 +202,19 @@ fn attach<'s>(graphs: Flow<'s, Graphs>, run: &Run, branches: &[(Step, Vec<End>)]
 }
 
 pub(super) fn run(plan: &Plan, branches: &[Branch], watcher: Arc<dyn Watcher>, then: Then) -> Result<Report, Error> {
-    let settings: String = branches.iter().map(describe).collect();
+    let settings = Settings {
+        spec: branches.iter().map(|branch| spec(branch, plan.source.is_endless())).collect(),
+        version_1: branches.iter().map(version_1::branch).collect(),
+    };
     let is_only_sink = branches.iter().flat_map(|branch| &branch.sinks).count() == 1;
-    let result = Session::with((&plan.source, &plan.running), &settings, watcher, |mut session| {
+    let result = Session::with(&plan.source, &plan.running, settings, watcher, |mut session| {
         let (mut opened, mut kept) = (Vec::new(), Vec::new());
-        for Branch { step, sinks } in branches {
-            if let Step::Counts { keep: Some(keep), .. } = step {
+        for branch in branches {
+            if let Step::Counts { keep: Some(keep), .. } = &branch.step {
                 session.forbid_resuming();
                 kept.push(keep.clone());
             }
-            let ends =
-                sinks.iter().map(|sink| End::open(sink, step, &mut session, is_only_sink)).collect::<Result<_, _>>()?;
-            opened.push((step.clone(), ends));
+            opened.push(Opened::new(branch, &mut session, plan, is_only_sink)?);
         }
         session.on_restart = Box::new(move || kept.iter().for_each(|kept| drop(kept.take())));
         session.before_finish = Box::new(then);

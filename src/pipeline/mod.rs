@@ -9,10 +9,14 @@ mod plan;
 pub(crate) mod serve;
 mod session;
 mod track;
+mod verify;
+mod version_1;
 
 pub(crate) use find::{Found, find};
 pub(crate) use learning::Learning;
 pub(crate) use plan::{Branch, Job, Plan, Report, Running, Sink, Step, Then};
+
+pub(crate) use verify::verify;
 
 pub use crate::flow::Error;
 pub(crate) use crate::flow::Watcher;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Error, Watcher, branches, track};
+use crate::choice::Choice;
 use crate::flow::track::Tracking;
 use crate::flow::{Counted, Gathered, Hosts, MAX_SHARD_BYTES};
 use crate::kernel::Leaves;
 use crate::model::Model;
 use crate::sink::{Encoding, Policy};
-use crate::source::{Connector, Topic};
+use crate::source::Connector;
 use crate::table::Summary;
+use crate::topic::Topic;
 use crate::tree::TreeSettings;
 
 /// What to make of each graph.
@@ -58,8 +60,8 @@ impl Sink {
         match self {
             Self::Table(_) => "table".to_owned(),
             Self::DeadLetters(_) => "dead letters".to_owned(),
-            Self::File(_, encoding) => format!("file {encoding:?}"),
-            Self::StandardOutput(encoding) => format!("output {encoding:?}"),
+            Self::File(_, encoding) => format!("file {}", encoding.name()),
+            Self::StandardOutput(encoding) => format!("output {}", encoding.name()),
             Self::Kafka(topic) => format!("topic {}", topic.name),
         }
     }

@@ -1,18 +1,22 @@
 //! What every job needs around its flow: the open source, the peers, the claimed outputs and their commits.
 
-use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::{Error, Report, Running, Watcher, digest};
+use serde_json::{Value, json};
+
+use super::{Error, Report, Running, Watcher, digest, version_1};
 use crate::flow::{self, Cluster, Delivered, Ending, Flow, Graphs, Options, Run, Terms};
 use crate::sink::{
-    self, Appender, Checkpoint, Folder, Identity, Journal, Lock, Outlet, Output, Policy, Printer, RECORD,
+    self, Appender, Checkpoint, Folder, Identity, Journal, Messages, Outlet, Output, Past, Policy, Printer, check_apart,
 };
-use crate::source::{self, Connector, Cursor, Place, Source, Topic, Warn};
+use crate::source::{self, Connector, Cursor, Place, Source, Watch};
+use crate::store;
 use crate::sync::lock;
 use crate::table::Stamp;
+use crate::topic::Topic;
+use crate::warn::Warn;
 
 /// How often a live job commits, unless it is told.
 const COMMIT_TIME: Duration = Duration::from_secs(5);
@@ -20,12 +24,20 @@ const COMMIT_TIME: Duration = Duration::from_secs(5);
 /// In the cursor of a TU data set that has turned out not to be sorted.
 const UNSORTED: &str = "unsorted";
 
+/// All that a job's output depends on, beside its source.
+pub(super) struct Settings {
+    /// Stored jobs hold a hash of this, so its keys and values must not change.
+    pub spec: Value,
+    pub version_1: String,
+}
+
 /// One attempt at a job. Its outputs are claimed first, and then it is [run](Self::run).
 pub(super) struct Session<'a> {
     connector: &'a Connector,
     running: &'a Running,
     policy: Policy,
     job: Identity,
+    version_1_settings: Option<String>,
     /// Files are opened at once, since the job depends on them. Other sources wait for the cursor.
     files: Option<Source>,
     /// Whether a TU data set is to be read whole, because nothing that is written can be taken back.
@@ -44,10 +56,11 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Joins the cluster if there is one, and calls `work`. `settings` is all that the output depends on beside the input.
+    /// Joins the cluster if there is one, and calls `work`.
     pub fn with(
-        (connector, running): (&'a Connector, &'a Running),
-        settings: &str,
+        connector: &'a Connector,
+        running: &'a Running,
+        settings: Settings,
         watcher: Arc<dyn Watcher>,
         work: impl FnOnce(Self) -> Result<Report, Error>,
     ) -> Result<Report, Error> {
@@ -55,9 +68,18 @@ impl<'a> Session<'a> {
         if running.hosts.is_some() && files.is_none() {
             return Err(Error::Unsupported("a cluster reads files on shared storage, and this input is a stream"));
         }
-        let input = files.as_ref().map_or_else(|| connector.identity(), |files| format!("{:?}", files.fingerprint()));
-        let settings = digest(format!("{settings} {} {}", running.reject, connector.describe()));
-        let job = Identity { settings, input: (!connector.is_pipe()).then(|| digest(input)) };
+        let fingerprint = files.as_ref().and_then(Source::fingerprint);
+        let input = fingerprint.map_or_else(|| connector.identity(), |hash| format!("Some({hash})"));
+        let mut spec = json!({
+            "job": settings.spec,
+            "skip_bad": running.reject,
+            "read": connector.options(),
+            "endless": connector.is_endless(),
+        });
+        spec.sort_all_objects();
+        let version_1_settings = version_1::source(connector)
+            .map(|source| digest(format!("{} {} {source}", settings.version_1, running.reject)));
+        let job = Identity { settings: digest(spec.to_string()), input: (!connector.is_pipe()).then(|| digest(input)) };
         let terms = Terms {
             workers: running.workers,
             settings: format!("{} {}", job.settings, running.commit_bytes),
@@ -82,6 +104,7 @@ impl<'a> Session<'a> {
             running,
             policy,
             job,
+            version_1_settings,
             files,
             reads_whole,
             may_be_empty,
@@ -104,17 +127,21 @@ impl<'a> Session<'a> {
         self.job.input = None;
     }
 
-    fn check_apart(&self, path: &Path) -> Result<(), Error> {
-        let is_same = |input: &Path| input.canonicalize().is_ok_and(|it| path.canonicalize().is_ok_and(|us| it == us));
-        match self.connector.path().is_some_and(is_same) {
-            true => Err(sink::Error::Io(path.into(), io::Error::other("it is also the input")).into()),
-            false => Ok(()),
+    fn check_apart(&self, path: &Path, is_file: bool) -> Result<(), Error> {
+        if let Connector::Watch(watch) = self.connector
+            && let Ok(folder) = watch.folder.canonicalize()
+            && store::parent(path).canonicalize().is_ok_and(|parent| parent == folder)
+            && is_file
+            && Watch::wants(&path.file_name().unwrap_or_default().to_string_lossy())
+        {
+            return Err(sink::Error::refused(path, "it would be read again from the watched folder").into());
         }
+        Ok(check_apart(path, self.connector.paths())?)
     }
 
     /// A table's folder, which the journal does not look after.
     pub fn folder(&self, path: &Path, stamp: Stamp) -> Result<Arc<Folder>, Error> {
-        self.check_apart(path)?;
+        self.check_apart(path, false)?;
         let name = self.connector.name();
         let name = Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
         Ok(Arc::new(match self.running.leads() {
@@ -136,7 +163,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn file(&mut self, path: &Path, header: Vec<u8>) -> Result<Arc<Appender>, Error> {
-        self.check_apart(path)?;
+        self.check_apart(path, true)?;
         let file = Arc::new(Appender::new(path, header, self.running.leads())?);
         self.add(file.clone());
         Ok(file)
@@ -151,7 +178,7 @@ impl<'a> Session<'a> {
         Ok(printer)
     }
 
-    pub fn kafka(&mut self, topic: &Topic) -> Result<Arc<dyn Outlet<Vec<u8>>>, Error> {
+    pub fn kafka(&mut self, topic: &Topic) -> Result<Arc<dyn Messages>, Error> {
         self.reads_whole = true;
         #[cfg(feature = "kafka")]
         return Ok(Arc::new(sink::KafkaSink::connect(topic, self.warn())?));
@@ -170,10 +197,16 @@ impl<'a> Session<'a> {
         build: impl for<'s> Fn(Flow<'s, Graphs>, &Run) -> Result<Delivered<'s>, Error> + Clone + Send + Sync + 'static,
     ) -> Result<Report, Error> {
         let state = self.running.state.as_deref().filter(|_| self.running.leads());
-        let _lock = state.map(|state| Lock::take(state, state)).transpose()?;
+        let _lock = state.map(|state| sink::lock(state, state)).transpose()?;
         let home = state.or(self.outputs.first().map(|output| output.home())).filter(|_| self.running.leads());
-        let open = |home: &Path| Journal::open(home.join(RECORD), self.job.clone(), self.outputs.clone(), self.policy);
-        let journal = Arc::new(Mutex::new(home.map(open).transpose()?));
+        let past = Past {
+            version_1_settings: self.version_1_settings.as_deref(),
+            can_repeat: &|checkpoint| self.connector.can_repeat(&checkpoint.cursor),
+        };
+        let open = |home| Journal::open(home, self.job.clone(), self.outputs.clone(), self.policy, past);
+        let journal = home.map(open).transpose()?;
+        journal.iter().flat_map(|journal| &journal.warnings).for_each(|warning| self.options.watcher.warn(warning));
+        let journal = Arc::new(Mutex::new(journal));
         let mut start = lock(&journal).as_ref().map_or(Some(Checkpoint::default()), Journal::start);
         if let Some(cluster) = &self.options.cluster {
             start = cluster.agree_on_start(start)?;
@@ -186,10 +219,10 @@ impl<'a> Session<'a> {
             if matches!(result, Err(Error::Source(source::Error::Unsorted))) {
                 let cause = "the TU files are not sorted by graph: convert them on one machine first";
                 self.options.cluster.is_none().then_some(()).ok_or(Error::Unsupported(cause))?;
-                let cursor = Cursor::from([(UNSORTED.to_owned(), true.into())]);
-                lock(&journal).as_mut().map(|journal| journal.begin(cursor.clone())).transpose()?;
+                let start = Checkpoint { shards: 0, cursor: Cursor::from([(UNSORTED.to_owned(), true.into())]) };
+                lock(&journal).as_mut().map(|journal| journal.begin(start.clone())).transpose()?;
                 (self.on_restart)();
-                result = self.attempt(Checkpoint { shards: 0, cursor }, &journal, build);
+                result = self.attempt(start, &journal, build);
             }
             // A faulty input must change before the next run, which then starts afresh. A full disk need not cost the work.
             let is_hopeless = |error: &Error| match error {
@@ -234,7 +267,7 @@ impl<'a> Session<'a> {
         };
         source.skip_to(&start.cursor)?;
         let printer = self.printer.as_ref().filter(|_| self.running.leads());
-        printer.map(|(printer, header)| printer.restart().and_then(|()| printer.write(header.clone()))).transpose()?;
+        printer.map(|(printer, header)| printer.restart().and_then(|()| printer.write(0, header))).transpose()?;
 
         let (committed, is_fresh) = (journal.clone(), start.shards == 0);
         let commit = Arc::new(move |checkpoint: Checkpoint| {

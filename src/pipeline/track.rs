@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::session::Session;
-use super::{Error, Plan, Report, Running, Sink, Watcher};
+use super::session::{Session, Settings};
+use super::{Error, Plan, Report, Running, Sink, Watcher, version_1};
 use crate::flow::track::{self, Log, Logs, Tables, Tracking};
 use crate::sink::{Encoding, Policy, StateFolder, beside};
 use crate::table::{Kind, Stamp};
@@ -29,15 +29,23 @@ pub(super) fn run(
     tracking.epochs.wait = tracking.epochs.wait.filter(|_| source.files().is_none());
     let running =
         Running { reject: true, policy: Policy { live: true, ..plan.running.policy }, ..plan.running.clone() };
-    let Tracking { trees, leaves, epochs, window, similar, .. } = &tracking;
-    let kinds: Vec<_> = sinks.iter().map(Sink::describe).collect();
-    let settings = format!("{trees:?} {leaves:?} {epochs:?} {window:?} {similar:?} {model_id:?} {kinds:?}");
+    let spec = json!({
+        "step": "track",
+        "trees": tracking.trees,
+        "leaves": tracking.leaves,
+        "epochs": tracking.epochs,
+        "window": tracking.window,
+        "similar": tracking.similar,
+        "model": model_id,
+        "sinks": Vec::from_iter(sinks.iter().map(Sink::describe)),
+    });
+    let settings = Settings { spec, version_1: version_1::tracking(&tracking, model_id, sinks) };
     let (sink, letters) = match sinks {
         [sink] => (sink, None),
         [sink, Sink::DeadLetters(letters)] => (sink, Some(letters)),
         _ => return Err(Error::Unsupported(ONE_SINK)),
     };
-    Session::with((&source, &running), &settings, watcher, |mut session| {
+    Session::with(&source, &running, settings, watcher, |mut session| {
         (session.reads_whole, session.may_be_empty, session.options.read_ahead) = (true, true, Some(READ_AHEAD));
         let state_in = |home: Option<&Path>| home.map(|home| StateFolder::new(home.join(STATE), None));
         let given = running.state.as_deref();
@@ -53,7 +61,7 @@ pub(super) fn run(
             Sink::StandardOutput(Encoding::Jsonl) => {
                 (Logs::Printed(session.printer(Vec::new(), true)?), state_in(given))
             }
-            Sink::Kafka(topic) => (Logs::Printed(session.kafka(topic)?), state_in(given)),
+            Sink::Kafka(topic) => (Logs::Sent(session.kafka(topic)?), state_in(given)),
             _ => return Err(Error::Unsupported(ONE_SINK)),
         };
         if state.is_none() {

@@ -1,81 +1,178 @@
-//! One file that grows with the output. A restart cuts it back to its committed length.
+//! One file of rows.
+//!
+//! Each shard's rows wait in a hidden folder beside the file until they are committed. A job with an end then joins them
+//! into the file. A live job appends them to whichever file has the name at that moment, so the file may be rotated, moved
+//! or removed at any time, and nothing that a reader has seen is ever taken back.
 
-use std::collections::VecDeque;
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
-use super::{Checkpoint, Error, Lock, Outlet, Output, beside, if_present, sync_folder};
+use serde::{Deserialize, Serialize};
+
+use super::error::REMOVED;
+use super::output::{self, Commit, Extent, Outlet, Output, beside, numbered, remove_numbered, seal_numbered};
+use super::{Error, frames};
+use crate::store::checksum::{self, Finding};
+use crate::store::{self, Draft, Lock, Store, if_present};
 use crate::sync::lock;
+use crate::table::staging;
 
-/// The file is written in a hidden folder beside its place, and moves there when it is first published.
-pub struct Appender {
-    path: PathBuf,
-    home: PathBuf,
-    header: Vec<u8>,
-    state: Mutex<State>,
-    _lock: Option<Lock>,
+/// Holds the mark of the job that is unfinished.
+const MARK: &str = "job";
+
+pub(super) const APPENDING: &str = "appending.json";
+
+/// In version 1, the file before it was first published.
+const PARTIAL: &str = "partial";
+
+pub(super) fn rows_name(shard: u64) -> String {
+    format!("rows-{shard:08}")
 }
 
-#[derive(Default)]
-struct State {
-    file: Option<File>,
-    /// The shards that are closed and not sealed, each with the file's length after it.
-    ends: VecDeque<(u64, u64)>,
-    sealed: u64,
+/// Where the latest shard has gone or is going, so that a restart adds only what is missing.
+#[derive(Serialize, Deserialize)]
+struct Appending {
+    version: u32,
+    shard: u64,
+    inode: u64,
+    offset: u64,
+}
+
+pub struct Appender {
+    path: PathBuf,
+    home: Store,
+    header: Vec<u8>,
+    open_shard: Mutex<Option<frames::Writer>>,
+    _lock: Option<Lock>,
 }
 
 impl Appender {
     /// The file starts with `header`. Only the process that `claims` it may write.
     pub fn new(path: &Path, header: Vec<u8>, claims: bool) -> Result<Self, Error> {
         if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-            return Err(Error::Io(path.into(), io::Error::other("it is not a plain file")));
+            return Err(Error::refused(path, "it is not a plain file"));
         }
-        let home = beside(path);
-        let lock = claims.then(|| Lock::take(&home, path)).transpose()?;
-        Ok(Self { path: path.into(), home, header, state: Mutex::default(), _lock: lock })
+        let home = Store::new(beside(path));
+        let lock = claims.then(|| output::lock(home.folder(), path)).transpose()?;
+        Ok(Self { path: path.into(), home, header, open_shard: Mutex::default(), _lock: lock })
     }
 
-    fn partial(&self) -> PathBuf {
-        self.home.join("partial")
-    }
-
-    /// Holds the name of the job that is unfinished.
-    fn mark(&self) -> PathBuf {
-        self.home.join("job")
-    }
-
-    /// Where the job's file is now.
-    fn current(&self) -> PathBuf {
-        Some(self.partial()).filter(|partial| partial.exists()).unwrap_or_else(|| self.path.clone())
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+    /// Whether there is a file at `path` that starts with `header`.
+    pub fn has_header(path: &Path, header: &[u8]) -> bool {
+        let mut start = vec![0; header.len()];
+        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == header
     }
 
     fn attempt<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
         work().map_err(Error::io(&self.path))
     }
-}
 
-impl State {
-    fn file(&self) -> &File {
-        self.file.as_ref().expect("the journal has opened the file")
-    }
-}
-
-impl Outlet<Vec<u8>> for Appender {
-    fn write(&self, bytes: Vec<u8>) -> Result<(), Error> {
-        self.attempt(|| self.state().file().write_all(&bytes))
+    fn mark(&self) -> Option<String> {
+        String::from_utf8(self.home.read(MARK).ok()??).ok().filter(|mark| staging::is_mark(mark))
     }
 
-    fn end_shard(&self, shard: u64) -> Result<(), Error> {
-        let mut state = self.state();
-        let length = self.attempt(|| state.file().sync_all().and_then(|()| Ok(state.file().metadata()?.len())))?;
-        state.ends.push_back((shard, length));
+    fn appending(&self) -> Option<Appending> {
+        let bytes = self.home.read(APPENDING).ok()??;
+        serde_json::from_slice(&bytes).ok().filter(|_| checksum::check_bytes(&bytes) != Finding::Damaged)
+    }
+
+    fn staged(&self, shards: u64) -> Result<Vec<u64>, Error> {
+        self.attempt(|| Ok(numbered(&self.home, rows_name)?.range(..shards).copied().collect()))
+    }
+
+    fn copy_rows(&self, shard: u64, to: &mut impl Write) -> Result<(), Error> {
+        let mut rows = frames::Reader::open(&self.home.path(rows_name(shard)))?;
+        while let Some(frame) = rows.next_frame()? {
+            self.attempt(|| to.write_all(frame))?;
+        }
         Ok(())
+    }
+
+    /// The bytes that `shard` adds to a file of `offset` bytes.
+    fn copy_at(&self, offset: u64, shard: u64, to: &mut impl Write) -> Result<(), Error> {
+        if offset == 0 {
+            self.attempt(|| to.write_all(&self.header))?;
+        }
+        self.copy_rows(shard, to)
+    }
+
+    fn join(&self, shards: u64) -> Result<(), Error> {
+        let mut file = self.attempt(|| Draft::create(&self.path))?;
+        self.attempt(|| file.write_all(&self.header))?;
+        self.staged(shards)?.into_iter().try_for_each(|shard| self.copy_rows(shard, &mut file))?;
+        self.attempt(|| file.replace())
+    }
+
+    fn append(&self, shard: u64) -> Result<(), Error> {
+        let mut file = self.attempt(|| File::options().append(true).create(true).open(&self.path))?;
+        let found = self.attempt(|| file.metadata())?;
+        if found.len() > 0 && !Self::has_header(&self.path, &self.header) {
+            return Err(Error::refused(&self.path, "it holds other columns: move it away, and the job goes on"));
+        }
+        let appending = Appending { version: 1, shard, inode: found.ino(), offset: found.len() };
+        self.attempt(|| self.home.write(APPENDING, &checksum::sealed_line(&appending)))?;
+        self.copy_at(found.len(), shard, &mut file)?;
+        self.attempt(|| file.sync_all().and_then(|()| Store::new(store::parent(&self.path)).sync()))
+    }
+
+    /// Finishes an append that a crash has cut short, in the file that it went to. Says whether that was still here.
+    fn complete(&self, begun: &Appending) -> Result<bool, Error> {
+        // The file may have been rotated since.
+        let folder = Store::new(store::parent(&self.path));
+        let paths = self.attempt(|| folder.list())?.into_iter().map(|name| folder.path(name));
+        let is_same =
+            |found: fs::Metadata| found.is_file() && found.ino() == begun.inode && found.len() >= begun.offset;
+        let Some(path) = paths.into_iter().find(|path| fs::metadata(path).is_ok_and(is_same)) else { return Ok(false) };
+        let mut rows = Vec::new();
+        self.copy_at(begun.offset, begun.shard, &mut rows)?;
+        self.attempt(|| {
+            let mut file = File::options().read(true).append(true).open(path)?;
+            let mut written = Vec::new();
+            file.seek(SeekFrom::Start(begun.offset))?;
+            (&file).take(rows.len() as u64).read_to_end(&mut written)?;
+            let Some(missing) = rows.strip_prefix(written.as_slice()) else { return Ok(false) };
+            file.write_all(missing)?;
+            file.sync_all().map(|()| true)
+        })
+    }
+
+    /// Version 1 wrote straight to one file, which it published by a rename.
+    fn version_1_file(&self, commit: Commit) -> PathBuf {
+        if self.home.has(PARTIAL) || !commit.is_shown { self.home.path(PARTIAL) } else { self.path.clone() }
+    }
+
+    /// Cuts such a file back to its committed `length`, or stages that much of it as the last shard.
+    fn upgrade(&self, commit: Commit, length: u64) -> Result<(), Error> {
+        let path = self.version_1_file(commit);
+        if commit.is_live && path == self.path {
+            return self.attempt(|| File::options().write(true).open(path)?.set_len(length));
+        }
+        let mut file = self.attempt(|| File::open(path))?.take(length);
+        self.attempt(|| file.read_exact(&mut vec![0; self.header.len()]))?;
+        let mut rows = frames::Writer::create(self.home.path(rows_name(commit.shards - 1)))?;
+        let mut block = vec![0; 1 << 20];
+        while let read @ 1.. = self.attempt(|| file.read(&mut block))? {
+            rows.write(&block[..read])?;
+        }
+        rows.finish()
+    }
+}
+
+impl Outlet for Appender {
+    fn write(&self, shard: u64, bytes: &[u8]) -> Result<(), Error> {
+        let mut open = lock(&self.open_shard);
+        let rows = match &mut *open {
+            Some(rows) => rows,
+            None => open.insert(frames::Writer::create(self.home.path(rows_name(shard)))?),
+        };
+        rows.write(bytes)
+    }
+
+    fn end_shard(&self) -> Result<(), Error> {
+        lock(&self.open_shard).take().map_or(Ok(()), frames::Writer::finish)
     }
 }
 
@@ -85,7 +182,7 @@ impl Output for Appender {
     }
 
     fn home(&self) -> &Path {
-        &self.home
+        self.home.folder()
     }
 
     fn check(&self, _: &str, overwrite: bool) -> Result<bool, Error> {
@@ -95,60 +192,79 @@ impl Output for Appender {
         }
     }
 
+    fn stream(&self) -> Option<String> {
+        (self.home.has(APPENDING) && self.path.exists()).then(|| self.mark().unwrap_or_default())
+    }
+
     fn begin(&self, job: &str) -> Result<(), Error> {
-        self.attempt(|| {
-            File::create(self.partial())?;
-            let mut mark = File::create(self.mark())?;
-            mark.write_all(job.as_bytes()).and_then(|()| mark.sync_all())
-        })?;
-        self.rewind(0, 0)
+        *lock(&self.open_shard) = None;
+        self.finish()?;
+        self.attempt(|| self.home.write(MARK, job.as_bytes()))
     }
 
-    fn seal(&self, shards: u64) -> Result<u64, Error> {
-        let mut state = self.state();
-        while let Some((_, length)) = state.ends.pop_front_if(|(shard, _)| *shard < shards) {
-            state.sealed = length;
+    fn seal(&self, commit: Commit) -> Result<Extent, Error> {
+        let extent = self.attempt(|| seal_numbered(&self.home, rows_name, commit.shards))?;
+        if self.mark().is_none() {
+            self.attempt(|| self.home.write(MARK, commit.job.as_bytes()))?;
         }
-        self.attempt(|| sync_folder(&self.home)).map(|()| state.sealed)
+        Ok(extent)
     }
 
-    fn holds(&self, job: &str, _: &Checkpoint, extent: u64, is_shown: bool) -> bool {
-        let file = if is_shown { self.current() } else { self.partial() };
-        let is_whole = fs::metadata(file).is_ok_and(|found| found.len() >= extent);
-        is_whole && fs::read(self.mark()).is_ok_and(|mark| mark == job.as_bytes())
-    }
-
-    fn rewind(&self, _: u64, extent: u64) -> Result<(), Error> {
-        self.attempt(|| {
-            let mut file = OpenOptions::new().append(true).open(self.current())?;
-            file.set_len(extent)?;
-            file.write_all(if extent == 0 { &self.header } else { &[] })?;
-            *self.state() = State { file: Some(file), ends: VecDeque::new(), sealed: extent };
-            Ok(())
-        })
-    }
-
-    /// Publishing replaces the old file in one step.
-    fn clear(&self) -> Result<(), Error> {
+    fn examine(&self, commit: Commit, extent: &Extent) -> Result<(), Error> {
+        let lost = || Error::Resume(self.path.clone(), REMOVED);
+        if self.mark().is_some_and(|mark| mark != commit.job) {
+            return Err(lost());
+        }
+        let staged = match extent {
+            Extent::Staged(staged) => staged,
+            Extent::Size(length) => {
+                let is_whole = fs::metadata(self.version_1_file(commit)).is_ok_and(|found| found.len() >= *length);
+                return is_whole.then_some(()).ok_or_else(lost);
+            }
+        };
+        for one in staged {
+            let name = rows_name(one.shard);
+            match self.attempt(|| self.home.size(&name))? {
+                Some(bytes) if bytes == one.bytes => frames::check(&self.home.path(name))?,
+                None if commit.is_shown && self.appending().is_some_and(|latest| latest.shard >= one.shard) => {}
+                _ => return Err(lost()),
+            }
+        }
         Ok(())
     }
 
-    fn publish(&self, _: u64, _: bool) -> Result<(), Error> {
-        self.attempt(|| match if_present(fs::rename(self.partial(), &self.path))? {
-            Some(()) => sync_folder(&self.home.with_file_name(".")),
-            None => Ok(()),
-        })
+    fn rewind(&self, commit: Commit, extent: &Extent) -> Result<(), Error> {
+        self.attempt(|| remove_numbered(&self.home, rows_name, |shard| shard >= commit.shards))?;
+        if let Extent::Size(length) = extent { self.upgrade(commit, *length) } else { Ok(()) }
+    }
+
+    /// A job with an end replaces the old file in one step, when it publishes.
+    fn clear(&self, commit: Commit) -> Result<(), Error> {
+        if commit.is_live { self.attempt(|| if_present(fs::remove_file(&self.path)).map(drop)) } else { Ok(()) }
+    }
+
+    fn publish(&self, commit: Commit) -> Result<(), Error> {
+        if !commit.is_live {
+            return if self.is_finished() { Ok(()) } else { self.join(commit.shards) };
+        }
+        for shard in self.staged(commit.shards)? {
+            let begun = self.appending().filter(|begun| begun.shard == shard);
+            if !begun.map_or(Ok(false), |begun| self.complete(&begun))? {
+                self.append(shard)?;
+            }
+            self.attempt(|| self.home.remove(&rows_name(shard)))?;
+        }
+        Ok(())
     }
 
     fn finish(&self) -> Result<(), Error> {
-        self.attempt(|| if_present(fs::remove_file(self.mark())).map(drop))
+        self.attempt(|| {
+            [APPENDING, MARK, PARTIAL].into_iter().try_for_each(|name| self.home.remove(name).map(drop))?;
+            remove_numbered(&self.home, rows_name, |_| true).map(drop)
+        })
     }
 
     fn is_finished(&self) -> bool {
-        self.path.exists() && !self.mark().exists()
-    }
-
-    fn discard(&self) {
-        let _ = (fs::remove_file(self.partial()), self.finish());
+        self.path.exists() && !self.home.has(MARK)
     }
 }

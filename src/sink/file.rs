@@ -1,40 +1,37 @@
-//! A file that appears whole or not at all.
+//! A single file that a command writes.
 
-use std::fs::{self, Permissions};
-use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use super::Error;
+use crate::store::Draft;
 
-/// Written under a hidden name, which is removed if this is dropped unfinished.
+/// Nothing of it is left if it is dropped unfinished.
 pub struct WholeFile {
     path: PathBuf,
-    partial: BufWriter<NamedTempFile>,
+    draft: Draft,
+    overwrite: bool,
+}
+
+fn check_vacant(path: &Path, overwrite: bool) -> Result<(), Error> {
+    match fs::metadata(path) {
+        Ok(found) if !found.is_file() => Err(Error::refused(path, "it is not a plain file")),
+        Ok(_) if !overwrite => Err(Error::Exists(path.into())),
+        _ => Ok(()),
+    }
 }
 
 impl WholeFile {
     /// Fails if `path` exists, unless it is a plain file and `overwrite` is set.
     pub fn create(path: &Path, overwrite: bool) -> Result<Self, Error> {
-        match fs::metadata(path) {
-            Ok(found) if !found.is_file() => {
-                return Err(Error::Io(path.into(), io::Error::other("it is not a plain file")));
-            }
-            Ok(_) if !overwrite => return Err(Error::Exists(path.into())),
-            _ => {}
-        }
-        let folder = Path::new(".").join(path.parent().unwrap_or(path));
-        fs::create_dir_all(&folder).map_err(Error::io(path))?;
-        let mut builder = tempfile::Builder::new();
-        let partial = builder.prefix(".entrotree-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-        Ok(Self { path: path.into(), partial: BufWriter::with_capacity(64 << 10, partial.map_err(Error::io(path))?) })
+        check_vacant(path, overwrite)?;
+        Ok(Self { path: path.into(), draft: Draft::create(path).map_err(Error::io(path))?, overwrite })
     }
 
     /// Calls `write`, and names the file in its error.
     pub fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-        write(&mut self.partial).map_err(Error::io(&self.path))
+        write(&mut self.draft).map_err(Error::io(&self.path))
     }
 
     /// Writes nothing after all, and removes the file that this was to replace.
@@ -44,7 +41,8 @@ impl WholeFile {
 
     /// Gives the file its name.
     pub fn finish(self) -> Result<(), Error> {
-        let partial = self.partial.into_inner().map_err(Error::io(&self.path))?;
-        partial.persist(&self.path).map(drop).map_err(Error::io(&self.path))
+        // Another run may have written it meanwhile.
+        check_vacant(&self.path, self.overwrite)?;
+        self.draft.replace().map_err(Error::io(&self.path))
     }
 }

@@ -3,73 +3,67 @@
 //! Readers of Parquet pass over `_staging`. A shard is written in a folder there that belongs to one attempt at the job,
 //! and moves up a level when it is whole. A restart removes that folder, so a process that has outlived its cluster can
 //! add nothing. Committed shards move up again, and the manifest comes last.
+//!
+//! Only files that this program has written are ever removed or replaced.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::Mutex;
 
 use arrow_schema::SchemaRef;
 
-use super::journal::{JOB, ONCE};
-use super::shard::{Description, describe};
-use super::{Checkpoint, Error, Lock, Output, ShardWriter, if_present, merge, sync_folder};
+use super::error::{DAMAGED, REMOVED};
+use super::output::{self, Commit, Extent, Output, number_in, numbered, remove_numbered, seal_numbered};
+use super::shard::{self, Description, describe, rejected_name, shard_name};
+use super::{Error, ShardWriter, merge};
+use crate::store::checksum::{self, Finding};
+use crate::store::{Lock, Store};
 use crate::sync::lock;
-use crate::table::{MANIFEST, Manifest, STAGING, Shard, Stamp, Summary};
-
-pub(super) fn shard_name(number: u64) -> String {
-    format!("part-{number:08}.parquet")
-}
-
-pub(super) fn rejected_name(number: u64) -> String {
-    format!("_rejected-{number:08}.jsonl")
-}
-
-/// The numbers of the files in `folder` that `name` could have named.
-pub(super) fn numbered(folder: &Path, name: fn(u64) -> String) -> io::Result<BTreeSet<u64>> {
-    let mut numbers = BTreeSet::new();
-    for entry in fs::read_dir(folder)? {
-        let found = entry?.file_name().to_string_lossy().into_owned();
-        let number = found.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok();
-        numbers.extend(number.filter(|&number| name(number) == found));
-    }
-    Ok(numbers)
-}
+use crate::table::staging::{self, ONCE, STAGING};
+use crate::table::{MANIFEST, Manifest, Shard, Stamp, Summary};
 
 /// A folder that a table is being written to.
 pub struct Folder {
-    pub(super) path: PathBuf,
-    pub(super) staging: PathBuf,
-    pub(super) scratch: PathBuf,
-    pub(super) stamp: Stamp,
+    table: Store,
+    staging: Store,
+    scratch: Store,
+    stamp: Stamp,
     /// The input's name.
     source: String,
-    /// The published shards' sizes and footers, so that a commit need not read them all again.
-    described: Mutex<BTreeMap<u64, (u64, Description)>>,
+    /// The published shards' footers, so that a commit need not read them all again.
+    described: Mutex<BTreeMap<u64, Description>>,
     _lock: Option<Lock>,
 }
 
 impl Folder {
     /// The folder as a process sees it that only writes shards, for the `attempt` that another has claimed it for.
     pub fn join(path: &Path, stamp: Stamp, source: &str, attempt: u64) -> Self {
-        let (staging, described) = (path.join(STAGING), Mutex::default());
-        let scratch = staging.join(format!("attempt-{attempt:x}"));
-        Self { path: path.into(), staging, scratch, stamp, source: source.into(), described, _lock: None }
+        let staging = Store::new(path.join(STAGING));
+        Self {
+            table: Store::new(path),
+            scratch: Store::new(staging.path(staging::attempt(attempt))),
+            staging,
+            stamp,
+            source: source.into(),
+            described: Mutex::default(),
+            _lock: None,
+        }
     }
 
     /// Locks the folder. Nothing in it changes yet.
     pub fn claim(path: &Path, stamp: Stamp, source: &str, attempt: u64) -> Result<Self, Error> {
         if path.is_file() {
-            return Err(Error::Io(path.into(), io::Error::other("it is a file, and the output is a folder")));
+            return Err(Error::refused(path, "it is a file, and the output is a folder"));
         }
-        Ok(Self { _lock: Some(Lock::take(path, path)?), ..Self::join(path, stamp, source, attempt) })
+        Ok(Self { _lock: Some(output::lock(path, path)?), ..Self::join(path, stamp, source, attempt) })
     }
 
     /// Fails unless this process sees what the one that claimed the folder has prepared.
     pub fn check_shared(&self) -> Result<(), Error> {
         let cause = "it is not the folder that process 0 writes to: a cluster needs shared storage";
-        if self.scratch.is_dir() { Ok(()) } else { Err(Error::Io(self.path.clone(), io::Error::other(cause))) }
+        if self.scratch.folder().is_dir() { Ok(()) } else { Err(Error::refused(self.path(), cause)) }
     }
 
     pub fn start_shard(&self, number: u64, schema: SchemaRef) -> Result<ShardWriter, Error> {
@@ -77,179 +71,233 @@ impl Folder {
     }
 
     /// Stages a whole shard.
-    pub fn commit(&self, shard: ShardWriter) -> Result<(), Error> {
-        let number = shard.number;
-        shard.finish(number)?;
-        move_shard(number, &self.scratch, &self.staging).map_err(Error::io(&self.path))
+    pub fn commit(&self, writer: ShardWriter) -> Result<(), Error> {
+        let number = writer.number;
+        writer.finish(number)?;
+        self.attempt(|| shard::relocate(number, &self.scratch, &self.staging))
     }
 
     /// Replaces the table by the shards that `write` commits, apart from any journal.
     pub fn replace<E: From<Error>>(&self, write: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
-        self.begin(&format!("{JOB}{ONCE}"))?;
+        let job = &staging::mark(&[ONCE]);
+        let commit = Commit { job, shards: u64::MAX, is_live: false, has_ended: true, is_shown: true };
+        self.begin(job)?;
         write()?;
-        Ok(self.clear().and_then(|()| self.publish(u64::MAX, false)).and_then(|()| self.finish())?)
+        self.clear(commit)?;
+        self.publish(commit)?;
+        Ok(self.finish()?)
     }
 
     /// Describes the published shards.
     pub fn manifest(&self) -> Result<Manifest, Error> {
-        let (stamp, source) = (self.stamp.clone(), self.source.clone());
-        let mut manifest = Manifest { stamp, source, summary: Summary::default(), shards: Vec::new() };
         let mut described = lock(&self.described);
         let mut known = std::mem::take(&mut *described);
-        for number in numbered(&self.path, shard_name).map_err(Error::io(&self.path))? {
-            let (file, path) = (shard_name(number), self.path.join(shard_name(number)));
-            let bytes = fs::metadata(&path).map_err(Error::io(&path))?.len();
-            let known = known.remove(&number).filter(|known| known.0 == bytes).map(|known| known.1);
+        let mut summary = Summary::default();
+        let mut shards = Vec::new();
+        for number in self.attempt(|| numbered(&self.table, shard_name))? {
+            let file = shard_name(number);
+            // The user may be moving shards away at this moment.
+            let Some(bytes) = self.attempt(|| self.table.size(&file))? else { continue };
+            let path = self.table.path(&file);
             let description =
-                known.or_else(|| describe(&path)).ok_or(io::ErrorKind::InvalidData).map_err(Error::io(&path))?;
-            manifest.summary.add(&description.summary);
-            manifest.shards.push(Shard { file, rows: description.rows, bytes });
-            described.insert(number, (bytes, description));
+                match known.remove(&number).filter(|known| known.bytes == bytes).or_else(|| describe(&path)) {
+                    Some(description) => description,
+                    None if !path.exists() => continue,
+                    None => return Err(Error::refused(&path, "it is damaged: move it out of the table")),
+                };
+            summary.add(&description.summary);
+            shards.push(Shard { file, rows: description.rows, bytes, checksum: description.checksum.clone() });
+            described.insert(number, description);
         }
-        Ok(manifest)
+        Ok(Manifest { stamp: self.stamp.clone(), source: self.source.clone(), stream: None, summary, shards })
     }
 
-    /// The names of the jobs that the staging folder is marked with: one, while a job is unfinished.
+    fn attempt<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
+        work().map_err(Error::io(self.path()))
+    }
+
+    /// The jobs that the staging folder is marked with: one, while a job is unfinished.
     fn marks(&self) -> impl Iterator<Item = String> {
-        let names = fs::read_dir(&self.staging).into_iter().flatten().flatten();
-        names.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| name.starts_with(JOB))
+        self.staging.list().unwrap_or_default().into_iter().filter(|name| staging::is_mark(name))
     }
 
-    fn staged(&self, shards: u64) -> io::Result<Vec<u64>> {
-        Ok(numbered(&self.staging, shard_name)?.range(..shards).copied().collect())
+    fn mark(&self, job: &str) -> io::Result<()> {
+        fs::create_dir_all(self.staging.folder())?;
+        File::create(self.staging.path(job)).map(drop)
     }
 
-    fn write_manifest(&self) -> Result<(), Error> {
-        let (manifest, partial) = (self.manifest()?, self.staging.join(MANIFEST));
-        let write = || -> io::Result<()> {
-            let mut file = File::create(&partial)?;
-            file.write_all(format!("{}\n", serde_json::to_string_pretty(&manifest)?).as_bytes())?;
-            file.sync_all()?;
-            fs::rename(&partial, self.path.join(MANIFEST))?;
-            sync_folder(&self.path)
-        };
-        write().map_err(Error::io(&self.path))
+    fn staged(&self, shards: u64) -> Result<Vec<u64>, Error> {
+        self.attempt(|| Ok(numbered(&self.staging, shard_name)?.range(..shards).copied().collect()))
     }
-}
 
-/// Moves a shard, after its rejected records if it has any.
-fn move_shard(number: u64, from: &Path, to: &Path) -> io::Result<()> {
-    if_present(fs::rename(from.join(rejected_name(number)), to.join(rejected_name(number))))?;
-    fs::rename(from.join(shard_name(number)), to.join(shard_name(number)))
-}
+    fn last_published(&self) -> Result<Option<u64>, Error> {
+        self.attempt(|| Ok(numbered(&self.table, shard_name)?.last().copied()))
+    }
 
-/// Removes the shards from `first` on, with their rejected records. Says whether there were any.
-fn remove_shards(folder: &Path, first: u64) -> io::Result<bool> {
-    let mut any = false;
-    for name in [shard_name, rejected_name] {
-        for &number in numbered(folder, name)?.range(first..) {
-            fs::remove_file(folder.join(name(number)))?;
-            any = true;
+    /// Removes the folders of earlier attempts, and the shards from `first` on.
+    fn unstage(&self, first: u64) -> io::Result<()> {
+        for attempt in self.staging.list()?.iter().filter(|name| staging::is_attempt(name)) {
+            fs::remove_dir_all(self.staging.path(attempt))?;
+        }
+        remove_numbered(&self.staging, shard_name, |number| number >= first)?;
+        remove_numbered(&self.staging, rejected_name, |number| !self.staging.has(&shard_name(number))).map(drop)
+    }
+
+    /// Removes all of this program's from the staging folder.
+    fn empty_staging(&self) -> io::Result<()> {
+        self.unstage(0)?;
+        // Version 1 wrote the manifest here first.
+        self.staging.remove(MANIFEST)?;
+        self.marks().try_for_each(|mark| self.staging.remove(&mark).map(drop))
+    }
+
+    /// Fails if a file of the user's has a name that the job may need. Says whether a table is here.
+    fn check_names(&self, overwrite: bool) -> Result<bool, Error> {
+        let listed = Manifest::read_unchecked(self.path()).ok().flatten().map_or(Vec::new(), |found| found.shards);
+        let listed: BTreeSet<_> = listed.into_iter().map(|shard| shard.file).collect();
+        let mut has_shards = false;
+        for name in self.attempt(|| self.table.list())? {
+            let is_shard_name = number_in(&name, shard_name).is_some();
+            if is_shard_name && (listed.contains(&name) || describe(&self.table.path(&name)).is_some()) {
+                has_shards = true;
+            } else if is_shard_name || !overwrite && name.ends_with(".parquet") && !name.starts_with(['_', '.']) {
+                return Err(Error::Foreign(self.table.path(name)));
+            }
+        }
+        let manifest = self.attempt(|| self.table.read(MANIFEST))?;
+        if !has_shards && manifest.as_ref().is_some_and(|text| memchr::memmem::find(text, b"entrotree").is_none()) {
+            return Err(Error::Foreign(self.table.path(MANIFEST)));
+        }
+        if !staging::is_begun(self.path()) {
+            let is_needed = |name: &String| {
+                name == MANIFEST || number_in(name, shard_name).or(number_in(name, rejected_name)).is_some()
+            };
+            if let Some(name) = self.attempt(|| self.staging.list())?.into_iter().find(is_needed) {
+                return Err(Error::Foreign(self.staging.path(name)));
+            }
+        }
+        Ok(has_shards || manifest.is_some())
+    }
+
+    fn examine_staged(&self, commit: Commit, number: u64) -> Result<(), Error> {
+        // A crash may have come between the moves of a shard's two files.
+        let has_moved = commit.is_shown && !self.staging.has(&rejected_name(number));
+        let rejected = if has_moved { &self.table } else { &self.staging };
+        match self.attempt(|| shard::check(number, &self.staging, rejected))? {
+            Finding::Damaged => Err(Error::Resume(self.staging.path(shard_name(number)), DAMAGED)),
+            _ => Ok(()),
         }
     }
-    Ok(any)
 }
 
 impl Output for Folder {
     fn path(&self) -> &Path {
-        &self.path
+        self.table.folder()
     }
 
     fn home(&self) -> &Path {
-        &self.path
+        self.table.folder()
     }
 
     fn check(&self, job: &str, overwrite: bool) -> Result<bool, Error> {
-        let shards = numbered(&self.path, shard_name).map_err(Error::io(&self.path))?;
-        let listed = Manifest::read_unchecked(&self.path).ok().flatten().map_or(Vec::new(), |manifest| manifest.shards);
-        let is_listed = |name: &str| listed.iter().any(|shard| shard.file == name);
-        let own: BTreeSet<_> = (shards.into_iter().map(shard_name))
-            .filter(|name| is_listed(name) || describe(&self.path.join(name)).is_some())
-            .collect();
-        for entry in fs::read_dir(&self.path).map_err(Error::io(&self.path))? {
-            let name = entry.map_err(Error::io(&self.path))?.file_name().to_string_lossy().into_owned();
-            let is_foreign = name.ends_with(".parquet") && !name.starts_with(['_', '.']) && !own.contains(&name);
-            if is_foreign && (!overwrite || name.starts_with("part-") && name.len() == shard_name(0).len()) {
-                return Err(Error::Foreign(self.path.join(name)));
-            }
-        }
-        let is_taken = self.path.join(MANIFEST).exists() || !own.is_empty();
+        let is_taken = self.check_names(overwrite)?;
         if overwrite {
             Ok(is_taken)
         } else if self.marks().any(|mark| mark != job && !mark.ends_with(ONCE)) {
-            Err(Error::Resume(self.path.clone(), "it is the unfinished output of another job"))
+            Err(Error::Resume(self.path().into(), "it is the unfinished output of another job"))
         } else if is_taken {
-            Err(Error::Finished(self.path.clone()))
+            Err(Error::Finished(self.path().into()))
         } else {
             Ok(false)
         }
     }
 
+    fn stream(&self) -> Option<String> {
+        Manifest::read_unchecked(self.path()).ok()??.stream
+    }
+
     fn begin(&self, job: &str) -> Result<(), Error> {
-        let begin = || {
-            if_present(fs::remove_dir_all(&self.staging))?;
-            fs::create_dir_all(&self.scratch)?;
-            File::create(self.staging.join(job)).map(drop)
-        };
-        begin().map_err(Error::io(&self.staging))
+        self.attempt(|| {
+            self.empty_staging()?;
+            self.mark(job)?;
+            fs::create_dir(self.scratch.folder())
+        })
     }
 
-    fn seal(&self, shards: u64) -> Result<u64, Error> {
-        let seal = || sync_folder(&self.staging).and_then(|()| Ok(self.staged(shards)?.len() as u64));
-        seal().map_err(Error::io(&self.staging))
+    fn seal(&self, commit: Commit) -> Result<Extent, Error> {
+        // Shards may have gone with it that no record lists yet.
+        if !self.scratch.folder().is_dir() {
+            return Err(Error::refused(self.staging.folder(), "it was removed while the job ran"));
+        }
+        if !self.staging.has(commit.job) {
+            self.attempt(|| self.mark(commit.job))?;
+        }
+        self.attempt(|| seal_numbered(&self.staging, shard_name, commit.shards))
     }
 
-    fn holds(&self, job: &str, checkpoint: &Checkpoint, extent: u64, is_shown: bool) -> bool {
-        // Shards that have been published are the user's, who may have moved them away.
-        let is_whole = is_shown || self.staged(checkpoint.shards).is_ok_and(|staged| staged.len() as u64 == extent);
-        self.staging.join(job).exists() && is_whole
-    }
-
-    fn rewind(&self, shards: u64, _: u64) -> Result<(), Error> {
-        let rewind = || {
-            for entry in fs::read_dir(&self.staging)? {
-                let path = entry?.path();
-                path.is_dir().then(|| fs::remove_dir_all(&path)).transpose()?;
+    fn examine(&self, commit: Commit, extent: &Extent) -> Result<(), Error> {
+        let manifest = Manifest::read_unchecked(self.path()).ok().flatten();
+        let is_replaced = commit.is_shown
+            && !self.staging.has(commit.job)
+            && manifest.is_some_and(|found| found.stream.as_deref() != Some(commit.job));
+        let staged = self.staged(commit.shards)?;
+        let is_whole = match extent {
+            Extent::Size(count) => commit.is_shown || staged.len() as u64 == *count,
+            Extent::Staged(sealed) => {
+                let last = self.last_published()?.filter(|_| commit.is_shown);
+                let through = last.and_then(|last| describe(&self.table.path(shard_name(last)))).map(|it| it.through);
+                sealed.iter().all(|one| staged.binary_search(&one.shard).is_ok() || Some(one.shard) <= through)
             }
-            remove_shards(&self.staging, shards)?;
-            fs::create_dir(&self.scratch)
         };
-        rewind().map_err(Error::io(&self.staging))
+        if is_replaced || !is_whole || self.marks().any(|mark| mark != commit.job) {
+            return Err(Error::Resume(self.path().into(), REMOVED));
+        }
+        staged.into_iter().try_for_each(|number| self.examine_staged(commit, number))
     }
 
-    fn clear(&self) -> Result<(), Error> {
+    fn rewind(&self, commit: Commit, _: &Extent) -> Result<(), Error> {
+        self.attempt(|| {
+            self.mark(commit.job)?;
+            self.unstage(commit.shards)?;
+            fs::create_dir(self.scratch.folder())
+        })
+    }
+
+    fn clear(&self, _: Commit) -> Result<(), Error> {
         lock(&self.described).clear();
-        let clear = || {
-            if_present(fs::remove_file(self.path.join(MANIFEST)))?;
-            if remove_shards(&self.path, 0)? { sync_folder(&self.path) } else { Ok(()) }
-        };
-        clear().map_err(Error::io(&self.path))
+        self.attempt(|| {
+            self.table.remove(MANIFEST)?;
+            let had_shards = remove_numbered(&self.table, shard_name, |_| true)?;
+            remove_numbered(&self.table, rejected_name, |_| true)?;
+            if had_shards { self.table.sync() } else { Ok(()) }
+        })
     }
 
-    fn publish(&self, shards: u64, live: bool) -> Result<(), Error> {
-        if self.is_finished() {
-            return Ok(());
-        }
-        for number in self.staged(shards).map_err(Error::io(&self.staging))? {
-            let last =
-                || numbered(&self.path, shard_name).map(|all| all.last().copied()).map_err(Error::io(&self.path));
-            let last = if live { last()? } else { None };
-            if !last.map_or(Ok(false), |last| merge::into_last(self, last, number))? {
-                move_shard(number, &self.staging, &self.path).map_err(Error::io(&self.path))?;
+    fn publish(&self, commit: Commit) -> Result<(), Error> {
+        let stores = merge::Stores { table: &self.table, staging: &self.staging, scratch: &self.scratch };
+        for number in self.staged(commit.shards)? {
+            let last = if commit.is_live { self.last_published()? } else { None };
+            if !last.map_or(Ok(false), |last| merge::into_last(stores, last, number))? {
+                self.attempt(|| shard::relocate(number, &self.staging, &self.table))?;
             }
         }
-        self.write_manifest()
+        let stream = (commit.is_live && !commit.has_ended).then(|| commit.job.to_owned());
+        let manifest = Manifest { stream, ..self.manifest()? };
+        self.attempt(|| self.table.write(MANIFEST, &checksum::sealed_json(&manifest)))
     }
 
     fn finish(&self) -> Result<(), Error> {
-        if_present(fs::remove_dir_all(&self.staging)).map(drop).map_err(Error::io(&self.staging))
+        self.attempt(|| self.empty_staging())?;
+        // This fails if the user has files there.
+        let _ = fs::remove_dir(self.staging.folder());
+        Ok(())
     }
 
     fn is_finished(&self) -> bool {
-        self.path.join(MANIFEST).exists() && self.marks().next().is_none()
+        self.table.has(MANIFEST) && self.marks().next().is_none()
     }
 
-    fn discard(&self) {
-        let _ = self.finish();
+    fn is_gone(&self) -> bool {
+        !self.table.has(MANIFEST) && self.marks().next().is_none()
     }
 }

@@ -1,4 +1,4 @@
-//! The commit record, which makes a job's outputs move forward together.
+//! Makes a job's outputs move forward together.
 //!
 //! 1. Workers write and sync their shards where readers do not look.
 //! 2. Once every sink is past the end of a shard, the outputs are *sealed*, and the record is replaced in one rename.
@@ -7,66 +7,13 @@
 //! Each step after the rename can be repeated. So a restart repeats them, drops whatever the record does not cover, and
 //! reads on from the record's cursor.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Error, Output, if_present, sync_folder};
-use crate::source::Cursor;
-
-const VERSION: u32 = 1;
-
-/// How a job's mark starts, and how it ends if the job cannot be taken up.
-pub(super) const JOB: &str = "job-";
-pub(super) const ONCE: &str = "once";
-
-/// A place in the input at which a run can be taken up.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Checkpoint {
-    /// The number of shards before it.
-    pub shards: u64,
-    pub cursor: Cursor,
-}
-
-/// What a job's output depends on, as hashes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Identity {
-    pub settings: String,
-    /// `None` if the job cannot be taken up, as on a pipe.
-    pub input: Option<String>,
-}
-
-impl Identity {
-    /// A name for the job, which its outputs are marked with.
-    fn mark(&self) -> String {
-        format!("{JOB}{}-{}", self.settings, self.input.as_deref().unwrap_or(ONCE))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Stage {
-    Writing,
-    /// All the input is committed, and not all is published.
-    Ended,
-    Finished,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Record {
-    version: u32,
-    job: Identity,
-    live: bool,
-    stage: Stage,
-    /// Whether the output that this job replaces is gone, so that whatever is published is this job's.
-    cleared: bool,
-    checkpoint: Checkpoint,
-    /// For each output, what it said when it was sealed.
-    extents: Vec<u64>,
-}
+use super::Error;
+use super::output::{Extent, Output};
+use super::record::{Checkpoint, Identity, RECORD, Record, SPARE, Stage, VERSION};
+use crate::store::Store;
 
 /// How a job treats its outputs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,113 +26,168 @@ pub struct Policy {
     pub keep_record: bool,
 }
 
+/// What it takes to judge a record that an earlier run has left.
+#[derive(Clone, Copy)]
+pub struct Past<'a> {
+    /// The hash that a record of version 1 has for the job's settings.
+    pub version_1_settings: Option<&'a str>,
+    /// Whether the source can give again all that it gave before a checkpoint.
+    pub can_repeat: &'a dyn Fn(&Checkpoint) -> bool,
+}
+
 /// The outputs of one job, and its commit record. The caller holds the outputs' locks.
 pub struct Journal {
-    path: PathBuf,
+    home: Store,
     outputs: Vec<Arc<dyn Output>>,
     policy: Policy,
     record: Record,
+    /// What was amiss at the start, and has been put right.
+    pub warnings: Vec<String>,
 }
 
-fn read(path: &Path) -> Result<Option<Record>, Error> {
-    #[derive(Deserialize)]
-    struct Version {
-        version: u32,
+impl Past<'_> {
+    /// Gives a record of version 1 the identity that `job` has today, if it is a record of the same settings.
+    fn upgrade(&self, mut found: Record, job: &Identity) -> Record {
+        if found.version == 1 && self.version_1_settings == Some(&found.job.settings) {
+            found.job.settings.clone_from(&job.settings);
+        }
+        Record { version: VERSION, ..found }
     }
-    // The first record is not synced, so a power cut may leave it empty.
-    let bytes = if_present(fs::read(path)).map_err(Error::io(path))?.filter(|bytes| !bytes.is_empty());
-    let parse = |bytes: Vec<u8>| match serde_json::from_slice::<Version>(&bytes).map(|found| found.version) {
-        Ok(version) if version > VERSION => Err(Error::Resume(path.into(), "a newer entrotree wrote it")),
-        _ => serde_json::from_slice(&bytes).map_err(|_| Error::Resume(path.into(), "it is damaged")),
-    };
-    bytes.map(parse).transpose()
 }
 
 impl Journal {
-    /// Takes up `job` where the record at `path` says that it stands, or else begins it.
-    pub fn open(path: PathBuf, job: Identity, outputs: Vec<Arc<dyn Output>>, policy: Policy) -> Result<Self, Error> {
-        let found = read(&path).or_else(|error| if policy.overwrite { Ok(None) } else { Err(error) })?;
-        let (checkpoint, extents) = (Checkpoint::default(), vec![0; outputs.len()]);
-        let record = Record {
-            version: VERSION,
-            job,
-            live: policy.live,
-            stage: Stage::Writing,
-            cleared: true,
-            checkpoint,
-            extents,
-        };
-        let mut journal = Self { path, outputs, policy, record };
-        match found {
-            Some(found) if found.job.input.is_none() => {
-                let has_published = found.live && found.cleared && found.checkpoint.shards > 0;
-                if found.stage == Stage::Writing && has_published && !policy.overwrite {
-                    return Err(journal.refuse("it was written from a pipe, which cannot be read again"));
-                }
+    /// Takes up `job` where the record in `home` says that it stands, or else begins it.
+    pub fn open(
+        home: &Path,
+        job: Identity,
+        outputs: Vec<Arc<dyn Output>>,
+        policy: Policy,
+        past: Past,
+    ) -> Result<Self, Error> {
+        let record = Record::new(job, policy.live);
+        let mut journal = Self { home: Store::new(home), outputs, policy, record, warnings: Vec::new() };
+        let found = journal.find()?.map(|found| past.upgrade(found, &journal.record.job));
+        let Some(found) = found else { return journal.start_over(None) };
+        let is_same_job = found.job == journal.record.job;
+        if found.stage == Stage::Finished {
+            let is_whole = journal.outputs.iter().all(|output| output.is_finished());
+            if is_same_job && is_whole && policy.keep_record && !policy.overwrite {
+                return Ok(Self { record: found, ..journal });
             }
-            Some(found) if found.stage == Stage::Finished => {
-                let is_whole = journal.outputs.iter().all(|output| output.is_finished());
-                if found.job == journal.record.job && is_whole && policy.keep_record && !policy.overwrite {
-                    return Ok(Self { record: found, ..journal });
-                }
+        } else if found.job.input.is_none() {
+            if found.stage == Stage::Writing && found.has_published() {
+                return Err(journal.refuse("it was written from a pipe, which cannot be read again").for_good());
             }
-            Some(found) => match journal.obstacle(&found) {
-                None => return Self { record: found, ..journal }.recover(),
-                Some(obstacle) if !policy.overwrite => return Err(obstacle),
-                Some(_) => {}
-            },
-            None => {}
+        } else if let Err(obstacle) = journal.check_resumable(&found) {
+            let is_repeatable = || found.job.input == journal.record.job.input && (past.can_repeat)(&found.checkpoint);
+            if found.is_endless() && found.checkpoint.shards > 0 && !is_repeatable() {
+                return Err(obstacle.for_good());
+            } else if !policy.overwrite {
+                return Err(obstacle);
+            }
+        } else if found.checkpoint.shards > 0 {
+            return Self { record: found, ..journal }.recover();
         }
-        for output in &journal.outputs {
-            journal.record.cleared &= !output.check(&journal.record.job.mark(), policy.overwrite)?;
-        }
-        journal.begin(Cursor::new())?;
-        Ok(journal)
+        journal.start_over(Some(found))
     }
 
-    /// Whether the record at `path` says that `job` is finished. `None` if it is no record of that job.
-    pub fn finds(path: &Path, job: &Identity) -> Option<bool> {
-        read(path).ok()?.filter(|found| found.job == *job).map(|found| found.stage == Stage::Finished)
+    /// Whether the record in `home` says that `job` is finished. `None` if it is no record of that job.
+    pub fn finds(home: &Path, job: &Identity, past: Past) -> Option<bool> {
+        let found = past.upgrade(Record::read(&Store::new(home), RECORD).ok()??, job);
+        (found.job == *job).then_some(found.stage == Stage::Finished)
+    }
+
+    fn find(&mut self) -> Result<Option<Record>, Error> {
+        let first = Record::read(&self.home, RECORD);
+        if matches!(first, Ok(Some(_))) {
+            return first;
+        }
+        match (first, Record::read(&self.home, SPARE)) {
+            (_, Ok(Some(spare))) => {
+                let lost = self.home.path(RECORD);
+                self.warnings.push(format!("{} is missing or damaged, so its spare copy is used", lost.display()));
+                Ok(Some(spare))
+            }
+            (Err(error), _) | (_, Err(error)) => match error {
+                _ if self.record.is_endless() || self.home.has(SPARE) => Err(error.for_good()),
+                Error::Resume(..) if self.policy.overwrite => Ok(None),
+                _ => Err(error),
+            },
+            _ => Ok(None),
+        }
     }
 
     fn refuse(&self, cause: &'static str) -> Error {
-        Error::Resume(self.outputs.first().map_or(&*self.path, |output| output.path()).into(), cause)
+        Error::Resume(self.outputs.first().map_or(self.home.folder(), |output| output.path()).into(), cause)
     }
 
-    /// Why the unfinished job that was `found` cannot be taken up.
-    fn obstacle(&self, found: &Record) -> Option<Error> {
+    fn check_resumable(&self, found: &Record) -> Result<(), Error> {
         if found.job.settings != self.record.job.settings {
-            return Some(self.refuse("the settings have changed since it was begun"));
+            Err(self.refuse("the settings have changed since it was begun"))
         } else if found.job.input != self.record.job.input {
-            return Some(self.refuse("the input has changed since it was begun"));
+            Err(self.refuse("the input has changed since it was begun"))
+        } else if found.checkpoint.shards > 0 {
+            self.examine(found)
+        } else {
+            Ok(())
         }
-        let is_intact = |output: &dyn Output, extent| {
-            let is_shown = found.cleared && (found.stage == Stage::Ended || self.policy.live);
-            let is_done = found.stage == Stage::Ended && is_shown && output.is_finished();
-            is_done || output.holds(&found.job.mark(), &found.checkpoint, extent, is_shown)
-        };
-        let mut outputs = self.outputs.iter().zip(&found.extents);
-        let (lost, _) = outputs.find(|(output, extent)| !is_intact(&***output, **extent))?;
-        Some(Error::Resume(lost.path().into(), "what was committed to it has been removed or changed"))
+    }
+
+    fn examine(&self, record: &Record) -> Result<(), Error> {
+        let mut sealed = self.outputs.iter().zip(&record.extents).filter(|(output, _)| !is_done(record, &***output));
+        sealed.try_for_each(|(output, extent)| output.examine(record.commit(), extent))
+    }
+
+    /// Begins the job, if it may replace what its outputs hold. `found` is the record that it replaces.
+    fn start_over(mut self, found: Option<Record>) -> Result<Self, Error> {
+        // The run that began this job had leave to replace them.
+        let had_leave = found.as_ref().is_some_and(|found| found.job == self.record.job && !found.cleared);
+        let former_mark = found.as_ref().map(|found| found.mark.as_str());
+        for output in self.outputs.iter().filter(|_| !had_leave) {
+            let is_other_stream = output.stream().is_some_and(|job| Some(job.as_str()) != former_mark);
+            let may_be_own_stream = found.is_none() && self.record.is_endless();
+            if is_other_stream || may_be_own_stream && output.check(&self.record.mark, true)? {
+                return Err(Error::Irreplaceable(output.path().into(), "it holds rows that this job has no record of"));
+            }
+        }
+        // Before its first commit, a job that version 1 began is begun again under another mark.
+        let own_mark = found.filter(|found| found.job == self.record.job).map(|found| found.mark);
+        let mark = own_mark.as_ref().unwrap_or(&self.record.mark);
+        for output in &self.outputs {
+            self.record.cleared &= !output.check(mark, self.policy.overwrite || had_leave)?;
+        }
+        self.begin(Checkpoint::default())?;
+        Ok(self)
     }
 
     fn recover(mut self) -> Result<Self, Error> {
-        if self.record.stage == Stage::Writing {
-            let mut outputs = self.outputs.iter().zip(&self.record.extents);
-            outputs.try_for_each(|(output, &extent)| output.rewind(self.record.checkpoint.shards, extent))?;
+        let commit = self.record.commit();
+        let mut extents = Vec::new();
+        for (output, extent) in self.outputs.iter().zip(&self.record.extents) {
+            if is_done(&self.record, &**output) {
+                extents.push(extent.clone());
+                continue;
+            }
+            if commit.is_shown && commit.is_live && output.is_gone() {
+                let path = output.path().display();
+                self.warnings.push(format!("{path} has been removed, and gets only the rows from here on"));
+            }
+            output.rewind(commit, extent)?;
+            extents.push(output.seal(commit)?);
         }
+        self.record.extents = extents;
+        self.record.write(&self.home)?;
         self.publish()?;
         Ok(self)
     }
 
-    /// Drops all that is staged, and starts from `cursor`.
-    pub fn begin(&mut self, cursor: Cursor) -> Result<(), Error> {
+    /// Drops all that is staged, and starts from a `checkpoint` before the first shard.
+    pub fn begin(&mut self, checkpoint: Checkpoint) -> Result<(), Error> {
+        self.record.checkpoint = checkpoint;
+        self.record.extents.clear();
         // An old record must not outlive the shards that it speaks of.
-        if_present(fs::remove_file(&self.path)).map_err(Error::io(&self.path))?;
-        self.outputs.iter().try_for_each(|output| output.begin(&self.record.job.mark()))?;
-        self.record.checkpoint = Checkpoint { shards: 0, cursor };
-        self.record.extents.fill(0);
-        self.write(false)
+        self.record.write(&self.home)?;
+        self.outputs.iter().try_for_each(|output| output.begin(&self.record.mark))
     }
 
     /// Where to read on. `None` if the job is finished.
@@ -195,14 +197,24 @@ impl Journal {
 
     /// Whether the outputs show this job's shards.
     pub fn has_published(&self) -> bool {
-        self.record.cleared && self.record.checkpoint.shards > 0 && (self.policy.live || self.start().is_none())
+        self.record.has_published()
     }
 
     /// Commits the shards before `checkpoint`, which every sink has closed.
     pub fn commit(&mut self, checkpoint: Checkpoint) -> Result<(), Error> {
-        let extents = self.outputs.iter().map(|output| output.seal(checkpoint.shards)).collect::<Result<_, _>>()?;
-        (self.record.checkpoint, self.record.extents) = (checkpoint, extents);
-        self.write(true)?;
+        self.record.checkpoint = checkpoint;
+        let mut extents = Vec::new();
+        for (place, output) in self.outputs.iter().enumerate() {
+            let extent = output.seal(self.record.commit())?;
+            if let (Some(Extent::Staged(before)), Extent::Staged(now)) = (self.record.extents.get(place), &extent)
+                && !now.starts_with(before)
+            {
+                return Err(Error::Resume(output.path().into(), super::error::REMOVED));
+            }
+            extents.push(extent);
+        }
+        self.record.extents = extents;
+        self.record.write(&self.home)?;
         self.publish()
     }
 
@@ -214,44 +226,44 @@ impl Journal {
 
     /// Removes a job that no later run could take up, unless some of it is published.
     pub fn discard(&self) {
-        if (!self.policy.live || self.record.checkpoint.shards == 0) && fs::remove_file(&self.path).is_ok() {
-            self.outputs.iter().for_each(|output| output.discard());
+        if (!self.record.live || self.record.checkpoint.shards == 0) && self.home.remove(RECORD).is_ok() {
+            // The error that has ended the job matters more than one from this.
+            self.outputs.iter().for_each(|output| _ = output.finish());
         }
     }
 
     fn publish(&mut self) -> Result<(), Error> {
-        let (shards, has_ended) = (self.record.checkpoint.shards, self.record.stage == Stage::Ended);
-        if !(has_ended || self.policy.live && shards > 0) {
+        let has_ended = self.record.stage == Stage::Ended;
+        if !(has_ended || self.record.live && self.record.checkpoint.shards > 0) {
             return Ok(());
         }
         if !self.record.cleared {
-            self.outputs.iter().try_for_each(|output| output.clear())?;
+            // The old output goes only once the new one is known to be sound.
+            self.examine(&self.record)?;
+            self.outputs.iter().try_for_each(|output| output.clear(self.record.commit()))?;
             self.record.cleared = true;
-            self.write(true)?;
+            self.record.write(&self.home)?;
         }
-        self.outputs.iter().try_for_each(|output| output.publish(shards, self.policy.live))?;
+        self.outputs.iter().try_for_each(|output| output.publish(self.record.commit()))?;
+        // What is published is the user's, who may move it away.
+        for extent in &mut self.record.extents {
+            if let Extent::Staged(staged) = extent {
+                staged.clear();
+            }
+        }
         if has_ended {
             self.outputs.iter().try_for_each(|output| output.finish())?;
             self.record.stage = Stage::Finished;
-            match self.policy.keep_record {
-                true => self.write(true)?,
-                false => fs::remove_file(&self.path).map_err(Error::io(&self.path))?,
-            }
         }
-        Ok(())
+        if has_ended && !self.policy.keep_record {
+            self.home.remove(RECORD).map(drop).map_err(Error::io(&self.home.path(RECORD)))
+        } else {
+            self.record.write(&self.home)
+        }
     }
+}
 
-    fn write(&self, is_durable: bool) -> Result<(), Error> {
-        let write = || -> io::Result<()> {
-            let partial = self.path.with_extension("partial");
-            let mut file = File::create(&partial)?;
-            file.write_all(format!("{}\n", serde_json::to_string_pretty(&self.record)?).as_bytes())?;
-            if is_durable {
-                file.sync_all()?;
-            }
-            fs::rename(partial, &self.path)?;
-            if is_durable { sync_folder(&self.path.with_file_name(".")) } else { Ok(()) }
-        };
-        write().map_err(Error::io(&self.path))
-    }
+/// Whether a run that was cut short at its very end had finished `output`.
+fn is_done(record: &Record, output: &dyn Output) -> bool {
+    record.stage == Stage::Ended && record.cleared && output.is_finished()
 }

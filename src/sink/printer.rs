@@ -35,12 +35,12 @@ impl Printer {
     }
 }
 
-impl Outlet<Vec<u8>> for Printer {
-    fn write(&self, bytes: Vec<u8>) -> Result<(), Error> {
+impl Outlet for Printer {
+    fn write(&self, _: u64, bytes: &[u8]) -> Result<(), Error> {
         if let Some(mut held) = self.held.as_ref() {
-            return held.write_all(&bytes).map_err(unheld);
+            return held.write_all(bytes).map_err(unheld);
         }
         let mut output = io::stdout().lock();
-        output.write_all(&bytes).and_then(|()| output.flush()).map_err(Error::Output)
+        output.write_all(bytes).and_then(|()| output.flush()).map_err(Error::Output)
     }
 }

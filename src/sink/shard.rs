@@ -12,11 +12,12 @@ use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::Error;
-use super::folder::{rejected_name, shard_name};
-use crate::source::Rejection;
-use crate::table::{Kind, Stamp, Summary};
+use crate::store::Store;
+use crate::store::checksum::{self, Finding};
+use crate::table::{Kind, Stamp, Summary, rejections};
 
 /// The key of the shard's own summary, as JSON, in its Parquet metadata.
 const SUMMARY_KEY: &str = "entrotree.summary";
@@ -24,12 +25,26 @@ const SUMMARY_KEY: &str = "entrotree.summary";
 /// The key of the number of the last shard that was merged into this one.
 const THROUGH_KEY: &str = "entrotree.through";
 
+/// The key of the hash of the shard's rejected records.
+const REJECTED_KEY: &str = "entrotree.rejected";
+
 /// A row group ends after about this much Arrow data. Readers share a table out by row groups.
 const ROW_GROUP_BYTES: usize = 4 << 20;
 
+pub(super) fn shard_name(number: u64) -> String {
+    format!("part-{number:08}.parquet")
+}
+
+pub(super) fn rejected_name(number: u64) -> String {
+    format!("_rejected-{number:08}.jsonl")
+}
+
 fn properties(schema: &SchemaRef) -> WriterProperties {
+    // A program that copies the rows may copy the keys too, but never this, so it leaves no checksum that is wrong.
+    let created_by = format!("entrotree version {} (build {})", env!("CARGO_PKG_VERSION"), checksum::BLANK);
     // Dictionaries and statistics over lists would take longer than all else together, and zstd finds the same repeats.
     let mut properties = WriterProperties::builder()
+        .set_created_by(created_by)
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::None)
@@ -55,14 +70,16 @@ pub struct ShardWriter {
     keeps_rejected: bool,
     rejected_path: PathBuf,
     rejected: Option<File>,
+    rejected_hash: Box<Xxh3>,
 }
 
 impl ShardWriter {
-    pub(super) fn create(folder: &Path, number: u64, schema: SchemaRef, stamp: &Stamp) -> Result<Self, Error> {
-        let (path, rejected_path) = (folder.join(shard_name(number)), folder.join(rejected_name(number)));
+    pub(super) fn create(folder: &Store, number: u64, schema: SchemaRef, stamp: &Stamp) -> Result<Self, Error> {
+        let path = folder.path(shard_name(number));
         let create = || -> io::Result<_> {
+            let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
             let options = ArrowWriterOptions::new().with_properties(properties(&schema)).with_skip_arrow_metadata(true);
-            let mut writer = ArrowWriter::try_new_with_options(File::create(&path)?, schema.clone(), options)?;
+            let mut writer = ArrowWriter::try_new_with_options(file, schema.clone(), options)?;
             writer.append_key_value_metadata(KeyValue::new(Stamp::KEY.into(), serde_json::to_string(stamp)?));
             Ok(writer)
         };
@@ -73,13 +90,15 @@ impl ShardWriter {
             writer,
             group_bytes: 0,
             summary: Summary::default(),
+            // A dead-letter table has them as its rows.
             keeps_rejected: stamp.table != Kind::Rejections,
-            rejected_path,
+            rejected_path: folder.path(rejected_name(number)),
             rejected: None,
+            rejected_hash: Box::default(),
         })
     }
 
-    pub fn write(&mut self, rows: &RecordBatch, summary: &Summary, rejected: &[Rejection]) -> Result<(), Error> {
+    pub fn write(&mut self, rows: &RecordBatch, summary: &Summary, rejected: &[rejections::Row]) -> Result<(), Error> {
         self.summary.add(summary);
         self.writer.write(rows).map_err(Error::io(&self.path))?;
         self.group_bytes += rows.get_array_memory_size();
@@ -87,54 +106,92 @@ impl ShardWriter {
             self.group_bytes = 0;
             self.writer.flush().map_err(Error::io(&self.path))?;
         }
-        self.keep(rejected).map_err(Error::io(&self.rejected_path))
+        rejected.iter().try_for_each(|row| self.keep_lines(row.to_line().as_bytes()))
     }
 
-    fn keep(&mut self, rejected: &[Rejection]) -> io::Result<()> {
-        // A dead-letter table has them as its rows.
-        for Rejection { place, index, id, cause, text } in rejected.iter().filter(|_| self.keeps_rejected) {
-            let file = match &mut self.rejected {
-                Some(file) => file,
-                None => self.rejected.insert(File::create(&self.rejected_path)?),
-            };
-            let text = text.as_deref().map(String::from_utf8_lossy);
-            let line = serde_json::json!({
-                "file": place.file, "line": place.position(), "index": index, "id": id, "cause": cause, "text": text,
-            });
-            file.write_all(format!("{line}\n").as_bytes())?;
+    /// Adds rejected records.
+    pub(super) fn keep_lines(&mut self, lines: &[u8]) -> Result<(), Error> {
+        if !self.keeps_rejected || lines.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let failed = Error::io(&self.rejected_path);
+        let file = match &mut self.rejected {
+            Some(file) => file,
+            None => self.rejected.insert(File::create(&self.rejected_path).map_err(&failed)?),
+        };
+        self.rejected_hash.update(lines);
+        file.write_all(lines).map_err(failed)
     }
 
     /// Writes the footer and waits until both files are on disk. They hold the shards up to `through`.
     pub(super) fn finish(mut self, through: u64) -> Result<(), Error> {
-        self.rejected.map(|file| file.sync_all()).transpose().map_err(Error::io(&self.rejected_path))?;
-        let finish = || -> io::Result<()> {
-            self.writer
-                .append_key_value_metadata(KeyValue::new(SUMMARY_KEY.into(), serde_json::to_string(&self.summary)?));
-            self.writer.append_key_value_metadata(KeyValue::new(THROUGH_KEY.into(), through.to_string()));
-            self.writer.into_inner()?.sync_all()
-        };
-        finish().map_err(Error::io(&self.path))
+        let summary = serde_json::to_string(&self.summary).map_err(Error::io(&self.path))?;
+        let mut entries = vec![(SUMMARY_KEY, summary), (THROUGH_KEY, through.to_string())];
+        if let Some(file) = self.rejected {
+            file.sync_all().map_err(Error::io(&self.rejected_path))?;
+            entries.push((REJECTED_KEY, self.rejected_hash.digest().to_string()));
+        }
+        for (key, value) in entries {
+            self.writer.append_key_value_metadata(KeyValue::new(key.into(), value));
+        }
+        let file = self.writer.into_inner().map_err(Error::io(&self.path))?;
+        checksum::seal(&file).and_then(|()| file.sync_all()).map_err(Error::io(&self.path))
     }
 }
 
 /// What a shard's footer says.
 pub(super) struct Description {
+    pub bytes: u64,
     pub rows: u64,
+    pub columns: usize,
+    pub stamp: Stamp,
     pub summary: Summary,
     /// The last shard whose rows it holds.
     pub through: u64,
+    pub checksum: Option<String>,
+    rejected_hash: Option<u64>,
 }
 
 /// `None` if `path` is no whole shard of this program's.
 pub(super) fn describe(path: &Path) -> Option<Description> {
-    let metadata = ParquetMetaDataReader::new().parse_and_finish(&File::open(path).ok()?).ok()?;
-    let entries = metadata.file_metadata().key_value_metadata()?;
+    let file = File::open(path).ok()?;
+    let metadata = ParquetMetaDataReader::new().parse_and_finish(&file).ok()?;
+    let metadata = metadata.file_metadata();
+    let entries = metadata.key_value_metadata()?;
     let value = |key| entries.iter().find(|entry| entry.key == key)?.value.as_deref();
     Some(Description {
-        rows: metadata.file_metadata().num_rows() as u64,
+        bytes: file.metadata().ok()?.len(),
+        rows: metadata.num_rows() as u64,
+        columns: metadata.schema_descr().num_columns(),
+        stamp: serde_json::from_str(value(Stamp::KEY)?).ok()?,
         summary: serde_json::from_str(value(SUMMARY_KEY)?).ok()?,
         through: value(THROUGH_KEY)?.parse().ok()?,
+        checksum: metadata.created_by().and_then(checksum::stated_in).map(String::from),
+        rejected_hash: value(REJECTED_KEY).and_then(|hash| hash.parse().ok()),
     })
+}
+
+/// The rejected records of a shard. Their file holds more if a crash has cut a merge short.
+pub(super) fn rejected_lines(store: &Store, number: u64, shard: &Description) -> io::Result<Vec<u8>> {
+    let text = store.read(&rejected_name(number))?.unwrap_or_default();
+    let lines = text.split_inclusive(|&byte| byte == b'\n').take(shard.summary.rejected as usize);
+    Ok(lines.flatten().copied().collect())
+}
+
+/// Checks a shard in `store`, and its records in `rejected`.
+pub(super) fn check(number: u64, store: &Store, rejected: &Store) -> io::Result<Finding> {
+    let path = store.path(shard_name(number));
+    let finding = checksum::check(File::open(&path)?)?;
+    if finding == Finding::Damaged {
+        return Ok(finding);
+    }
+    let Some(shard) = describe(&path) else { return Ok(Finding::Damaged) };
+    let hash = xxh3_64(&rejected_lines(rejected, number, &shard)?);
+    Ok(if shard.rejected_hash.is_none_or(|stated| stated == hash) { finding } else { Finding::Damaged })
+}
+
+/// Moves a shard, after its rejected records if it has any.
+pub(super) fn relocate(number: u64, from: &Store, to: &Store) -> io::Result<()> {
+    from.move_to(&rejected_name(number), to)?;
+    from.move_to(&shard_name(number), to)?.then_some(()).ok_or(io::ErrorKind::NotFound.into())
 }

@@ -27,6 +27,9 @@ pub(super) trait Cutter: Send {
 /// Where a source stands, in terms that only that source need understand.
 pub type Cursor = BTreeMap<String, Value>;
 
+/// In the cursor of a source without an end: the index of the next record.
+pub(super) const INDEX: &str = "index";
+
 /// A file's entry in the cursor: the chunks and the bytes that have been cut.
 const CUT: &str = "cut";
 

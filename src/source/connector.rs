@@ -1,47 +1,14 @@
 //! Everything that a flow can read from.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::{Cursor, Error, Input, ReadOptions, Source, Watch};
+use crate::topic::Topic;
+use crate::warn::Warn;
 
 /// Tells a source that all before a cursor is safely in the output.
 pub type Acknowledge = Arc<dyn Fn(&Cursor) + Send + Sync>;
-
-/// Is told of trouble that stops nothing.
-pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
-
-/// In the cursor of a source without an end: the index of the next record.
-pub(super) const INDEX: &str = "index";
-
-/// A Kafka topic, and librdkafka's settings for reaching it.
-#[derive(Clone)]
-pub struct Topic {
-    pub name: String,
-    pub settings: BTreeMap<String, String>,
-}
-
-impl Topic {
-    #[cfg(not(feature = "kafka"))]
-    pub const NOT_BUILT: &str = "this entrotree was built without Kafka: build it with --features kafka";
-
-    /// Checks one of librdkafka's settings. The message never holds the value, which may be a secret.
-    pub fn check_setting(key: &str, value: &str) -> Result<(), String> {
-        #[cfg(feature = "kafka")]
-        return super::kafka::check_setting(key, value);
-        #[cfg(not(feature = "kafka"))]
-        Err((Self::NOT_BUILT.to_owned(), key, value).0)
-    }
-}
-
-impl fmt::Debug for Topic {
-    /// The settings may hold secrets.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Topic").field("name", &self.name).finish_non_exhaustive()
-    }
-}
 
 /// A Kafka topic whose messages are graphs or events in JSON.
 #[derive(Clone, Debug)]
@@ -85,6 +52,15 @@ impl Connector {
         }
     }
 
+    /// Every file or folder that is read.
+    pub fn paths(&self) -> Vec<&Path> {
+        match self {
+            Self::Input(input) => input.paths().collect(),
+            Self::Watch(watch) => std::iter::once(&*watch.folder).chain(watch.options.side_tables()).collect(),
+            Self::Kafka(_) => Vec::new(),
+        }
+    }
+
     /// The input, if it is files that can be read to their end, and again.
     pub fn files(&self) -> Option<&Input> {
         match self {
@@ -109,22 +85,43 @@ impl Connector {
         }
     }
 
-    /// How the source is read.
-    pub fn describe(&self) -> String {
-        // Stored jobs hash this text, so the options that came later are named only when they are set.
-        let unset = ", column: [], nodes: None, graphs: None, repeats: None, bipartite: false";
+    /// How the source is read. `None` for Kafka, which leaves nothing open.
+    pub fn options(&self) -> Option<ReadOptions> {
         match self {
-            Self::Input(input) => format!("{:?}", input.options()).replace(unset, ""),
-            Self::Watch(watch) => format!("watch {:?}", watch.options).replace(unset, ""),
-            Self::Kafka(_) => "kafka".to_owned(),
+            Self::Input(input) => Some(input.options()),
+            Self::Watch(watch) => Some(watch.options.clone()),
+            Self::Kafka(_) => None,
+        }
+    }
+
+    /// Whether it has no end, and can be read on from where a run stopped.
+    pub fn is_endless(&self) -> bool {
+        !matches!(self, Self::Input(_))
+    }
+
+    /// Whether a new job would read again all that was read before `cursor`.
+    pub fn can_repeat(&self, cursor: &Cursor) -> bool {
+        match self {
+            Self::Input(_) => !self.is_pipe(),
+            Self::Watch(watch) => watch.still_holds(cursor),
+            // A new job starts at the group's offsets.
+            Self::Kafka(_) => false,
         }
     }
 
     /// What tells this source from another of its kind. A broker's address or a password may change, so they do not count.
+    ///
+    /// Stored jobs hold a hash of this text, so it must not change.
     pub fn identity(&self) -> String {
         match self {
-            Self::Kafka(kafka) => format!("{} {:?}", kafka.topic.name, kafka.partitions),
-            _ => format!("{:?}", self.path().and_then(|path| path.canonicalize().ok())),
+            Self::Kafka(kafka) => {
+                let partitions: Vec<_> = kafka.partitions.iter().map(i32::to_string).collect();
+                format!("{} [{}]", kafka.topic.name, partitions.join(", "))
+            }
+            _ => match self.path().and_then(|path| path.canonicalize().ok()) {
+                Some(path) => format!("Some({path:?})"),
+                None => "None".to_owned(),
+            },
         }
     }
 

@@ -2,13 +2,29 @@
 
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{env, io};
+
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::files::Member;
 use super::{Error, Place, tu};
+use crate::store::Draft;
 
 /// Where the TU collection publishes its archives.
 const COLLECTION: &str = "https://www.chrsmrrs.com/graphkerneldatasets";
+
+/// Trusts the certificates that `SSL_CERT_FILE` or `SSL_CERT_DIR` name, and otherwise Mozilla's.
+fn trust() -> Result<TlsConfig, String> {
+    if ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().all(|name| env::var_os(name).is_none_or(|path| path.is_empty())) {
+        return Ok(TlsConfig::default());
+    }
+    let found = rustls_native_certs::load_native_certs();
+    if let Some(error) = found.errors.first().filter(|_| found.certs.is_empty()) {
+        return Err(format!("SSL_CERT_FILE or SSL_CERT_DIR gives no certificate: {error}"));
+    }
+    let certificates: Vec<_> = found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+    Ok(TlsConfig::builder().root_certs(RootCerts::new_with_certs(&certificates)).build())
+}
 
 /// The archive of the data set `name`, fetched unless it is in the cache.
 pub(super) fn fetch(name: &str) -> Result<PathBuf, Error> {
@@ -22,23 +38,22 @@ pub(super) fn fetch(name: &str) -> Result<PathBuf, Error> {
     if !archive.exists() {
         let collection = env::var("ENTROTREE_TU_URL").unwrap_or_else(|_| COLLECTION.to_owned());
         let url = format!("{}/{name}.zip", collection.trim_end_matches('/'));
-        // The archive gets its name only once it is whole, so an interrupted download leaves nothing to be mistaken for it.
         let download = || -> Result<(), Box<dyn std::error::Error>> {
             let patience = Some(Duration::from_secs(60));
-            let request = ureq::get(&url).config().timeout_connect(patience).timeout_per_read(patience).build();
+            let config = ureq::get(&url).config().tls_config(trust()?);
+            let request = config.timeout_connect(patience).timeout_per_read(patience).build();
             let mut response = request.call().map_err(|error| match error {
                 ureq::Error::StatusCode(404) => "there is no such data set (letter case matters)".to_owned(),
                 error => error.to_string(),
             })?;
-            fs::create_dir_all(&folder)?;
-            let mut partial = tempfile::NamedTempFile::new_in(&folder)?;
-            io::copy(&mut response.body_mut().as_reader(), &mut partial)?;
-            if !Member::list(partial.path()).is_ok_and(|members| tu::is_tu(&members)) {
+            let mut answer = tempfile::NamedTempFile::new()?;
+            io::copy(&mut response.body_mut().as_reader(), &mut answer)?;
+            if !Member::list(answer.path()).is_ok_and(|members| tu::is_tu(&members)) {
                 return Err("the answer is not a TU archive".into());
             }
-            partial.as_file().sync_all()?;
-            partial.persist(&archive)?;
-            Ok(())
+            let mut draft = Draft::create(&archive)?;
+            io::copy(&mut answer.reopen()?, &mut draft)?;
+            Ok(draft.replace()?)
         };
         download().map_err(|cause| Error::Download { url: url.clone(), cause: cause.to_string() })?;
     }

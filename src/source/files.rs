@@ -155,7 +155,7 @@ impl Member {
     pub fn is_data(&self) -> bool {
         let name = plain_name(&self.inner);
         let is_prose = ["readme", "license", "licence", "_"].iter().any(|start| name.starts_with(start));
-        !is_prose && !self.inner.iter().any(|part| part == crate::table::STAGING)
+        !is_prose && !self.inner.iter().any(|part| part == crate::table::staging::STAGING)
     }
 
     fn list_folder(root: &Path, inner: &Path, members: &mut Vec<Self>) -> io::Result<()> {

@@ -5,6 +5,12 @@ use std::path::{Path, PathBuf};
 use super::{Error, ReadOptions, Shards, Source, layout};
 use crate::tree::TreeSettings;
 
+impl ReadOptions {
+    pub(super) fn side_tables(&self) -> impl Iterator<Item = &Path> {
+        [&self.nodes, &self.graphs].into_iter().flatten().map(PathBuf::as_path)
+    }
+}
+
 /// A source of graphs: a file, a folder, `tu:NAME`, or `-` for standard input.
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -26,6 +32,11 @@ impl Input {
     /// The input as the user named it.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Every file or folder that is read.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        std::iter::once(&*self.path).chain(self.options.side_tables())
     }
 
     /// What has been settled.

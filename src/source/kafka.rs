@@ -1,4 +1,4 @@
-//! A Kafka topic as a source, and what it shares with the sink.
+//! A Kafka topic as a source.
 //!
 //! Partitions are assigned, not subscribed to: the offsets that count are those in the commit record, and a rebalance
 //! would hand a partition to a process that has another record. The group's offsets follow each commit, for monitoring,
@@ -6,104 +6,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rdkafka::client::{Client, ClientContext};
-use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::message::OwnedMessage;
-use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use rdkafka::{Message, Offset, TopicPartitionList};
 
-use super::chunk::Cutter;
-use super::connector::{Acknowledge, INDEX};
+use super::chunk::{Cutter, INDEX};
+use super::connector::Acknowledge;
 use super::files::Meter;
 use super::jsonl::Texts;
-use super::{Chunk, Cursor, Error, Place, Source, Subscription, Topic, Warn};
-use crate::sync::lock;
+use super::{Chunk, Cursor, Decoded, Error, Place, Source, Subscription};
+use crate::topic::Topic;
+use crate::topic::client::{self, Complaints};
+use crate::warn::Warn;
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// How often to look for new partitions, and to repeat a warning.
+/// How often to look for new partitions.
 const NOW_AND_THEN: Duration = Duration::from_secs(30);
 
 /// Starts a partition's key in the cursor.
 const PARTITION: &str = "partition ";
-
-/// Settings that would break the guarantees, and why.
-const FIXED: [(&str, &str); 4] = [
-    ("enable.auto.commit", "offsets are committed after the output"),
-    ("auto.offset.reset", "use `start`; messages that have expired unread are an error"),
-    ("enable.partition.eof", "use `stop_at_end`"),
-    ("transactional.id", "the sink writes no transactions"),
-];
-
-pub(super) fn check_setting(key: &str, value: &str) -> Result<(), String> {
-    if let Some((_, why)) = FIXED.iter().find(|(fixed, _)| *fixed == key) {
-        return Err(format!("it cannot be set: {why}"));
-    }
-    ClientConfig::new().set(key, value).create_native_config().map(drop).map_err(|error| match error {
-        KafkaError::ClientConfig(_, cause, ..) if !cause.contains(value) || cause.contains("No such") => cause,
-        _ => "librdkafka does not take this value".to_owned(),
-    })
-}
-
-/// Passes librdkafka's complaints on, such as that a broker is down. It retries by itself.
-pub(crate) struct Complaints {
-    warn: Warn,
-    last: Mutex<Option<Instant>>,
-}
-
-impl Complaints {
-    pub fn new(warn: Warn) -> Self {
-        Self { warn, last: Mutex::default() }
-    }
-
-    pub fn tell(&self, complaint: &str) {
-        let mut last = lock(&self.last);
-        if last.is_none_or(|last| last.elapsed() >= NOW_AND_THEN) {
-            *last = Some(Instant::now());
-            (self.warn)(&format!("Kafka: {complaint}"));
-        }
-    }
-}
-
-impl ClientContext for Complaints {
-    fn log(&self, level: rdkafka::config::RDKafkaLogLevel, _: &str, message: &str) {
-        if level as i32 <= rdkafka::config::RDKafkaLogLevel::Error as i32 {
-            self.tell(message);
-        }
-    }
-
-    fn error(&self, _: KafkaError, reason: &str) {
-        self.tell(reason);
-    }
-}
-
-impl ConsumerContext for Complaints {}
-
-impl Topic {
-    /// The user's settings over `defaults`.
-    pub(crate) fn config(&self, defaults: &[(&str, &str)]) -> ClientConfig {
-        let defaults =
-            [("client.id", "entrotree")].iter().chain(defaults).map(|&(key, value)| (key.into(), value.into()));
-        defaults.chain(self.settings.clone()).collect()
-    }
-
-    /// How long a request may take.
-    pub(crate) fn patience(&self) -> Duration {
-        Duration::from_millis(self.settings.get("socket.timeout.ms").and_then(|ms| ms.parse().ok()).unwrap_or(20_000))
-    }
-
-    pub(crate) fn partitions<C: ClientContext>(&self, client: &Client<C>) -> KafkaResult<Vec<i32>> {
-        let metadata = client.fetch_metadata(Some(&self.name), self.patience())?;
-        let topic = metadata.topics().first().ok_or(KafkaError::MetadataFetch(Code::UnknownTopic))?;
-        match topic.error() {
-            Some(error) => Err(KafkaError::MetadataFetch(error.into())),
-            None => Ok(topic.partitions().iter().map(|partition| partition.id()).collect()),
-        }
-    }
-}
 
 struct Reader {
     subscription: Subscription,
@@ -115,6 +41,10 @@ struct Reader {
     unmarked: Vec<(i32, i64)>,
     listed: Instant,
     at_end: BTreeSet<i32>,
+    /// Whether a partition has come to its end since the offsets were last compared with the cursor's.
+    has_met_end: bool,
+    /// The offsets in the cursor.
+    marked: BTreeMap<i32, i64>,
     /// The first message of the next chunk, since a chunk is of one partition.
     held: Option<OwnedMessage>,
     index: u64,
@@ -154,6 +84,8 @@ pub(super) fn open(subscription: &Subscription, cursor: &Cursor, warn: Warn) -> 
         unmarked: Vec::new(),
         listed: Instant::now(),
         at_end: BTreeSet::new(),
+        has_met_end: false,
+        marked: BTreeMap::new(),
         held: None,
         index: cursor.get(INDEX).and_then(|index| index.as_u64()).unwrap_or(0),
     };
@@ -175,7 +107,8 @@ impl Reader {
     /// Takes on the partitions that are not being read yet.
     fn assign(&mut self, starts_at_end: bool) -> KafkaResult<()> {
         let Subscription { topic, partitions, .. } = &self.subscription;
-        let (all, patience) = (topic.partitions(self.consumer.client())?, topic.patience());
+        let patience = topic.patience();
+        let all = client::partitions(self.consumer.client(), &topic.name, patience)?;
         if partitions.iter().any(|partition| !all.contains(partition)) {
             return Err(KafkaError::MetadataFetch(Code::UnknownPartition));
         }
@@ -212,7 +145,10 @@ impl Reader {
         let topic = &self.subscription.topic;
         match self.consumer.poll(wait).transpose() {
             Ok(message) => return Ok(message.map(|message| message.detach())),
-            Err(KafkaError::PartitionEOF(partition)) => _ = self.at_end.insert(partition),
+            Err(KafkaError::PartitionEOF(partition)) => {
+                self.at_end.insert(partition);
+                self.has_met_end = true;
+            }
             Err(KafkaError::MessageConsumption(Code::AutoOffsetReset | Code::OffsetOutOfRange)) => {
                 let cause =
                     "the committed offset is no longer in it: messages have expired unread, or it was made anew";
@@ -230,6 +166,29 @@ impl Reader {
     }
 }
 
+impl Reader {
+    fn mark(&mut self, chunk: Chunk, partition: i32, offset: i64) -> Chunk {
+        self.marked.insert(partition, offset);
+        chunk.marking(format!("{PARTITION}{partition}"), offset.into())
+    }
+
+    /// A chunk that commits the offsets after the last messages, which transactions take up for their own marks and for
+    /// what they abort. Otherwise those would look like unread messages once they had expired.
+    fn pass_gaps(&mut self) -> Result<Option<Chunk>, Error> {
+        let positions = self.consumer.position().map_err(|error| unreadable(&self.subscription.topic, error))?;
+        let mut chunk = None;
+        for entry in positions.elements() {
+            if let Offset::Offset(offset) = entry.offset()
+                && self.marked.get(&entry.partition()).is_some_and(|&marked| marked < offset)
+            {
+                let empty = chunk.unwrap_or_else(|| Chunk::new(0, || Ok(Decoded::default())));
+                chunk = Some(self.mark(empty, entry.partition(), offset));
+            }
+        }
+        Ok(chunk)
+    }
+}
+
 impl Cutter for Reader {
     fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
         if self.listed.elapsed() >= NOW_AND_THEN {
@@ -237,10 +196,15 @@ impl Cutter for Reader {
             self.listed = Instant::now();
         }
         if !self.unmarked.is_empty() {
-            let mark = |chunk: Chunk, (partition, offset): (i32, i64)| {
-                chunk.marking(format!("{PARTITION}{partition}"), offset.into())
-            };
-            return Ok(Some(self.unmarked.drain(..).fold(Chunk::idle(), mark)));
+            let unmarked = std::mem::take(&mut self.unmarked).into_iter();
+            return Ok(Some(
+                unmarked.fold(Chunk::idle(), |chunk, (partition, offset)| self.mark(chunk, partition, offset)),
+            ));
+        } else if self.held.is_none()
+            && std::mem::take(&mut self.has_met_end)
+            && let Some(chunk) = self.pass_gaps()?
+        {
+            return Ok(Some(chunk));
         } else if self.subscription.stops_at_end && self.held.is_none() && self.at_end == self.assigned {
             return Ok(None);
         }
@@ -275,10 +239,6 @@ impl Cutter for Reader {
             places.for_each(|Place { line, offset, .. }| *offset = line.take());
             Ok(decoded)
         });
-        Ok(Some(
-            chunk
-                .marking(format!("{PARTITION}{partition}"), (message.offset() + 1).into())
-                .marking(INDEX, self.index.into()),
-        ))
+        Ok(Some(self.mark(chunk, partition, message.offset() + 1).marking(INDEX, self.index.into())))
     }
 }

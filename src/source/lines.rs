@@ -12,7 +12,7 @@ use super::files::{Bytes, Member, Meter};
 use super::{Error, Place};
 
 /// The longest line, which in JSON Lines is a whole graph.
-const MAX_LINE: usize = 1 << 30;
+pub(super) const MAX_LINE: usize = 1 << 30;
 
 const READ: usize = 64 << 10;
 

@@ -19,7 +19,7 @@ mod guard;
 mod input;
 mod jsonl;
 #[cfg(feature = "kafka")]
-pub(crate) mod kafka;
+mod kafka;
 mod layout;
 mod lines;
 mod numbers;
@@ -34,7 +34,7 @@ mod watch;
 
 pub(crate) use chunk::Cursor;
 pub use chunk::{Chunk, Decoded, Source};
-pub(crate) use connector::{Connector, Subscription, Topic, Warn};
+pub(crate) use connector::{Connector, Subscription};
 pub use error::{Error, Place, Rejection};
 pub(crate) use event::{Action, Event};
 pub(crate) use generate::{Generator, Shape};

@@ -12,6 +12,8 @@ use super::arrow::{Batches, Position, Slicer};
 use super::chunk::Cutter;
 use super::files::{self, Member, Meter};
 use super::{Chunk, Decoded, Error, Source};
+use crate::store::checksum::{self, Finding};
+use crate::table::ManifestError;
 use crate::tree::TreeSettings;
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
@@ -45,6 +47,14 @@ fn batches(
 
 fn read_metadata(file: &impl ChunkReader, position: &Position) -> Result<ArrowReaderMetadata, Error> {
     position.read(|| ArrowReaderMetadata::load(file, ArrowReaderOptions::new()))
+}
+
+/// Fails if the file carries a checksum, as shards do, and does not match it.
+pub(super) fn check(path: &Path) -> Result<(), Error> {
+    match File::open(path).and_then(checksum::check).map_err(Error::io(&path.display().to_string()))? {
+        Finding::Damaged => Err(ManifestError::Checksum(path.into()).into()),
+        Finding::Sound | Finding::Unchecked => Ok(()),
+    }
 }
 
 /// A file that came through a pipe.
@@ -145,6 +155,7 @@ impl Cutter for Files {
                     None
                 }
             } else if let Some(path) = self.paths.pop_front() {
+                check(&path)?;
                 self.groups = Group::list(&path, self.next_index, self.trees)?.into();
                 None
             } else {

@@ -1,13 +1,14 @@
 //! The bodies of requests as a source. Whatever is waiting when a chunk is cut goes into that one chunk.
 
 use bytes::Bytes;
-use crossbeam_channel::{Receiver, select};
+use crossbeam_channel::Receiver;
 
 use super::chunk::Cutter;
 use super::files::Meter;
 use super::jsonl::Texts;
 use super::lines::Block;
-use super::{Chunk, Error, Source};
+use super::{Chunk, Decoded, Error, Source};
+use crate::graph::Record;
 
 /// A graph may have this many more nodes than its line has bytes.
 const SPARE_NODES: usize = 1000;
@@ -32,36 +33,31 @@ impl<R> Piece<R> {
 }
 
 struct Requests<R, F> {
-    queues: [Receiver<Piece<R>>; 2],
+    queue: Receiver<Piece<R>>,
+    graph_size: usize,
     on_taken: F,
     next: u64,
 }
 
 /// Graphs get their default ids from their place in the request, and then indices that count through all requests.
-/// `on_taken` is told the range of those for each piece. The first of the `queues` is for small requests, which go
-/// ahead of the pieces of large ones in the second.
+/// `on_taken` is told the range of those for each piece. A graph of over `graph_size` nodes and edges is rejected.
 pub(crate) fn requests<R: Send + 'static>(
-    queues: [Receiver<Piece<R>>; 2],
+    queue: Receiver<Piece<R>>,
+    graph_size: usize,
     on_taken: impl FnMut(std::ops::Range<u64>, R) + Send + 'static,
 ) -> Source {
-    Source::new(Requests { queues, on_taken, next: 0 }, Meter::default(), None)
+    Source::new(Requests { queue, graph_size, on_taken, next: 0 }, Meter::default(), None)
 }
 
 impl<R: Send, F: FnMut(std::ops::Range<u64>, R) + Send> Cutter for Requests<R, F> {
     fn cut(&mut self, _: usize) -> Result<Option<Chunk>, Error> {
-        let [small, large] = &self.queues;
-        let (mut pieces, mut bytes) = (Vec::new(), 0);
+        let Ok(piece) = self.queue.recv() else { return Ok(None) };
+        let mut bytes = piece.text.len();
+        let mut pieces = vec![piece];
         while bytes < Piece::<R>::BYTES
-            && let Ok(piece) = small.try_recv()
+            && let Ok(piece) = self.queue.try_recv()
         {
             bytes += piece.text.len();
-            pieces.push(piece);
-        }
-        // However many small requests there are, the large ones move on.
-        pieces.extend(large.try_recv());
-        if pieces.is_empty() {
-            let next = select! { recv(small) -> piece => piece, recv(large) -> piece => piece };
-            let Ok(piece) = next else { return Ok(None) };
             pieces.push(piece);
         }
         let (first, mut all) = (self.next, Texts { spare_nodes: Some(SPARE_NODES), ..Texts::default() });
@@ -75,6 +71,7 @@ impl<R: Send, F: FnMut(std::ops::Range<u64>, R) + Send> Cutter for Requests<R, F
             );
             all.text.extend(text);
         }
+        let limit = self.graph_size;
         Ok(Some(Chunk::new(all.text.len(), move || {
             let starts: Vec<usize> = all.rows.iter().map(|(.., span)| span.start).collect();
             let mut decoded = all.decode(false);
@@ -87,7 +84,24 @@ impl<R: Send, F: FnMut(std::ops::Range<u64>, R) + Send> Cutter for Requests<R, F
                 };
                 *own.expect("a row is a record or a rejection") = index;
             }
+            decoded.reject_where(|record| {
+                let size = record.graph.num_nodes() + record.graph.edges().len();
+                (size > limit).then(|| format!("it has {size} nodes and edges, and the server's limit is {limit}"))
+            });
             Ok(decoded)
         })))
+    }
+}
+
+impl Decoded {
+    /// Rejects each record of a request for which `fault` gives a cause.
+    fn reject_where(&mut self, fault: impl Fn(&Record) -> Option<String>) {
+        for at in (0..self.records.len()).rev() {
+            let Some(cause) = fault(&self.records[at]) else { continue };
+            self.rejected.push(self.rejection(at, cause));
+            self.summary.uncount(&self.records.remove(at));
+            self.origin.lines.remove(at);
+            self.origin.spans.remove(at);
+        }
     }
 }

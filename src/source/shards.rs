@@ -63,6 +63,7 @@ impl Shards {
             Ok((decoded.take_trees(settings, builder), decoded.records))
         };
         for path in &self.paths {
+            super::parquet::check(path)?;
             let mut groups = Group::list(path, 0, Some(self.settings))?.into_iter();
             while groups.len() > 0 {
                 for group in parallel::map(workers, groups.by_ref().take(workers), TreeBuilder::default, read) {

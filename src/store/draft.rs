@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD};
 
-use super::{Store, if_present, parent};
+use super::paths::{if_present, parent, sync_folder};
 
 /// A file that is being written. It has no name until it is finished, so not even a kill leaves any of it behind.
 ///
@@ -38,7 +38,7 @@ impl Draft {
         self.name_hidden()?;
         fs::rename(&self.hidden, &self.path)?;
         self.is_named = false;
-        Store::new(parent(&self.path)).sync()
+        sync_folder(&parent(&self.path))
     }
 
     /// Syncs the file, and gives it the hidden name.

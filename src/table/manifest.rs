@@ -5,7 +5,9 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::Summary;
+use super::{Summary, staging};
+use crate::store::Store;
+use crate::store::checksum::{self, Finding};
 use crate::tree::TreeSettings;
 
 /// The version of the tables' layout. It rises only when an older release would misread a table.
@@ -13,9 +15,6 @@ pub const FORMAT_VERSION: u32 = 1;
 
 /// The manifest's name in a table's folder.
 pub const MANIFEST: &str = "_manifest.json";
-
-/// The folder, inside a table's, that holds the shards of an unfinished run.
-pub const STAGING: &str = "_staging";
 
 /// What a table's rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +59,9 @@ pub struct Shard {
     pub file: String,
     pub rows: u64,
     pub bytes: u64,
+    /// The one that the file carries.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<String>,
 }
 
 /// The description of a finished table.
@@ -69,6 +71,9 @@ pub struct Manifest {
     pub stamp: Stamp,
     /// The input's file name.
     pub source: String,
+    /// The job that is still adding to the table, from a stream.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stream: Option<String>,
     pub summary: Summary,
     /// In index order.
     pub shards: Vec<Shard>,
@@ -81,6 +86,8 @@ pub enum ManifestError {
     Io(PathBuf, #[source] io::Error),
     #[error("{} is damaged", .0.display())]
     Damaged(PathBuf, #[source] serde_json::Error),
+    #[error("{} is damaged: it does not match its checksum", .0.display())]
+    Checksum(PathBuf),
     #[error("{} has format version {}, and this release reads up to {FORMAT_VERSION}: update entrotree", .0.display(), .1)]
     Newer(PathBuf, u32),
     #[error("{} is unfinished: run the command that was writing it again", .0.display())]
@@ -93,11 +100,7 @@ impl Manifest {
     /// The manifest of `folder`, whose shards are checked to be there. `None` if entrotree did not write the folder.
     pub fn read(folder: &Path) -> Result<Option<Self>, ManifestError> {
         let Some(manifest) = Self::read_unchecked(folder)? else {
-            return if folder.join(STAGING).exists() {
-                Err(ManifestError::Unfinished(folder.into()))
-            } else {
-                Ok(None)
-            };
+            return if staging::is_begun(folder) { Err(ManifestError::Unfinished(folder.into())) } else { Ok(None) };
         };
         for shard in &manifest.shards {
             let path = folder.join(&shard.file);
@@ -114,16 +117,12 @@ impl Manifest {
             format_version: u32,
         }
         let path = folder.join(MANIFEST);
-        let bytes = match fs::read(&path) {
-            Ok(bytes) => bytes,
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-                return Ok(None);
-            }
-            Err(error) => return Err(ManifestError::Io(path, error)),
-        };
+        let bytes = Store::new(folder).read(MANIFEST).map_err(|error| ManifestError::Io(path.clone(), error))?;
+        let Some(bytes) = bytes else { return Ok(None) };
         let damaged = |error| ManifestError::Damaged(path.clone(), error);
         match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format_version {
             version if version > FORMAT_VERSION => Err(ManifestError::Newer(folder.into(), version)),
+            _ if checksum::check_bytes(&bytes) == Finding::Damaged => Err(ManifestError::Checksum(path)),
             _ => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
         }
     }

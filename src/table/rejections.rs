@@ -16,6 +16,21 @@ pub struct Row<'a> {
     pub bytes: Option<&'a [u8]>,
 }
 
+impl Row<'_> {
+    /// As it is kept beside a shard.
+    pub fn to_line(&self) -> String {
+        let line = serde_json::json!({
+            "file": self.source,
+            "line": self.position,
+            "index": self.index,
+            "id": self.id,
+            "cause": self.cause,
+            "text": self.bytes.map(String::from_utf8_lossy),
+        });
+        format!("{line}\n")
+    }
+}
+
 pub fn batch(rows: &[Row]) -> Result<RecordBatch, ArrowError> {
     let columns: [(&str, ArrayRef, bool); 6] = [
         ("source", Arc::new(StringArray::from_iter_values(rows.iter().map(|row| row.source))), false),

@@ -8,7 +8,7 @@ use super::learner::Learner;
 use super::spec::ModelSpec;
 use super::study::Study;
 use crate::graph::Record;
-use crate::model::Model;
+use crate::model::{self, Model};
 
 /// Trains the model that `spec` describes. Graphs without a target are left out.
 pub fn fit(spec: &ModelSpec, graphs: &GraphSet, targets: &Targets, context: &Context) -> Result<Model, TrainError> {
@@ -28,6 +28,7 @@ pub fn fit_into(
     if destination.resume {
         spec.check_one_run("resume")?;
     }
+    let _claim = model::claim(&destination.path)?;
     destination.check()?;
     let study = Study { spec, graphs, task: targets.task(), context };
     let learner = begin(study, targets)?;

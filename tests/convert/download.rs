@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use crate::common::{Run, entrotree, text};
@@ -72,6 +73,40 @@ fn a_data_set_is_downloaded_once_and_only_whole() {
         assert!(!output.exists());
     }
     assert_eq!(listing(&collection.cache.join("tu")), ["GOOD.zip"]);
+    let mode = |path: PathBuf| path.metadata().unwrap().permissions();
+    assert_eq!(mode(collection.cache.join("tu/GOOD.zip")), mode(scratch.path("GOOD.zip")), "as any new file's");
     let requests = ["GOOD", "good", "CUT", "PAGE"].map(|name| format!("/sets/{name}.zip"));
     assert_eq!(*collection.requests.lock().unwrap(), requests);
+}
+
+#[test]
+#[ignore = "needs the openssl command"]
+fn the_certificates_in_ssl_cert_file_are_trusted() {
+    let scratch = Scratch::new();
+    let archive = scratch.file("GOOD.zip", zip("GOOD/", &sample::tu(&sample::graphs(5), false)));
+    let folder = archive.parent().unwrap();
+    let openssl = |words: &str| {
+        let mut command = Command::new("openssl");
+        command.current_dir(folder).args(words.split(' ')).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+    };
+    let request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -days 1";
+    let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false";
+    assert!(openssl(&format!("{request} {extensions}")).status().unwrap().success());
+    let mut server = openssl("s_server -accept 127.0.0.1:0 -key key.pem -cert cert.pem -WWW").spawn().unwrap();
+    let mut said = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let address = said.find_map(|line| line.strip_prefix("ACCEPT ").map(String::from)).unwrap();
+    let convert = |trusted: Option<PathBuf>| -> Run {
+        let mut command = entrotree();
+        command.env_clear().env("ENTROTREE_TU_URL", format!("https://{address}")).env("ENTROTREE_CACHE", folder);
+        command.envs(trusted.map(|path| ("SSL_CERT_FILE", path)));
+        command.args(["convert", "tu:GOOD", "-o", text(&folder.join("out"))]).output().unwrap().into()
+    };
+    let [untrusted, missing, trusted] =
+        [None, Some(folder.join("none.pem")), Some(folder.join("cert.pem"))].map(convert);
+    server.kill().unwrap();
+    server.wait().unwrap();
+    untrusted.ends(1, &["certificate"]);
+    missing.ends(1, &["SSL_CERT_FILE"]);
+    trusted.ok();
 }

@@ -101,7 +101,12 @@ impl Kafka {
 }
 
 fn sorted(rows: Vec<Value>) -> Vec<String> {
-    let mut rows: Vec<_> = rows.iter().map(Value::to_string).collect();
+    // Only a stream's rows name their model.
+    let unnamed = |mut row: Value| {
+        row.as_object_mut().unwrap().remove("model");
+        row.to_string()
+    };
+    let mut rows: Vec<_> = rows.into_iter().map(unnamed).collect();
     rows.sort();
     rows
 }
@@ -191,6 +196,59 @@ fn events_in_a_topic_are_tracked_across_runs() {
         printed += &place.run("run job.toml").ends(3, &["partition 0, offset"]).stdout;
     }
     assert_eq!(printed, place.run("track all.jsonl --epoch-events 1").stdout);
+}
+
+#[test]
+fn a_row_over_the_message_limit_goes_to_the_dead_letters() {
+    let long = |line: &str| line.replacen("\"g2\"", &format!("\"{}\"", "x".repeat(900)), 1);
+    let lines: Vec<_> = molecules(5, 1).iter().map(|line| long(line)).collect();
+    // The producer's own limit, and then a lower one that only the broker knows.
+    for is_known in [true, false] {
+        let kafka = Kafka::new(1);
+        let settings = if is_known { ", settings = { message.max.bytes = 1000 } }" } else { " }" };
+        let place = kafka.place(&PIPELINE.replace("\"predictions\" }", &format!("\"predictions\"{settings}")));
+        let answers =
+            [RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR, RDKafkaRespErr::RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE];
+        kafka.send(&lines);
+        if !is_known {
+            kafka.cluster.request_errors(RDKafkaApiKey::Produce, &answers);
+        }
+        place.run("run job.toml").ends(3, &["offset 1", "over the message limit of the topic predictions"]);
+        assert_eq!(column(&kafka.predictions(), "id"), ["g1", "g3", "g4", "g5"]);
+        assert_eq!(column(&place.table("out/letters"), "index"), [1]);
+        assert_eq!(kafka.committed(), 5);
+    }
+}
+
+#[test]
+fn the_offsets_that_transactions_take_up_are_committed_too() {
+    let kafka = Kafka::new(1);
+    let place = kafka.place(PIPELINE);
+    let producer: BaseProducer = kafka.config().set("transactional.id", "writer").create().unwrap();
+    producer.init_transactions(PATIENCE).unwrap();
+    for (line, is_kept) in molecules(3, 1).iter().zip([true, true, false]) {
+        producer.begin_transaction().unwrap();
+        producer.send(BaseRecord::to("graphs").partition(0).key("key").payload(line)).unwrap();
+        producer.flush(PATIENCE).unwrap();
+        if is_kept { producer.commit_transaction(PATIENCE) } else { producer.abort_transaction(PATIENCE) }.unwrap();
+        place.run("run job.toml").ok();
+        // So no offset is left that could expire unread.
+        let (_, end) = kafka.consumer("graphs").0.fetch_watermarks("graphs", 0, PATIENCE).unwrap();
+        assert_eq!(kafka.committed() as i64, end);
+    }
+    assert_eq!(kafka.committed(), 6);
+    assert_eq!(column(&place.table("out/table"), "id"), ["g1", "g2"]);
+}
+
+#[test]
+fn a_misspelt_topic_is_not_created() {
+    let kafka = Kafka::new(1);
+    kafka.send(&molecules(1, 1));
+    for (topic, slip) in [("\"predictions\"", "predicitons"), ("\"graphs\"", "grpahs")] {
+        let place = kafka.place(&PIPELINE.replace(topic, &format!("{slip:?}")));
+        place.run("run job.toml").ends(1, &[slip, "Unknown topic"]);
+    }
+    assert_eq!(kafka.consumer("graphs").0.fetch_metadata(None, PATIENCE).unwrap().topics().len(), 2);
 }
 
 #[test]

@@ -112,11 +112,9 @@ fn all_that_a_record_covers_is_synced_before_it() {
             }
             ("sync", "_staging") => is_sealed = true,
             ("rename", "_commit.json") if is_staged => {
-                assert!(
-                    is_sealed
-                        && steps[at - 1].1 == "_commit.partial"
-                        && (steps[at + 1].0, steps[at + 1].1) == ("sync", "out")
-                );
+                // The record has no name until it is synced.
+                assert!(is_sealed && steps[at - 1].0 == "sync" && steps[at - 1].2.contains("out/#"), "{whole}");
+                assert_eq!((steps[at + 1].0, steps[at + 1].1), ("sync", "out"));
                 commits += 1;
             }
             _ => {}

@@ -3,12 +3,19 @@
 mod cluster;
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(target_os = "linux")]
+mod damage;
 mod examples;
 mod files;
+mod housekeeping;
 #[cfg(feature = "kafka")]
 mod kafka;
 #[cfg(target_os = "linux")]
 mod kills;
+#[cfg(target_os = "linux")]
+mod memory;
+mod ownership;
+#[path = "../common/place.rs"]
 mod place;
 #[cfg(target_os = "linux")]
 mod restarts;

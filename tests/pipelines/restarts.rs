@@ -5,27 +5,27 @@ use std::fs;
 use crate::place::{CLASSIFY, CONVERT, Place, TRACK, events, graphs};
 use crate::streams::{files, model, molecules, train, wait_until};
 
-fn commits(place: &Place, record: &str) -> u64 {
+pub fn commits(place: &Place, record: &str) -> u64 {
     let record =
         fs::read(place.path(record)).ok().and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
     record.map_or(0, |record| record["checkpoint"]["shards"].as_u64().unwrap())
 }
 
-/// Leaves `line` killed after a commit.
-fn begin(place: &Place, line: &str) {
+/// Leaves `line` killed once its `record` has that many `shards`.
+pub fn begin(place: &Place, line: &str, record: &str, shards: u64) {
     let is_begun = |step: &u64| {
         place.remove("out");
         place.faulty(line, "KILL_AT", step).output().unwrap();
-        commits(place, "out/_commit.json") > 0
+        commits(place, record) >= shards
     };
-    (5..100).find(is_begun).unwrap();
+    (5..200).find(is_begun).unwrap();
 }
 
 #[test]
 fn changed_settings_input_or_model_are_refused_and_cost_nothing() {
     let place = Place::with_inputs().with("other.jsonl", &graphs(100, 2));
     let expected = place.undisturbed(CONVERT);
-    begin(&place, CONVERT);
+    begin(&place, CONVERT, "out/_commit.json", 1);
     place.run(&format!("{CONVERT} --height 2")).ends(1, &["cannot resume out", "settings have changed", "--overwrite"]);
     place.run(&CONVERT.replace("graphs", "other")).ends(1, &["input has changed"]);
     place.run(CLASSIFY).ends(1, &["settings have changed"]);
@@ -34,7 +34,7 @@ fn changed_settings_input_or_model_are_refused_and_cost_nothing() {
     place.run("convert graphs.jsonl -o out --skip-bad --workers 3").ends(3, &["resumed"]);
     place.holds(&expected, "at last");
 
-    begin(&place, CLASSIFY);
+    begin(&place, CLASSIFY, "out/_commit.json", 1);
     let other = train("linear", &["--height", "3", "--kernel", "linear"]);
     place.run(&CLASSIFY.replace("MODEL", other.to_str().unwrap())).ends(1, &["settings have changed"]);
     place.write("graphs.jsonl", graphs(60, 3));
@@ -45,7 +45,7 @@ fn changed_settings_input_or_model_are_refused_and_cost_nothing() {
 #[test]
 fn a_missing_shard_or_a_damaged_record_is_not_passed_over() {
     let place = Place::with_inputs();
-    begin(&place, CONVERT);
+    begin(&place, CONVERT, "out/_commit.json", 1);
     fs::remove_file(&files(&place.path("out/_staging"), "part-")[0]).unwrap();
     place.run(CONVERT).ends(1, &["has been removed"]);
     place.write("out/_commit.json", "{\"version\": 9}");
@@ -63,8 +63,8 @@ fn a_second_process_on_the_same_output_is_refused() {
     wait_until("a row is there", || place.table("out").len() == 1);
     place.run(&format!("{CLASSIFY} --overwrite")).ends(1, &["another run is writing to out"]);
     drop(first);
-    // What came through the pipe cannot be made again, so it is not replaced unasked.
-    crate::common::run_piped(&["classify", model(), "-o", place.path("out").to_str().unwrap()], b"")
+    // What came through the pipe cannot be made again, so it is not replaced.
+    crate::common::run_piped(&["classify", model(), "--overwrite", "-o", place.path("out").to_str().unwrap()], b"")
         .ends(1, &["from a pipe"]);
     assert_eq!(place.table("out").len(), 1);
 }
@@ -128,7 +128,7 @@ fn lines_are_found_again_however_the_file_was_saved() {
     for bytes in [format!("\u{feff}{}", text.trim_end()).into_bytes(), wide, packer.finish().unwrap()] {
         place.write("graphs.jsonl", bytes);
         let expected = place.undisturbed(CONVERT);
-        begin(&place, CONVERT);
+        begin(&place, CONVERT, "out/_commit.json", 1);
         place.run(CONVERT).ends(3, &["resumed"]);
         place.holds(&expected, "after a restart");
         place.remove("out");

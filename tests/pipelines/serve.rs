@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use crate::common::run_piped;
-use crate::place::graphs;
+use crate::place::{Place, graphs};
 use crate::streams::{Process, column, json_lines, model, molecules, wait_until};
 
 pub struct Response {
@@ -137,11 +137,75 @@ fn a_full_queue_answers_503_and_a_signal_lets_requests_finish() {
     let large = lines.concat().repeat(25);
     let pending = begin(&address, "POST /classify", large.len(), large.as_bytes());
     wait_until("the queue is full", || request(&address, "GET /metrics", b"").body.contains("queued_bytes 1000000"));
-    let refused = post(&address, &lines[0]);
+    assert_eq!(post(&address, &lines[0]).status, 200, "small requests have room of their own");
+    let refused = post(&address, lines[..100].concat());
     assert!(refused.status == 503 && refused.head.contains("retry-after: 1"));
     process.signal(libc::SIGTERM);
     assert_eq!(response(pending).body.lines().count(), 25_000);
     process.wait().ok();
+}
+
+#[test]
+fn a_signal_lets_every_request_that_has_come_finish_however_long_that_takes() {
+    let (process, address) = server(&["--request-timeout", "1"]);
+    let large = molecules(1000, 1).concat().repeat(15);
+    std::thread::scope(|scope| {
+        let mut clients = Vec::new();
+        for body in [&large[..]; 4].into_iter().chain([large.lines().next().unwrap(); 20]) {
+            let stream = begin(&address, "POST /classify", body.len(), body.as_bytes());
+            clients.push((scope.spawn(|| response(stream)), body.lines().count()));
+        }
+        process.signal(libc::SIGTERM);
+        for (client, graphs) in clients {
+            assert_eq!(client.join().unwrap().body.lines().count(), graphs);
+        }
+    });
+    process.wait().ok();
+}
+
+#[test]
+fn a_client_that_closes_its_sending_side_gets_its_answer() {
+    let (_process, address) = server(&[]);
+    let text = molecules(500, 1).concat();
+    let stream = begin(&address, "POST /classify", text.len(), text.as_bytes());
+    stream.shutdown(std::net::Shutdown::Write).unwrap();
+    assert_eq!(response(stream).body, classified(&text));
+}
+
+#[test]
+fn a_graph_over_the_limit_gets_an_error_in_its_place() {
+    let (_process, address) = server(&["--max-graph-size", "10"]);
+    let small = "{\"edges\": [[0, 1]], \"node_labels\": [1, 1]}\n";
+    let lines = json_lines(&post(&address, [small, &molecules(1, 1)[0], "bad\n", small].concat()).body);
+    assert!(lines[1]["error"].as_str().unwrap().contains("limit is 10") && lines[1]["line"] == 2);
+    assert!(lines[2]["line"] == 3 && lines[0]["scores"].is_object() && lines[3]["scores"] == lines[0]["scores"]);
+}
+
+#[test]
+fn a_hangup_loads_the_model_again_unless_it_is_damaged() {
+    let place = Place::new().with("g.jsonl", &molecules(60, 1).concat());
+    let train = |height| place.run(&format!("train g.jsonl -o model --overwrite --model wl-et --height {height}")).ok();
+    train(2);
+    let process = place.start("serve model --listen 127.0.0.1:0");
+    let address = process.says("Listening on http://");
+    let answer = || post(&address, std::fs::read(place.path("g.jsonl")).unwrap());
+    let first = answer();
+    train(4);
+    assert_eq!(answer().body, first.body);
+    process.signal(libc::SIGHUP);
+    let id = process.says("the model is ");
+    let second = answer();
+    assert!(second.head.contains(&format!("entrotree-model: {id}")) && !first.head.contains(&id));
+    assert!(second.body != first.body && second.body == place.run("classify model g.jsonl").ok().stdout);
+
+    place.write("model/svm.bin", "damaged");
+    process.signal(libc::SIGHUP);
+    process.says("the old model goes on answering");
+    assert_eq!(answer().body, second.body);
+    let metrics = request(&address, "GET /metrics", b"").body;
+    assert_eq!(metrics.matches("entrotree_model_info{").count(), 1);
+    assert!(metrics.contains(&format!("model_info{{id=\"{id}\",kind=\"wl-et\"}} 1")), "{metrics}");
+    assert!(metrics.contains("failed_reloads_total 1"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A watched folder.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::Write;
 
 use crate::place::{Place, events};
@@ -27,10 +27,6 @@ fn wait_for(place: &Place, ids: &[&str]) {
     assert_eq!(column(&place.table("out/trees"), "id"), ids);
 }
 
-fn append(place: &Place, name: &str, bytes: impl AsRef<[u8]>) {
-    OpenOptions::new().append(true).open(place.path(name)).unwrap().write_all(bytes.as_ref()).unwrap();
-}
-
 #[test]
 fn half_a_line_waits_for_its_rest_even_across_a_restart() {
     let (place, line) = (place(PIPELINE), graph("b"));
@@ -42,12 +38,12 @@ fn half_a_line_waits_for_its_rest_even_across_a_restart() {
     drop(process);
 
     // A last line that is whole needs no line end.
-    append(&place, "in/1.jsonl", line[20..].to_owned() + graph("c").trim_end());
+    place.append("in/1.jsonl", line[20..].to_owned() + graph("c").trim_end());
     let process = place.start("run job.toml");
     wait_for(&place, &["a", "b", "c"]);
     fs::rename(place.path("in/2.jsonl.part"), place.path("in/2.jsonl")).unwrap();
     wait_for(&place, &["a", "b", "c", "d"]);
-    append(&place, "in/1.jsonl", "\nbad\n".to_owned() + &graph("e"));
+    place.append("in/1.jsonl", "\nbad\n".to_owned() + &graph("e"));
     wait_for(&place, &["a", "b", "c", "d", "e"]);
     process.signal(libc::SIGTERM);
     process.wait().ends(3, &["1.jsonl, line 4"]);
@@ -62,15 +58,39 @@ fn a_file_is_not_read_while_its_writer_has_it_open() {
     let place = place(PIPELINE);
     let mut slow = File::create(place.path("in/a.edges")).unwrap();
     slow.write_all(b"0 1\n1 2\n").unwrap();
-    let _process = place.start("run job.toml");
+    let process = place.start("run job.toml");
     for (id, ids) in [("b", &["b"][..]), ("c", &["b", "c"])] {
         place.write(&format!("in/{id}.jsonl"), graph(id));
         wait_for(&place, ids);
     }
+    process.says("a.edges is still being written");
     slow.write_all(b"2 3\n").unwrap();
     drop(slow);
     wait_until("the edge list is there", || place.table("out/trees").len() == 3);
     assert_eq!(place.table("out/trees")[2]["num_edges"], 3);
+}
+
+#[test]
+fn an_edge_list_whose_writer_pauses_for_longer_than_it_takes_to_settle_is_read_whole() {
+    let place = place(&PIPELINE.replace("settle_seconds = 0.01", "settle_seconds = 0.4")).with("in/a.edges", "0 1\n");
+    let _process = place.start("run job.toml");
+    // A file of JSON Lines that comes at the same time shows that the edge list has settled.
+    place.write("in/b.jsonl", graph("b"));
+    wait_for(&place, &["b"]);
+    place.append("in/a.edges", "1 2\n");
+    wait_for(&place, &["b", "a"]);
+    assert_eq!(place.table("out/trees")[1]["num_edges"], 2);
+}
+
+#[test]
+fn an_edge_list_that_grows_after_it_was_read_is_reported_and_read_again() {
+    let place =
+        place(&PIPELINE.replace("commit_seconds", "stop_at_end = true, commit_seconds")).with("in/a.edges", "0 1\n");
+    place.run("run job.toml").ok();
+    place.append("in/a.edges", "1 2\n");
+    place.run("run job.toml").ends(3, &["a.edges", "has grown since it was read"]);
+    assert_eq!(column(&place.table("out/trees"), "num_edges"), [1, 2]);
+    assert_eq!(place.table("out/letters").len(), 1);
 }
 
 #[test]
@@ -85,7 +105,7 @@ fn a_truncated_file_gives_no_graph_until_it_is_whole() {
     wait_until("it is rejected", || place.table("out/letters").len() == 1);
     assert!(place.table("out/letters")[0]["cause"].as_str().unwrap().contains("truncated"));
     assert!(place.table("out/trees").is_empty());
-    append(&place, "in/a.jsonl.gz", rest);
+    place.append("in/a.jsonl.gz", rest);
     let ids: Vec<_> = (1..=400).map(|id| format!("g{id}")).collect();
     wait_for(&place, &Vec::from_iter(ids.iter().map(String::as_str)));
 }

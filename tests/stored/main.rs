@@ -2,6 +2,12 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(target_os = "linux")]
+mod jobs;
+#[path = "../common/place.rs"]
+mod place;
+#[path = "../common/streams.rs"]
+mod streams;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,7 +34,9 @@ fn a_converted_folder_holds_its_graphs_and_trees() {
 
 #[test]
 fn models_answer_as_they_did() {
-    for (model, tolerance) in [("auto", 1e-9), ("wl-et", 1e-9), ("etl", 1e-4)] {
+    let kernels = ["auto", "wl", "blind", "wl-et"].map(|model| (model, 1e-9));
+    let networks = ["etl", "structpool", "gin"].map(|model| (model, 1e-4));
+    for (model, tolerance) in kernels.into_iter().chain(networks) {
         let answers = run(&["classify", text(&stored(model)), text(&stored("trees"))]).ok().json_lines();
         assert_eq!(answers.len(), 18);
         for (new, old) in answers.iter().zip(fs::read_to_string(stored(&format!("{model}.jsonl"))).unwrap().lines()) {

@@ -12,7 +12,7 @@ use crate::cli::{note, picture};
 use crate::flow::Cluster;
 use crate::pipeline::Learning;
 use crate::pipeline::file::Reporting;
-use crate::sink::WholeFile;
+use crate::sink::{WholeFile, check_apart};
 use crate::train::{self, Evaluation, GraphSet, Report, Targets};
 use crate::view::report_page;
 
@@ -66,6 +66,9 @@ pub fn evaluate(
     spelling: Spelling,
 ) -> anyhow::Result<()> {
     let leads = cluster.as_ref().is_none_or(|cluster| cluster.hosts().process() == 0);
+    if let Some(report) = &reporting.report {
+        check_apart(report, learning.input.paths().chain(evaluation.splits.as_deref()))?;
+    }
     let page =
         reporting.report.as_ref().filter(|_| leads).map(|path| WholeFile::create(path, overwrite)).transpose()?;
     let mut evaluation = evaluation.clone();

@@ -7,7 +7,7 @@ use crate::cli::note;
 use crate::model::{check_destination, is_model};
 use crate::pipeline::file::{Goal, LearnStage};
 use crate::pipeline::{Learning, Running, digest};
-use crate::sink::{self, Identity, Journal, Lock, Policy, RECORD, beside};
+use crate::sink::{self, Identity, Journal, Past, Policy, beside};
 use crate::train::Destination;
 
 /// Runs the step, unless it has made its result from the same input and options before.
@@ -40,15 +40,14 @@ fn run_once(stage: &LearnStage, learning: &Learning, output: &Path, policy: Poli
     let goal = &stage.step.goal;
     let evaluation = if let Goal::Evaluate(evaluation, _) = goal { Some(evaluation) } else { None };
     let input = digest(format!("{:?}", stage.input.open()?.fingerprint()));
-    let identity = |settings: String| Identity { settings: digest(settings), input: Some(input.clone()) };
-    let job = identity(learning.identity(evaluation));
-    let earlier_job = identity(stage.step.earlier_identity(&stage.input));
+    let job = Identity { settings: digest(learning.identity(evaluation)), input: Some(input) };
+    let version_1_settings = digest(stage.step.earlier_identity(&stage.input));
+    let past = Past { version_1_settings: Some(&version_1_settings), can_repeat: &|_| true };
 
     let home = beside(output);
-    let _lock = Lock::take(&home, output)?;
-    let record = home.join(RECORD);
+    let _lock = sink::lock(&home, output)?;
     let is_there = if evaluation.is_none() { is_model(output) } else { output.exists() };
-    match Journal::finds(&record, &job).or_else(|| Journal::finds(&record, &earlier_job)) {
+    match Journal::finds(&home, &job, past) {
         Some(true) if is_there && !policy.overwrite => {
             note(format_args!("{}: finished in an earlier run", stage.title));
             return Ok(());
@@ -59,7 +58,7 @@ fn run_once(stage: &LearnStage, learning: &Learning, output: &Path, policy: Poli
         None if is_there && !policy.overwrite => return Err(sink::Error::Exists(output.into()).into()),
         None => {}
     }
-    let mut journal = Journal::open(record, job, Vec::new(), Policy { overwrite: true, ..policy })?;
+    let mut journal = Journal::open(&home, job, Vec::new(), Policy { overwrite: true, live: false, ..policy }, past)?;
     learn(learning, goal)?;
     Ok(journal.finish(None)?)
 }

@@ -6,10 +6,9 @@ use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::generic::OutputBuilder;
 use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
 
-use super::Tracking;
 use super::messages::{Change, GraphId, Label, Slab, Step};
 use super::state::{Results, State};
-use crate::flow::{Error, Run};
+use crate::flow::Run;
 
 /// Changes, each with its epoch's time and its multiplicity.
 pub(super) type Changes<'scope> = Stream<'scope, u64, Vec<(Change, u64, isize)>>;
@@ -38,10 +37,10 @@ impl Results for Buffers {
 pub(super) fn apply<'scope>(
     slabs: Stream<'scope, u64, Vec<Slab>>,
     run: &Run,
-    tracking: &Tracking,
     has_tables: bool,
-) -> Result<(Changes<'scope>, Labels<'scope>), Error> {
-    let (mut state, run) = (State::new(tracking)?, run.clone());
+    mut state: State,
+) -> (Changes<'scope>, Labels<'scope>) {
+    let run = run.clone();
     let mut operator = OperatorBuilder::new("Apply".to_owned(), slabs.scope());
     let mut input = operator.new_input(slabs, Exchange::new(|slab: &Slab| slab.worker as u64));
     let ((change_output, changes), (label_output, labels)) = (operator.new_output(), operator.new_output());
@@ -81,5 +80,5 @@ pub(super) fn apply<'scope>(
             });
         }
     });
-    Ok((changes, labels.as_collection()))
+    (changes, labels.as_collection())
 }

@@ -1,7 +1,7 @@
 //! The operator that puts events in order and feeds them to the dealer, as fast as the sinks take the results.
 
 use std::cell::{Cell, OnceCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,6 +17,7 @@ use super::dealer::{Dealer, Item};
 use super::history::History;
 use super::messages::Slab;
 use crate::flow::batch::map_batches;
+use crate::flow::in_order::InOrder;
 use crate::flow::{Batch, Delivered, Error, Flow, Graphs, Run, SHARD_SPAN};
 use crate::sink::{self, StateFolder};
 use crate::source::Event;
@@ -50,10 +51,9 @@ struct Queue {
     run: Run,
     dealer: Dealer,
     history: Option<History>,
-    waiting: BTreeMap<u64, Batch<Vec<Event>>>,
+    /// All input before its next position is in `ready`, or dealt.
+    batches: InOrder<Vec<Event>>,
     ready: VecDeque<(u64, Item)>,
-    /// All input before this is in `ready`, or dealt.
-    next: u64,
     /// The shard that has items and no end yet.
     shard: Option<u64>,
     has_ended: bool,
@@ -72,7 +72,7 @@ impl Queue {
         let end = |shard: u64| (shard + 1) * SHARD_SPAN;
         self.ready
             .extend(self.shard.take_if(|shard| end(*shard) <= position).map(|shard| (end(shard), Item::ShardEnd)));
-        self.next = self.next.max(position);
+        self.batches.next = self.batches.next.max(position);
     }
 
     /// Ends the epoch at a position that may be in a shard without input.
@@ -86,12 +86,10 @@ impl Queue {
         if let Some(history) = self.history.as_mut().filter(|history| history.is_replaying()) {
             return history.replay(&mut self.ready);
         }
-        let is_due = |start: u64, next| start == next || frontier.is_none_or(|frontier| start <= frontier);
-        while let Some(first) = self.waiting.first_entry().filter(|first| is_due(*first.key(), self.next)) {
-            let Batch { span, data, summary, .. } = first.remove();
+        while let Some(Batch { span, data, summary, .. }) = self.batches.pop(frontier) {
             self.run.report(&Summary { notes: summary.notes, ..Summary::default() }, &[]);
             self.reach(span.start);
-            (self.next, self.shard) = (span.end, Some(span.start / SHARD_SPAN));
+            self.shard = Some(span.start / SHARD_SPAN);
             let bytes = (span.end - span.start) / data.len().max(1) as u64;
             let items =
                 (span.start + 1..).zip(data).map(|(at, event)| (at.min(span.end - 1), Item::Event(bytes, event)));
@@ -103,7 +101,7 @@ impl Queue {
             None => {
                 // An interrupted run leaves the epoch open if it can be taken up, so that its output is an undisturbed run's.
                 if self.run.is_exhausted() || self.history.is_none() || self.wait.is_some() {
-                    self.close(self.next, true);
+                    self.close(self.batches.next, true);
                 }
                 // Nothing follows the end of a file, so no snapshot is wanted there.
                 self.shard.take_if(|_| self.run.is_exhausted() && self.run.feed().is_file());
@@ -111,7 +109,7 @@ impl Queue {
             }
         }
         if self.ready.is_empty() && self.time_left().is_some_and(|left| left.is_zero()) {
-            let position = self.position().unwrap_or(self.next);
+            let position = self.position().unwrap_or(self.batches.next);
             self.close(position, false);
         }
         Ok(())
@@ -148,7 +146,7 @@ impl Queue {
             Some((position, _)) => *position,
             None if is_replaying => return Some(open.time),
             None if self.has_ended => return None,
-            None => self.next,
+            None => self.batches.next,
         };
         // An open epoch must not hold the reading back, or it would never get its last event.
         open.time = if open.epoch.events > 0 { open.time.max(coming.saturating_sub(1)) } else { coming };
@@ -174,9 +172,8 @@ pub(super) fn cut<'scope>(
         run: run.clone(),
         history: history.transpose()?,
         dealer,
-        waiting: BTreeMap::new(),
+        batches: InOrder::starting_at(run.start()),
         ready: VecDeque::new(),
-        next: run.start(),
         shard: None,
         has_ended: false,
         wait: tracking.epochs.wait,
@@ -188,7 +185,7 @@ pub(super) fn cut<'scope>(
         let (alarm, mut alarm_for) = (scope.activator_for(info.address), None);
         let (mut capability, mut under_way) = ((scope.index() == 0).then_some(capability), VecDeque::new());
         move |(input, frontier), output| {
-            input.for_each(|_, batches| queue.waiting.extend(batches.drain(..).map(|batch| (batch.span.start, batch))));
+            input.for_each(|_, batches| queue.batches.receive(batches));
             let Some(held) = &mut capability else { return };
             under_way.retain(|&time| time >= pace.0.0.get());
             while under_way.len() < SLABS_UNDER_WAY {

@@ -6,22 +6,16 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::dealer::{Dealer, Item};
+use super::encoding::{decode, encode_into, frame, split_key};
 use crate::flow::SHARD_SPAN;
-use crate::sink::{Error, FrameWriter, StateFile, StateFolder};
-
-/// A snapshot's frame starts with the key of its graph, or with nothing for the dealer.
-pub(super) fn frame(key: Option<u64>, state: &impl Serialize) -> Vec<u8> {
-    bincode::serialize(&(key, state)).expect("plain fields can be written to memory")
-}
+use crate::sink::{Error, StateFile, StateFolder, frames};
 
 pub(super) struct History {
     folder: Arc<StateFolder>,
     start: u64,
     unreplayed: Range<u64>,
-    events: Option<FrameWriter>,
+    events: Option<frames::Writer>,
     buffer: Vec<u8>,
 }
 
@@ -30,13 +24,14 @@ impl History {
     pub fn open(folder: Arc<StateFolder>, start: u64, dealer: &mut Dealer) -> Result<Self, Error> {
         let unreplayed = folder.to_replay(start / SHARD_SPAN);
         if let Some(time) = (unreplayed.start * SHARD_SPAN).checked_sub(1) {
-            folder.read(StateFile::Snapshot, unreplayed.start, |mut frame| {
-                match bincode::deserialize_from(&mut frame).ok()? {
-                    Some(key) => dealer.restore(time, key, frame.to_vec()),
-                    None => dealer.open = bincode::deserialize(frame).ok()?,
-                }
-                Some(())
-            })?;
+            let mut snapshot = folder.open(StateFile::Snapshot, unreplayed.start)?;
+            while let Some(frame) = snapshot.next_frame()? {
+                let restored = split_key(frame).and_then(|(key, state)| match key {
+                    Some(key) => Some(dealer.restore(time, key, state.to_vec())),
+                    None => decode(state).map(|open| dealer.open = open),
+                });
+                restored.ok_or_else(|| snapshot.damaged())?;
+            }
         }
         Ok(Self { folder, start, unreplayed, events: None, buffer: Vec::new() })
     }
@@ -48,8 +43,11 @@ impl History {
     /// Adds the next shard's items to `ready`.
     pub fn replay(&mut self, ready: &mut VecDeque<(u64, Item)>) -> Result<(), Error> {
         let Some(shard) = self.unreplayed.next() else { return Ok(()) };
-        self.folder
-            .read(StateFile::Events, shard, |frame| bincode::deserialize(frame).ok().map(|it| ready.push_back(it)))
+        let mut events = self.folder.open(StateFile::Events, shard)?;
+        while let Some(frame) = events.next_frame()? {
+            ready.push_back(decode(frame).ok_or_else(|| events.damaged())?);
+        }
+        Ok(())
     }
 
     /// Gives `item` to the dealer, having recorded it.
@@ -63,7 +61,7 @@ impl History {
         let create = || self.folder.create(StateFile::Events, within / SHARD_SPAN);
         let mut events = self.events.take().map_or_else(create, Ok)?;
         self.buffer.clear();
-        bincode::serialize_into(&mut self.buffer, &(position, &item)).expect("plain fields can be written to memory");
+        encode_into(&mut self.buffer, &(position, &item));
         events.write(&self.buffer)?;
         dealer.take(position, item);
         if !ends_shard {
@@ -76,6 +74,12 @@ impl History {
         }
         Ok(())
     }
+}
+
+/// The position from which the events before `start` were taken by a release after the first.
+pub(super) fn end_of_version_1(folder: &StateFolder, start: u64) -> u64 {
+    let is_old = |&shard: &u64| folder.open(StateFile::Events, shard).is_ok_and(|events| events.version == 1);
+    folder.to_replay(start / SHARD_SPAN).rfind(is_old).map_or(0, |shard| (shard + 1) * SHARD_SPAN)
 }
 
 /// Writes the frames that were stored at `time`, the last of a shard.

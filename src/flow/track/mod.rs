@@ -12,6 +12,7 @@
 
 mod apply;
 mod dealer;
+mod encoding;
 mod epochs;
 mod history;
 mod lines;
@@ -22,67 +23,28 @@ mod shown;
 mod similar;
 mod state;
 mod tables;
+mod tracking;
 mod window;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use differential_dataflow::operators::CountTotal;
 use timely::dataflow::operators::Concatenate;
 
 use super::deliver::copy_rejections;
-use super::{Delivered, Error, Flow, Graphs, Run, Tally, WriteOut};
-use crate::kernel::Leaves;
-use crate::model::Model;
-use crate::sink::{Folder, Outlet, StateFolder};
-use crate::tree::TreeSettings;
+use super::{Delivered, Error, Flow, Graphs, Outgoing, Run, Tally, WriteOut, map_batches, send};
+use crate::sink::{Folder, Messages, Outlet, StateFolder};
 use messages::Change;
 pub(crate) use rows::Log;
 pub(crate) use tables::Tables;
-
-/// When an epoch ends. Any one of these is enough.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Epochs {
-    /// After this many events, rejected ones included.
-    pub events: Option<u64>,
-    /// Before the first event whose time reaches the next multiple of this.
-    pub time: Option<f64>,
-    /// This long after its first event arrived. It makes epochs depend on timing, so it is meant for pipes.
-    pub wait: Option<Duration>,
-}
-
-impl Epochs {
-    /// Without a `time`, what is not given has a default.
-    pub fn new(events: Option<u64>, time: Option<f64>, wait: Option<Duration>) -> Self {
-        let (default_events, default_wait) = time.is_none().then_some((10_000, Duration::from_millis(500))).unzip();
-        Self { events: events.or(default_events), time, wait: wait.or(default_wait) }
-    }
-}
-
-/// A standing query for the `top` graphs that are most like the graph `id`.
-#[derive(Clone, Debug)]
-pub struct Similar {
-    pub id: String,
-    pub top: usize,
-}
-
-/// What to keep current.
-#[derive(Clone)]
-pub struct Tracking {
-    pub trees: TreeSettings,
-    pub leaves: Leaves,
-    pub epochs: Epochs,
-    /// How long an edge of a timed list lasts after its latest listing.
-    pub window: Option<f64>,
-    pub model: Option<Model>,
-    pub similar: Option<Similar>,
-}
+pub use tracking::{Epochs, Similar, Tracking};
 
 /// Where the changes go.
 #[derive(Clone)]
 pub(crate) enum Logs {
     Tables(Tables),
-    Printed(Arc<dyn Outlet<Vec<u8>>>),
+    Printed(Arc<dyn Outlet>),
+    Sent(Arc<dyn Messages>),
 }
 
 /// Attaches the whole of tracking. With a `state` folder, it can be taken up at any commit.
@@ -96,7 +58,8 @@ pub(crate) fn track<'scope>(
     let has_tables = matches!(logs, Logs::Tables(_));
     let pace = epochs::Pace::default();
     let slabs = epochs::cut(graphs, run, tracking, state.cloned(), pace.clone())?;
-    let (changes, labels) = apply::apply(slabs, run, tracking, has_tables)?;
+    let limited_from = state.map_or(0, |folder| history::end_of_version_1(folder, run.start()));
+    let (changes, labels) = apply::apply(slabs, run, has_tables, state::State::new(tracking, limited_from)?);
     let mut derived = Vec::new();
     if has_tables || tracking.similar.is_some() {
         let counts = labels.clone().count_total();
@@ -110,11 +73,23 @@ pub(crate) fn track<'scope>(
         }
     }
     let epochs = log::gather(changes.scope().concatenate(derived.into_iter().chain([changes])), run, state.cloned());
-    let (epochs, letters) = copy_rejections(epochs, run, dead_letters);
     let scope = epochs.scope();
-    let logged = match logs {
-        Logs::Tables(tables) => tables.write(epochs, run, tracking),
-        Logs::Printed(outlet) => lines::lines(epochs, run, tracking).write_to(run, Tally::Everything, outlet.clone()),
+    let (logged, letters) = match logs {
+        Logs::Tables(tables) => {
+            let (epochs, letters) = copy_rejections(epochs, run, dead_letters);
+            (tables.write(epochs, run, tracking), letters)
+        }
+        Logs::Printed(outlet) => {
+            let (lines, letters) = copy_rejections(lines::lines(epochs, run, tracking), run, dead_letters);
+            (lines.write_to(run, Tally::Everything, outlet.clone()), letters)
+        }
+        Logs::Sent(receiver) => {
+            let outgoing = map_batches(lines::lines(epochs, run, tracking), "Outgoing", run, |batch| {
+                Ok(batch.map(|lines| Outgoing { lines, origins: Vec::new(), data: () }))
+            });
+            let (sent, letters) = copy_rejections(send(outgoing, run, vec![receiver.clone()]), run, dead_letters);
+            (sent.count(run, Tally::Everything), letters)
+        }
     };
     Ok(pace.follow(scope.concatenate(letters.into_iter().chain([logged]))))
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use arrow_array::builder::StringViewBuilder;
 use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt64Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType, Int64Array, PrimitiveArray, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, Int64Array, PrimitiveArray, RecordBatch};
 use arrow_schema::ArrowError;
 
 use super::Tracking;
 use super::log::Logged;
 use super::messages::Update;
-use crate::kernel::Count;
 use crate::table;
 
 /// The change logs.
@@ -61,11 +61,12 @@ impl Log {
             }
             Self::Counts => {
                 let rows = Changes::of(epochs, |logged| &logged.counts);
-                let counts = rows
-                    .rows
-                    .iter()
-                    .map(|&&(ref id, (label, level), count)| (&*id.name, Count { level, label, count: count as u32 }));
-                rows.after(table::counts::batch(counts)?)
+                rows.batch([
+                    ("id", rows.texts(|(id, ..)| Some(&id.name)), false),
+                    ("level", rows.numbers::<Int32Type>(|(_, (_, level), _)| Some(*level as i32)), false),
+                    ("label", rows.numbers::<UInt64Type>(|(_, (label, _), _)| Some(*label)), false),
+                    ("count", rows.numbers::<Int64Type>(|(.., count)| Some(*count as i64)), false),
+                ])
             }
             Self::Totals => {
                 let rows = Changes::of(epochs, |logged| &logged.totals);
@@ -137,7 +138,10 @@ impl<R: Copy> Changes<R> {
     }
 
     fn texts<'a>(&self, value: impl Fn(R) -> Option<&'a str>) -> ArrayRef {
-        Arc::new(self.rows.iter().copied().map(value).collect::<StringArray>())
+        // A graph's id is in each of its rows, and is held once.
+        let mut texts = StringViewBuilder::with_capacity(self.rows.len()).with_deduplicate_strings();
+        texts.extend(self.rows.iter().copied().map(value));
+        Arc::new(texts.finish())
     }
 
     fn numbers<T: ArrowPrimitiveType>(&self, value: impl Fn(R) -> Option<T::Native>) -> ArrayRef {

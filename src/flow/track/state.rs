@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::messages::{Change, GraphId, Label, Saved, Scores, Update};
 use super::shown::{Differences, Shown};
-use super::{Tracking, history};
+use super::{Tracking, encoding};
 use crate::graph::{Effect, LiveGraph, Record};
 use crate::kernel::{LabelCounter, Leaves};
 use crate::model::{self, ModelError, Predictor};
@@ -70,6 +70,8 @@ pub(super) struct State {
     counter: LabelCounter,
     predictor: Option<Predictor>,
     differences: Differences,
+    /// Events before this position are replayed from version 1, which had no limit on unconnected nodes.
+    limited_from: u64,
 }
 
 /// Where the end of an epoch puts its results.
@@ -79,7 +81,7 @@ pub(super) trait Results {
 }
 
 impl State {
-    pub fn new(tracking: &Tracking) -> Result<Self, ModelError> {
+    pub fn new(tracking: &Tracking, limited_from: u64) -> Result<Self, ModelError> {
         Ok(Self {
             graphs: HashMap::new(),
             changed: Vec::new(),
@@ -89,6 +91,7 @@ impl State {
             counter: LabelCounter::default(),
             predictor: tracking.model.as_ref().map(|model| model.predictor()).transpose()?,
             differences: Differences::default(),
+            limited_from,
         })
     }
 
@@ -125,7 +128,8 @@ impl State {
                     Body::Edited(graph, effects) => (graph, effects),
                     Body::Deleted => unreachable!("a deleted graph is not known"),
                 };
-                let result = graph.apply(edit, &mut effects);
+                let allowed = if position >= self.limited_from { graph.check_growth(&edit) } else { Ok(()) };
+                let result = allowed.and_then(|()| graph.apply(edit, &mut effects));
                 let is_untouched = result != Ok(true) && tracked.changed.is_none() && !effects.is_empty();
                 tracked.body = if is_untouched { Body::Whole(graph.to_record()) } else { Body::Edited(graph, effects) };
                 result
@@ -245,11 +249,11 @@ impl State {
 
     /// Between epochs, reports every graph as a frame that [`Self::restore`] takes.
     pub fn store(&self, results: &mut impl Results) {
-        self.graphs.values().for_each(|one| results.change(Change::Stored(history::frame(Some(one.id.key), one))));
+        self.graphs.values().for_each(|one| results.change(Change::Stored(encoding::frame(Some(one.id.key), one))));
     }
 
     pub fn restore(&mut self, frame: &[u8], results: &mut impl Results) {
-        let tracked: Box<Tracked> = bincode::deserialize(frame).expect("the frame's version and hash were checked");
+        let tracked: Box<Tracked> = encoding::decode(frame).expect("the frame's version and hash were checked");
         tracked.shown.iter().for_each(|shown| shown.report(1, &mut self.differences));
         self.differences.rows.clear();
         self.differences.labels.drain(..).for_each(|(label, diff)| results.label(&tracked.id, label, diff));

@@ -60,6 +60,11 @@ pub(crate) enum EditError {
     Bare { node: NodeName, what: &'static str },
     #[error("node {node} would leave a gap: the next number is {next}")]
     Gap { node: u64, next: usize },
+    #[error(
+        "node {node} would bring every number from {next} on into being, and the limit for this graph is {most}: if the \
+         numbers are names, insert the graph with named nodes"
+    )]
+    Sparse { node: u64, next: usize, most: u64 },
     #[error("the graph's node labels are {0}, and this one is not")]
     LabelKind(&'static str),
     #[error("one graph may have at most {MAX_NODES} nodes")]

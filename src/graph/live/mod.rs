@@ -9,6 +9,11 @@ use rustc_hash::FxHashMap;
 use super::{EdgeList, Graph, GraphError, GraphParts, Labels, Record};
 use nodes::Nodes;
 
+/// A node's number brings all lower ones into being. So that a short event cannot fill the memory, it may skip numbers only
+/// while the graph then has at most this many nodes, and this many more for each edge.
+const SPARE_NODES: u64 = 10_000;
+const SPARE_NODES_AN_EDGE: u64 = 4;
+
 /// The row of an edge that an edit added.
 const ADDED: u32 = u32::MAX;
 
@@ -83,6 +88,21 @@ impl LiveGraph {
     /// A node's neighbours, with the weights.
     pub fn neighbours(&self, node: u32) -> impl Iterator<Item = (u32, f64)> {
         self.neighbours[node as usize].iter().copied().filter(move |&(other, _)| other != node)
+    }
+
+    /// Refuses an edit that would bring far more nodes into being than the graph's edges account for.
+    pub fn check_growth(&self, edit: &Edit) -> Result<(), EditError> {
+        let named = match edit {
+            Edit::AddEdge { ends, .. } => &ends[..],
+            Edit::SetNode { node, .. } => std::slice::from_ref(node),
+            _ => &[],
+        };
+        let next = self.nodes.bound();
+        let most = (SPARE_NODES + SPARE_NODES_AN_EDGE * self.num_edges() as u64).max(next as u64 + 1);
+        match named.iter().filter_map(NodeName::number).max().filter(|_| self.node_names().is_none()) {
+            Some(node) if node > most => Err(EditError::Sparse { node, next, most }),
+            _ => Ok(()),
+        }
     }
 
     /// Applies an edit wholly or not at all, and adds what it did to `effects`. Returns whether anything changed.

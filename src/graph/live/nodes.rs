@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{EditError, Effect, Label, NodeName};
 use crate::graph::{Labels, MAX_NODES, Rows};
 
-/// The most nodes that one number can bring into being, so that a slip of the keyboard does not fill the memory.
+/// The most nodes that one number can bring into being, however many edges the graph has.
 const MAX_GAP: u64 = 1 << 20;
 
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]

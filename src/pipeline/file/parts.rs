@@ -16,7 +16,8 @@ use crate::kernel::Leaves;
 use crate::options::{Entry, Value};
 use crate::pipeline::Sink;
 use crate::sink::Encoding;
-use crate::source::{Connector, Input, ReadOptions, Subscription, Topic, Watch};
+use crate::source::{Connector, Input, ReadOptions, Subscription, Watch};
+use crate::topic::Topic;
 use crate::tree::{Effort, MAX_HEIGHT, Method, TreeSettings};
 
 /// How long a watched file must stay the same, unless it is set.

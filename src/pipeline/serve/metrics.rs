@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::pipeline::Watcher;
+use crate::flow::Watcher;
 use crate::source::Rejection;
 
 /// One metric for each value of one label.
@@ -24,6 +24,8 @@ pub struct Metrics {
     commits: Labelled<Counter>,
     last_commit: Labelled<Gauge<f64, AtomicU64>>,
     requests: Labelled<Counter>,
+    model: Family<[(&'static str, String); 2], Gauge>,
+    pub(super) failed_reloads: Counter,
     request_seconds: Histogram,
     pub(super) queued_bytes: Gauge,
 }
@@ -37,6 +39,8 @@ impl Default for Metrics {
             commits: Family::default(),
             last_commit: Family::default(),
             requests: Family::default(),
+            model: Family::default(),
+            failed_reloads: Counter::default(),
             request_seconds: Histogram::new(exponential_buckets(0.000_125, 2.0, 18)),
             queued_bytes: Gauge::default(),
         };
@@ -46,6 +50,8 @@ impl Default for Metrics {
         registry.register("commits", "Commits of the output", all.commits.clone());
         registry.register("last_commit_timestamp_seconds", "When the last commit was", all.last_commit.clone());
         registry.register("requests", "Requests to /classify", all.requests.clone());
+        registry.register("model_info", "The model that answers", all.model.clone());
+        registry.register("failed_reloads", "Reloads that left the old model answering", all.failed_reloads.clone());
         registry.register("request_seconds", "From a request's headers to its answer", all.request_seconds.clone());
         registry.register("queued_bytes", "The size of the requests that wait for an answer", all.queued_bytes.clone());
         all
@@ -67,6 +73,12 @@ impl Metrics {
             last_commit: self.last_commit.get_or_create(&label).clone(),
             next,
         })
+    }
+
+    /// Neither text may need escaping.
+    pub(super) fn name_model(&self, kind: &str, id: &str) {
+        self.model.clear();
+        self.model.get_or_create(&[("id", id.to_owned()), ("kind", kind.to_owned())]).set(1);
     }
 
     pub(super) fn count_request(&self, status: &str, time: Duration) {

@@ -1,7 +1,7 @@
 //! `POST /classify`: takes in a body within the limits, and sends it through the flow a few pieces at a time.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use axum::Router;
@@ -15,9 +15,10 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::sync::{Semaphore, oneshot};
 
-use super::classifier::{Answer, Queue, Reply};
+use super::classifier::{Answer, Lanes, Reply};
 use super::{Limits, Metrics};
 use crate::source::Piece;
+use crate::sync::lock;
 
 /// A body up to this size may always arrive, so that large, slow ones cannot keep it out.
 const SMALL_BODY: usize = 64 << 10;
@@ -28,13 +29,21 @@ const REQUEST_BYTES: usize = 1 << 10;
 /// A body may have a graph for this many bytes of its limit, which bounds the size of the answer.
 const BYTES_A_GRAPH: usize = 64;
 
+/// A request of one piece is small if it has at most this many lines.
+const SMALL_LINES: usize = 64;
+
+/// The lanes of the model that is being served.
+pub(super) type Current = Arc<Mutex<Arc<Lanes>>>;
+
 struct Service {
-    queue: Queue,
+    lanes: Current,
     workers: usize,
     limits: Limits,
     /// Permits are bytes.
     arriving: Semaphore,
+    /// For large requests and for small ones, so that the former cannot keep the latter out.
     queued: Arc<Semaphore>,
+    queued_small: Arc<Semaphore>,
     metrics: Arc<Metrics>,
 }
 
@@ -59,10 +68,10 @@ fn failed<E>(_: E) -> Refusal {
     Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the classifier has failed, and the server is stopping".into())
 }
 
-pub(super) fn classifying(queue: Queue, workers: usize, limits: Limits, metrics: Arc<Metrics>) -> Router {
+pub(super) fn classifying(lanes: Current, workers: usize, limits: Limits, metrics: Arc<Metrics>) -> Router {
     let arriving = Semaphore::new(limits.queue_bytes.max(limits.body_bytes));
-    let service =
-        Service { queue, workers, limits, arriving, queued: Semaphore::new(limits.queue_bytes).into(), metrics };
+    let [queued, queued_small] = [(); 2].map(|()| Arc::new(Semaphore::new(limits.queue_bytes)));
+    let service = Service { lanes, workers, limits, arriving, queued, queued_small, metrics };
     let classify = async |State(service): State<Arc<Service>>, body: Body| {
         let start = Instant::now();
         let response = service.classify(body).await.into_response();
@@ -94,7 +103,8 @@ fn as_lines(mut body: Vec<u8>) -> Bytes {
 
 impl Service {
     fn show_queue(&self) {
-        self.metrics.queued_bytes.set((self.limits.queue_bytes - self.queued.available_permits()) as i64);
+        let free = self.queued.available_permits() + self.queued_small.available_permits();
+        self.metrics.queued_bytes.set((2 * self.limits.queue_bytes - free) as i64);
     }
 
     async fn receive(&self, mut body: Body) -> Result<Vec<u8>, Refusal> {
@@ -124,14 +134,18 @@ impl Service {
         let body = tokio::time::timeout(self.limits.request_time, self.receive(body)).await.map_err(late)??;
         // An empty queue takes any body that is within the limit.
         let weight = (body.len() + REQUEST_BYTES).min(self.limits.queue_bytes) as u32;
-        let place = Arc::new(self.queued.clone().try_acquire_many_owned(weight).map_err(overloaded)?);
+        let is_small = body.len() <= Piece::<Reply>::BYTES && memchr::memchr_iter(b'\n', &body).count() <= SMALL_LINES;
+        let room = if is_small { &self.queued_small } else { &self.queued };
+        let place = Arc::new(room.clone().try_acquire_many_owned(weight).map_err(overloaded)?);
         self.show_queue();
         let (mut rest, most) = (as_lines(body), (self.limits.body_bytes / BYTES_A_GRAPH).max(1));
         if memchr::memchr_iter(b'\n', &rest).count() > most {
             return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {most} lines")));
         }
 
-        let queue = &self.queue[usize::from(rest.len() > Piece::<Reply>::BYTES)];
+        // One model answers all of a request, though another may be loaded meanwhile.
+        let lanes = lock(&self.lanes).clone();
+        let queue = if is_small { &lanes.small } else { &lanes.large };
         let (mut first_line, mut first_index, mut under_way, mut all) = (1, 0, VecDeque::new(), Answer::default());
         loop {
             // Enough to keep the workers busy, and few enough that other large requests get their turn.
@@ -156,8 +170,11 @@ impl Service {
             graphs if graphs == all.rejected => StatusCode::BAD_REQUEST,
             _ => StatusCode::OK,
         };
-        let headers =
-            [("content-type", "application/x-ndjson".to_owned()), ("entrotree-rejected", all.rejected.to_string())];
+        let headers = [
+            ("content-type", "application/x-ndjson".to_owned()),
+            ("entrotree-rejected", all.rejected.to_string()),
+            ("entrotree-model", lanes.model_id.clone()),
+        ];
         Ok((status, headers, all.lines).into_response())
     }
 }

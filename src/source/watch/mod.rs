@@ -1,31 +1,33 @@
 //! A folder in which files keep arriving.
 //!
-//! A file is read once no process has it open for writing and it has stayed the same for a while. That can still be too
-//! early, so nothing rests on it alone: of JSON Lines only whole lines are taken, and the rest when it comes, and any
-//! other file must read to its end before its first graph counts.
+//! JSON Lines are read as far as their lines are whole, also while they grow. Any other file is read once no process has it
+//! open for writing and it has stayed the same for a while, and must read to its end before its first graph counts.
 
+mod ledger;
+mod probe;
 mod reading;
+mod recognise;
+mod text;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::ledger::{Entry, Ledger, unrotated};
+use self::probe::{Ending, Version};
 use self::reading::Reading;
-use super::chunk::Cutter;
-use super::connector::INDEX;
+use self::recognise::{Arrival, hash_start, recognise};
+use super::chunk::{Cutter, INDEX};
 use super::files::Meter;
-use super::{Chunk, Cursor, Error, ReadOptions, Source, Warn};
+use super::{Chunk, Cursor, Error, ReadOptions, Source};
+use crate::store::if_present;
+use crate::warn::Warn;
 
 const POLL: Duration = Duration::from_millis(50);
-
-/// Starts a file's key in the cursor.
-const FILE: &str = "file ";
 
 /// How the names end that programs give to files which they will rename when they are done.
 const UNFINISHED: [&str; 8] = [".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "~"];
@@ -41,162 +43,178 @@ pub struct Watch {
     pub stops_at_end: bool,
 }
 
-/// A file's length, time of change and inode.
-type Version = (u64, i64, i64, u64);
-
-/// How far a file has been read.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Progress {
-    /// The version that has been read as far as it can be.
-    done: Option<Version>,
-    /// The length and hash of the part that has been read, by which a longer file is told from another one.
-    bytes: u64,
-    hash: u64,
-    /// The lines in that part, or in other formats than JSON Lines the chunks that have been taken of it.
-    taken: u64,
-    /// In those formats, the index of its first record.
-    first: u64,
+/// A file that has more to read.
+struct Waiting {
+    version: Version,
+    /// Since when it has had more, and since when it has been as it is.
+    noticed: Instant,
+    changed: Instant,
 }
 
 struct Watched {
     watch: Watch,
     warn: Warn,
-    progress: BTreeMap<String, Progress>,
-    /// The files that have more to read, and since when each has been as it is.
-    waiting: BTreeMap<String, (Version, Instant)>,
-    ready: VecDeque<(String, PathBuf)>,
-    reading: Option<(String, Reading)>,
+    ledger: Ledger,
+    waiting: BTreeMap<String, Waiting>,
+    /// The files whose writers may never be done, which a run that stops at the end leaves to the next.
+    unending: BTreeSet<String>,
+    ready: VecDeque<Arrival>,
+    reading: Option<Reading>,
+    /// How long to rest before the folder is listed again.
+    pause: Duration,
     index: u64,
 }
 
 impl Watch {
     pub(super) fn open(&self, cursor: &Cursor, warn: Warn) -> Result<Source, Error> {
         fs::read_dir(&self.folder).map_err(Error::io(&self.folder.display().to_string()))?;
-        let entry = |(key, value): (&String, &Value)| {
-            Some((key.strip_prefix(FILE)?.to_owned(), Progress::deserialize(value).ok()?))
-        };
         let watched = Watched {
             watch: self.clone(),
             warn,
-            progress: cursor.iter().filter_map(entry).collect(),
+            ledger: Ledger::from_cursor(cursor),
             waiting: BTreeMap::new(),
+            unending: BTreeSet::new(),
             ready: VecDeque::new(),
             reading: None,
+            pause: Duration::ZERO,
             index: cursor.get(INDEX).and_then(Value::as_u64).unwrap_or(0),
         };
         Ok(Source::new(watched, Meter::default(), None))
     }
-}
 
-fn version(found: &fs::Metadata) -> Version {
-    (found.len(), found.mtime(), found.mtime_nsec(), found.ino())
-}
-
-/// Linux grants a lease only on a file that no process has open for writing. It tells this to the file's owner and to root.
-fn is_being_written(path: &Path) -> bool {
-    #[cfg(target_os = "linux")]
-    if let Ok(file) = File::open(path) {
-        const F_SETSIG: libc::c_int = 10;
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
-        // SAFETY: the descriptor is open, and closing it ends the lease. A writer that comes meanwhile causes a signal,
-        // which is made one that is ignored.
-        let leased = unsafe {
-            libc::fcntl(descriptor, F_SETSIG, libc::SIGURG);
-            libc::fcntl(descriptor, libc::F_SETLEASE, libc::F_RDLCK)
+    /// Whether all that was read before `cursor` is still in the folder.
+    pub(super) fn still_holds(&self, cursor: &Cursor) -> bool {
+        let holds = |name: &str, entry: &Entry| -> io::Result<bool> {
+            let file = File::open(self.folder.join(name))?;
+            let is_unchanged = entry.done == Some(Version::of(&file.metadata()?));
+            Ok(is_unchanged || entry.bytes == 0 || hash_start(&file, entry.bytes)? == entry.hash)
         };
-        let is_refused = leased != 0 && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock;
-        // Network file systems refuse leases for reasons of their own.
-        return is_refused && !is_remote(descriptor);
+        Ledger::holds_all(cursor, |name, entry| holds(name, entry).unwrap_or(false))
     }
-    false
-}
 
-#[cfg(target_os = "linux")]
-fn is_remote(descriptor: libc::c_int) -> bool {
-    // NFS, and the two versions of SMB.
-    const REMOTE: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
-    // SAFETY: zeros are a valid `statfs`, and the call writes only to it.
-    let mut system: libc::statfs = unsafe { std::mem::zeroed() };
-    unsafe { libc::fstatfs(descriptor, &mut system) };
-    REMOTE.contains(&(system.f_type as u32))
-}
+    /// Whether a file of this name would be read.
+    pub(crate) fn wants(name: &str) -> bool {
+        let name = name.to_lowercase();
+        !name.starts_with(['.', '_']) && !UNFINISHED.iter().any(|end| name.ends_with(end))
+    }
 
-impl Watched {
-    fn list(&self) -> io::Result<BTreeMap<String, (Version, PathBuf)>> {
+    /// How long a writer may pause in a file that shows no end, or keep any file open, before it is taken to be done or
+    /// is warned of.
+    fn patience(&self) -> Duration {
+        (10 * self.settle).min(self.settle + Duration::from_secs(60))
+    }
+
+    fn list(&self) -> io::Result<BTreeMap<String, (PathBuf, Metadata)>> {
         let mut files = BTreeMap::new();
-        for entry in fs::read_dir(&self.watch.folder)? {
-            let (path, name) = entry.map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))?;
-            let is_wanted =
-                !name.starts_with(['.', '_']) && !UNFINISHED.iter().any(|end| name.to_lowercase().ends_with(end));
-            if let Some(found) = fs::metadata(&path).ok().filter(|found| is_wanted && found.is_file()) {
-                files.insert(name, (version(&found), path));
+        for entry in fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if let Some(found) = fs::metadata(entry.path()).ok().filter(|found| found.is_file() && Self::wants(&name)) {
+                files.insert(name, (entry.path(), found));
             }
         }
         Ok(files)
     }
+}
 
-    /// Finds the files that are ready. The chunk tells the cursor of those that have gone or have been renamed.
-    fn scan(&mut self) -> Result<Chunk, Error> {
-        let files = self.list().map_err(Error::io(&self.watch.folder.display().to_string()))?;
-        let (mut chunk, mut gone) = (Chunk::idle(), BTreeMap::new());
-        let versions: BTreeSet<_> = files.values().map(|file| Some(file.0)).collect();
-        let has_left = |name: &String, progress: &mut Progress| match files.get(name) {
-            Some((version, _)) => progress.done != Some(*version) && versions.contains(&progress.done),
-            None => true,
-        };
-        for (name, progress) in self.progress.extract_if(.., has_left) {
-            chunk = chunk.marking(format!("{FILE}{name}"), Value::Null);
-            gone.extend(progress.done.map(|done| (done, progress)));
+impl Watched {
+    /// Finds the files that are ready, and those that have left.
+    fn scan(&mut self) -> Result<(), Error> {
+        let files = self.watch.list().map_err(Error::io(&self.watch.folder.display().to_string()))?;
+        let left = self.ledger.present().map(|(name, _)| name).filter(|name| !files.contains_key(*name));
+        for name in left.map(String::from).collect::<Vec<_>>() {
+            self.ledger.retire(&name);
         }
-        let before = std::mem::take(&mut self.waiting);
-        for (name, (version, path)) in files {
-            if let Some(progress) = gone.remove(&version) {
-                chunk = self.note(chunk, &name, progress);
+        self.unending.retain(|name| files.contains_key(name));
+        let mut before = std::mem::take(&mut self.waiting);
+        let mut ready = Vec::new();
+        for (name, (path, found)) in files {
+            let version = Version::of(&found);
+            let is_done = self.ledger.get(&name).is_some_and(|entry| entry.done == Some(version));
+            if is_done || self.watch.stops_at_end && self.unending.contains(&name) {
+                continue;
             }
-            if self.progress.get(&name).is_none_or(|progress| progress.done != Some(version)) {
-                let since = before.get(&name).filter(|was| was.0 == version).map_or_else(Instant::now, |was| was.1);
-                if since.elapsed() >= self.watch.settle && !is_being_written(&path) {
-                    // A file that an earlier run left in the middle comes first.
-                    match self.progress.get(&name).is_some_and(|progress| progress.done.is_none()) {
-                        true => self.ready.push_front((name.clone(), path)),
-                        false => self.ready.push_back((name.clone(), path)),
-                    }
-                }
-                self.waiting.insert(name, (version, since));
-            }
+            let now = Instant::now();
+            let waiting = match before.remove(&name) {
+                Some(waiting) if waiting.version == version => waiting,
+                Some(waiting) if waiting.version.inode == version.inode => Waiting { version, changed: now, ..waiting },
+                _ => Waiting { version, noticed: now, changed: now },
+            };
+            ready.extend(self.arrival(&name, path, &found, &waiting));
+            self.waiting.insert(name, waiting);
         }
-        Ok(chunk)
+        // A file that an earlier run left in the middle comes first, and a log's older parts before the newer.
+        ready.sort_by_cached_key(|Arrival { name, version, .. }| {
+            let is_begun = self.ledger.get(name).is_some_and(|entry| entry.done.is_none());
+            (!is_begun, unrotated(name).to_owned(), unrotated(name) == name, version.seconds, version.nanos)
+        });
+        self.ready = ready.into();
+        Ok(())
     }
 
-    fn note(&mut self, chunk: Chunk, name: &str, progress: Progress) -> Chunk {
-        let value = serde_json::to_value(&progress).expect("progress is plain data");
-        self.progress.insert(name.to_owned(), progress);
-        chunk.marking(format!("{FILE}{name}"), value).marking(INDEX, self.index.into())
+    /// The file, if its turn has come.
+    fn arrival(&mut self, name: &str, path: PathBuf, found: &Metadata, waiting: &Waiting) -> Option<Arrival> {
+        if waiting.noticed.elapsed() < self.watch.settle {
+            return None;
+        }
+        let unchanged_for = waiting.changed.elapsed();
+        let is_growing = unchanged_for < self.watch.settle || probe::is_open_for_writing(&path);
+        let is_overdue = waiting.noticed.elapsed() >= self.watch.patience().max(Duration::from_secs(1));
+        if is_growing && is_overdue && self.unending.insert(name.to_owned()) {
+            (self.warn)(&format!("{} is still being written, and is read when that has ended", path.display()));
+        }
+        let is_ready = match Ending::of(&path) {
+            Ending::EachLine => true,
+            Ending::Marked => !is_growing,
+            Ending::Unmarked => {
+                let may_pause = |age: Duration| age.max(unchanged_for) < self.watch.patience();
+                !is_growing && !probe::written_in_place(found).is_some_and(may_pause)
+            }
+        };
+        is_ready.then(|| Arrival { name: name.to_owned(), path, version: waiting.version, is_growing })
+    }
+
+    fn begin(&mut self, arrival: Arrival) -> io::Result<()> {
+        let Some(mut found) = if_present(recognise(&arrival, &self.ledger, &self.watch.options))?.flatten() else {
+            return Ok(());
+        };
+        if let Some(warning) = found.warning {
+            (self.warn)(&format!("{} {warning}", arrival.path.display()));
+        }
+        self.waiting.remove(&arrival.name);
+        if arrival.is_growing {
+            self.unending.insert(arrival.name.clone());
+        } else {
+            self.pause = Duration::ZERO;
+        }
+        let from = found.from.take();
+        let reading = Reading::new(arrival, found, self.watch.options.clone())?;
+        self.ledger.assign(&reading.arrival.name, reading.entry.clone(), from.as_deref());
+        self.reading = Some(reading);
+        Ok(())
     }
 }
 
 impl Cutter for Watched {
     fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
-        if let Some((name, mut reading)) = self.reading.take() {
-            let chunk = reading.next(bytes, &mut self.index, &self.warn)?;
-            let chunk = self.note(chunk, &name, reading.progress.clone());
-            self.reading = reading.progress.done.is_none().then_some((name, reading));
-            return Ok(Some(chunk));
+        let mut chunk = Chunk::idle();
+        if let Some(mut reading) = self.reading.take() {
+            chunk = reading.next(bytes, &mut self.index, &self.warn)?;
+            self.ledger.set(&reading.arrival.name, reading.entry.clone());
+            self.reading = (!reading.has_ended()).then_some(reading);
+        } else if let Some(arrival) = self.ready.pop_front() {
+            let shown = arrival.path.display().to_string();
+            self.begin(arrival).map_err(Error::io(&shown))?;
+        } else {
+            std::thread::sleep(self.pause);
+            let began = Instant::now();
+            self.scan()?;
+            // A large folder is listed less often.
+            self.pause = POLL.max(began.elapsed() * 10);
+            if self.watch.stops_at_end && self.waiting.is_empty() {
+                return Ok(None);
+            }
         }
-        if let Some((name, path)) = self.ready.pop_front() {
-            let progress = self.progress.get(&name).cloned();
-            let reading =
-                Reading::open(&path, self.waiting[&name].0, progress, self.watch.options.clone(), &self.warn)?;
-            self.reading = reading.map(|reading| (name, reading));
-            return Ok(Some(Chunk::idle()));
-        }
-        // A large folder is listed less often.
-        let (began, chunk) = (Instant::now(), self.scan()?);
-        if self.watch.stops_at_end && self.waiting.is_empty() {
-            return Ok(None);
-        } else if self.ready.is_empty() {
-            std::thread::sleep(POLL.max(began.elapsed() * 10));
-        }
-        Ok(Some(chunk))
+        Ok(Some(self.ledger.mark(chunk).marking(INDEX, self.index.into())))
     }
 }

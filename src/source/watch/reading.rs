@@ -1,53 +1,47 @@
 //! One file of a watched folder, read from where an earlier run or an earlier version of it ended.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek};
-use std::path::Path;
+use std::fs;
+use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Progress, Version, version};
-use crate::source::files::plain_name;
-use crate::source::jsonl::{Texts, is_document};
-use crate::source::lines::{Block, count_rows};
-use crate::source::{Chunk, Decoded, Error, Format, Input, Place, ReadOptions, Rejection, Source, Warn};
-
-const BOM: &[u8] = b"\xef\xbb\xbf";
-
-/// The most that is read in search of a line's end, as in any other file.
-const MAX_LINE: u64 = 1 << 30;
+use super::ledger::{Entry, Tail};
+use super::probe::{BOM, Version};
+use super::recognise::{Arrival, Recognised, Unread};
+use super::text::Text;
+use crate::source::jsonl::Texts;
+use crate::source::lines::{Block, MAX_LINE, count_rows};
+use crate::source::{Chunk, Decoded, Error, Input, Place, ReadOptions, Rejection, Source};
+use crate::warn::Warn;
 
 pub(super) struct Reading {
-    pub progress: Progress,
-    name: Arc<str>,
-    version: Version,
+    pub arrival: Arrival,
+    pub entry: Entry,
+    /// The file as messages name it.
+    shown: Arc<str>,
+    options: ReadOptions,
     rest: Rest,
 }
 
 enum Rest {
-    /// Plain JSON Lines, which may yet grow.
-    Lines {
-        file: BufReader<io::Take<File>>,
-        hash: Box<Xxh3>,
-        events: bool,
-    },
+    Lines(Lines),
+    /// A file for the usual readers, and a fault to report before it.
+    Unopened(Option<&'static str>),
     Chunks(Source),
-    Nothing,
-    Unreadable(Error),
+    /// Nothing more is taken now. Unless the entry is done, the rest is when the file is met again.
+    Ended,
 }
 
-/// Adds the next `bytes` of `file` to `hash`.
-fn hash_on(file: &mut impl BufRead, bytes: u64, hash: &mut Xxh3) -> io::Result<u64> {
-    let mut part = file.take(bytes);
-    while let block @ [_, ..] = part.fill_buf()? {
-        let length = block.len();
-        hash.update(block);
-        part.consume(length);
-    }
-    Ok(hash.digest())
+struct Lines {
+    text: Text,
+    reader: Box<dyn BufRead + Send>,
+    hasher: Box<Xxh3>,
 }
+
+const GROWN: &str = "it has grown since it was read, so the earlier rows from it were made of a part. It is read again \
+                     whole. Write such a file under another name, and rename it into place";
 
 /// Whether a fault lies with the machine, rather than with the file. It stops the job, and a restart tries again.
 fn is_passing(error: &Error) -> bool {
@@ -55,132 +49,146 @@ fn is_passing(error: &Error) -> bool {
 }
 
 impl Reading {
-    /// `None` if the file has gone, or is no longer the `expected` version.
-    pub fn open(
-        path: &Path,
-        expected: Version,
-        before: Option<Progress>,
-        options: ReadOptions,
-        warn: &Warn,
-    ) -> Result<Option<Self>, Error> {
-        let name: Arc<str> = path.display().to_string().into();
-        let open = || -> io::Result<_> {
-            let file = File::open(path)?;
-            if version(&file.metadata()?) != expected {
-                return Ok(None);
+    pub fn new(mut arrival: Arrival, found: Recognised, options: ReadOptions) -> io::Result<Self> {
+        arrival.version = found.known.version;
+        let mut entry = found.entry;
+        let rest = match found.unread {
+            Unread::Lines(text, hasher) => Rest::Lines(Lines { reader: text.read_from(entry.bytes)?, text, hasher }),
+            Unread::Chunks => Rest::Unopened(None),
+            Unread::Grown => Rest::Unopened(Some(GROWN)),
+            Unread::Nothing => {
+                entry.done = Some(arrival.version);
+                Rest::Ended
             }
-            let mut file = BufReader::with_capacity(64 << 10, file.take(expected.0));
-            let is_named = [".jsonl", ".ndjson", ".json"].iter().any(|end| plain_name(path).ends_with(end));
-            let start = file.fill_buf()?;
-            let start = start.strip_prefix(BOM).unwrap_or(start);
-            let is_json = options.format.map_or(is_named || start.starts_with(b"{"), |format| format == Format::Jsonl);
-            // Packed text, UTF-16 and indented JSON are left to the usual readers.
-            let is_lines = is_json && !matches!(start, [0x1f | 0xfe | 0xff, ..]) && !is_document(start);
-
-            let (mut progress, mut hash) = (before.unwrap_or_default(), Box::new(Xxh3::new()));
-            let is_same = hash_on(&mut file, progress.bytes, &mut hash)? == progress.hash;
-            if !is_same || !is_lines && progress.bytes != expected.0 {
-                if progress.taken > 0 {
-                    warn(&format!("{name} has changed since it was read, and is read as a new file"));
-                }
-                let mut start = file.into_inner().into_inner();
-                start.rewind()?;
-                (file, *hash) = (BufReader::with_capacity(64 << 10, start.take(expected.0)), Xxh3::new());
-                let bytes = if is_lines { 0 } else { expected.0 };
-                progress = Progress { bytes, hash: hash_on(&mut file, bytes, &mut hash)?, ..Progress::default() };
-            }
-            let rest = match progress.done.take() {
-                _ if is_lines => Rest::Lines { file, hash, events: options.events },
-                // It has only been touched, or is still empty.
-                done if done.is_some() || expected.0 == 0 => Rest::Nothing,
-                _ => open_whole(&Input::new(path).with_options(options), progress.taken)
-                    .map_or_else(Rest::Unreadable, Rest::Chunks),
-            };
-            Ok(Some(Self { progress, name: name.clone(), version: expected, rest }))
         };
-        match open() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            result => result.map_err(Error::io(&name)),
-        }
+        Ok(Self { shown: arrival.path.display().to_string().into(), arrival, entry, options, rest })
     }
 
-    /// The next chunk, whose first record has the `index`. The last one sets `progress.done`.
-    pub fn next(&mut self, bytes: usize, index: &mut u64, warn: &Warn) -> Result<Chunk, Error> {
-        let progress = &mut self.progress;
-        match std::mem::replace(&mut self.rest, Rest::Nothing) {
-            Rest::Lines { mut file, mut hash, events } => {
-                let mut text = Vec::with_capacity(bytes);
-                let read = (&mut file).take(bytes as u64).read_to_end(&mut text);
-                read.and_then(|_| (&mut file).take(MAX_LINE).read_until(b'\n', &mut text))
-                    .map_err(Error::io(&self.name))?;
-                let whole = memchr::memrchr(b'\n', &text).map_or(0, |last| last + 1);
-                let is_last =
-                    whole < text.len() || progress.bytes + text.len() as u64 == self.version.0 || text.is_empty();
-                // Half of an object is never valid JSON.
-                let rest = text[whole..].strip_prefix(BOM).unwrap_or(&text[whole..]).trim_ascii();
-                if !(rest.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(rest).is_ok()) {
-                    if !rest.is_empty() {
-                        warn(&format!("{} ends in half a line, which is read when the rest has come", self.name));
-                    }
-                    text.truncate(whole);
-                }
-                let (first_line, first, start) = (progress.taken + 1, *index, progress.bytes);
-                hash.update(&text);
-                (progress.bytes, progress.hash) = (start + text.len() as u64, hash.digest());
-                progress.taken += memchr::memchr_iter(b'\n', &text).count() as u64;
-                progress.done = is_last.then_some(self.version);
-                self.rest = Rest::Lines { file, hash, events };
+    pub fn has_ended(&self) -> bool {
+        matches!(self.rest, Rest::Ended)
+    }
 
-                text.drain(..if start == 0 && text.starts_with(BOM) { BOM.len() } else { 0 });
-                text.extend((!text.ends_with(b"\n")).then_some(b'\n'));
-                *index += count_rows(&text) as u64;
-                let block = Block { file: self.name.clone(), first_line, text };
-                let decode = move |block| Ok(Texts::of_block(block, first).decode(events));
-                Ok(if *index == first { Chunk::idle() } else { Chunk::new(block.text.len(), move || decode(block)) })
+    /// The next chunk, whose first record has the `index`.
+    pub fn next(&mut self, bytes: usize, index: &mut u64, warn: &Warn) -> Result<Chunk, Error> {
+        let taken = match std::mem::replace(&mut self.rest, Rest::Ended) {
+            Rest::Lines(lines) => return self.next_lines(lines, bytes, index, warn).map_err(Error::io(&self.shown)),
+            Rest::Unopened(Some(cause)) => {
+                self.rest = Rest::Unopened(None);
+                return Ok(rejection(Place::file(&self.shown), cause.to_owned(), index));
             }
-            // The graphs can be numbered only once they are parsed, so that is not left to the workers.
-            Rest::Chunks(mut source) => {
-                match source.next_chunk().and_then(|chunk| chunk.map(|it| Ok((it.bytes(), it.decode()?))).transpose()) {
-                    Ok(Some((bytes, mut decoded))) => {
-                        progress.first = if progress.taken == 0 { *index } else { progress.first };
-                        for own in decoded.indices() {
-                            *own += progress.first;
-                            *index = (*own + 1).max(*index);
-                        }
-                        (progress.taken, self.rest) = (progress.taken + 1, Rest::Chunks(source));
-                        return Ok(Chunk::new(bytes, move || Ok(decoded)));
-                    }
-                    Ok(None) => {}
-                    Err(error) => self.rest = Rest::Unreadable(error),
-                }
-                Ok(Chunk::idle())
+            Rest::Unopened(None) => self.open_whole(),
+            Rest::Chunks(source) => self.next_decoded(source, index),
+            Rest::Ended => Ok(Chunk::idle()),
+        };
+        taken.or_else(|error| self.give_up(error, index))
+    }
+
+    fn next_lines(&mut self, mut lines: Lines, bytes: usize, index: &mut u64, warn: &Warn) -> io::Result<Chunk> {
+        let entry = &mut self.entry;
+        let mut text = Vec::with_capacity(bytes);
+        (&mut lines.reader).take(bytes as u64).read_to_end(&mut text)?;
+        (&mut lines.reader).take(MAX_LINE as u64).read_until(b'\n', &mut text)?;
+        let whole = memchr::memrchr(b'\n', &text).map_or(0, |last| last + 1);
+        let is_last = whole < text.len() || entry.bytes + text.len() as u64 == lines.text.length || text.is_empty();
+        // Half of an object is never valid JSON.
+        let rest = text[whole..].strip_prefix(BOM).unwrap_or(&text[whole..]).trim_ascii();
+        let is_overlong = text.len() - whole >= MAX_LINE;
+        // Nothing can be added to a packed file, so its last line is all there is.
+        let is_whole =
+            lines.text.is_packed() || rest.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(rest).is_ok();
+        if is_overlong || !is_whole {
+            if is_overlong {
+                warn(&format!("{} has a line of over {MAX_LINE} bytes, and is read no further", self.shown));
+            } else if !rest.is_empty() && !self.arrival.is_growing {
+                warn(&format!("{} ends in half a line, which is read when the rest has come", self.shown));
             }
-            Rest::Nothing => {
-                progress.done = Some(self.version);
-                Ok(Chunk::idle())
-            }
-            Rest::Unreadable(error) if is_passing(&error) => Err(error),
-            Rest::Unreadable(error) => {
-                let (place, cause) = match error {
-                    Error::Invalid { place, cause } => (place, cause),
-                    Error::Io { place, source } => (place, source.to_string()),
-                    other => (Place::file(&self.name), other.to_string()),
-                };
-                let cause = format!("{cause}; the file is read again if it changes");
-                let rejected = vec![Rejection { place, index: *index, id: None, cause, text: None }];
-                (progress.done, *index) = (Some(self.version), *index + 1);
-                Ok(Chunk::new(0, move || Ok(Decoded { rejected, ..Decoded::default() })))
+            text.truncate(whole);
+        }
+
+        let first_line = entry.taken + 1;
+        let has_bom = entry.bytes == 0 && text.starts_with(BOM);
+        lines.hasher.update(&text);
+        entry.bytes += text.len() as u64;
+        entry.hash = lines.hasher.digest();
+        entry.taken += memchr::memchr_iter(b'\n', &text).count() as u64;
+        entry.tail = None;
+        if !is_last {
+            self.rest = Rest::Lines(lines);
+        } else {
+            entry.done = Some(self.arrival.version);
+            if self.arrival.is_growing {
+                entry.tail = Some(Box::new(Tail { end: lines.text.hash_before(entry.bytes)?, hasher: *lines.hasher }));
             }
         }
+
+        text.drain(..if has_bom { BOM.len() } else { 0 });
+        text.extend((!text.ends_with(b"\n")).then_some(b'\n'));
+        let first = *index;
+        *index += count_rows(&text) as u64;
+        let block = Block { file: self.shown.clone(), first_line, text };
+        let events = self.options.events;
+        let decode = move |block| Ok(Texts::of_block(block, first).decode(events));
+        Ok(if *index == first { Chunk::idle() } else { Chunk::new(block.text.len(), move || decode(block)) })
+    }
+
+    /// Opens the file after the chunks that have been taken, once it is known to have its end.
+    fn open_whole(&mut self) -> Result<Chunk, Error> {
+        let input = Input::new(&self.arrival.path).with_options(self.options.clone());
+        let mut trial = input.open_unsorted()?;
+        while trial.next_chunk()?.is_some() {}
+        drop(trial);
+        let mut source = input.open_unsorted()?;
+        (0..self.entry.taken).try_for_each(|_| source.next_chunk().map(drop))?;
+        if self.is_as_found() {
+            self.rest = Rest::Chunks(source);
+        }
+        Ok(Chunk::idle())
+    }
+
+    /// The graphs can be numbered only once they are parsed, so that is not left to the workers.
+    fn next_decoded(&mut self, mut source: Source, index: &mut u64) -> Result<Chunk, Error> {
+        let Some(chunk) = source.next_chunk()? else {
+            self.entry.done = Some(self.arrival.version);
+            return Ok(Chunk::idle());
+        };
+        let bytes = chunk.bytes();
+        let mut decoded = chunk.decode()?;
+        if self.entry.taken == 0 {
+            self.entry.first = *index;
+        }
+        for own in decoded.indices() {
+            *own += self.entry.first;
+            *index = (*own + 1).max(*index);
+        }
+        self.entry.taken += 1;
+        self.rest = Rest::Chunks(source);
+        Ok(Chunk::new(bytes, move || Ok(decoded)))
+    }
+
+    fn is_as_found(&self) -> bool {
+        fs::metadata(&self.arrival.path).is_ok_and(|found| Version::of(&found) == self.arrival.version)
+    }
+
+    /// Turns a fault of the file into one rejected record.
+    fn give_up(&mut self, error: Error, index: &mut u64) -> Result<Chunk, Error> {
+        if !self.is_as_found() {
+            // It was moved or changed under the reader, and is read on wherever it turns up.
+            return Ok(Chunk::idle());
+        }
+        let (place, cause) = match error {
+            _ if is_passing(&error) => return Err(error),
+            Error::Invalid { place, cause } => (place, cause),
+            Error::Io { place, source } => (place, source.to_string()),
+            other => (Place::file(&self.shown), other.to_string()),
+        };
+        self.entry.done = Some(self.arrival.version);
+        Ok(rejection(place, format!("{cause}; the file is read again if it changes"), index))
     }
 }
 
-/// Opens a file after `taken` chunks, once it is known to have its end.
-fn open_whole(input: &Input, taken: u64) -> Result<Source, Error> {
-    let mut trial = input.open_unsorted()?;
-    while trial.next_chunk()?.is_some() {}
-    drop(trial);
-    let mut source = input.open_unsorted()?;
-    (0..taken).try_for_each(|_| source.next_chunk().map(drop))?;
-    Ok(source)
+/// A chunk of one rejected record, which takes the `index`.
+fn rejection(place: Place, cause: String, index: &mut u64) -> Chunk {
+    let rejected = vec![Rejection { place, index: *index, id: None, cause, text: None }];
+    *index += 1;
+    Chunk::new(0, move || Ok(Decoded { rejected, ..Decoded::default() }))
 }

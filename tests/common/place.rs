@@ -1,5 +1,8 @@
 //! A folder to run commands in, inputs for them, and what they leave there.
 
+// Each test binary uses its own part of this.
+#![allow(dead_code)]
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -65,6 +68,11 @@ impl Place {
         fs::write(self.path(name), bytes).unwrap();
     }
 
+    pub fn append(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let mut file = fs::File::options().append(true).open(self.path(name)).unwrap();
+        std::io::Write::write_all(&mut file, bytes.as_ref()).unwrap();
+    }
+
     pub fn remove(&self, name: &str) {
         self.path(name).exists().then(|| fs::remove_dir_all(self.path(name))).transpose().unwrap();
     }
@@ -92,7 +100,7 @@ impl Place {
             let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("faults.so");
             // Other test processes may be loading it, so it is replaced in one step.
             let partial = library.with_extension(std::process::id().to_string());
-            let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pipelines/faults.c");
+            let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/common/faults.c");
             assert!(
                 Command::new("cc")
                     .args(["-shared", "-fPIC", source, "-ldl", "-o"])

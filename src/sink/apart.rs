@@ -1,0 +1,44 @@
+//! Keeps a command from replacing what it reads.
+
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::Error;
+use super::output::number_in;
+use super::shard::{rejected_name, shard_name};
+use crate::store::parent;
+
+/// The endings of files that are written and never read, so that they may lie among an input's.
+const ONLY_WRITTEN: [&str; 7] = ["npy", "svg", "html", "svm", "svmlight", "libsvm", "labels"];
+
+fn is_same(a: &Metadata, b: &Metadata) -> bool {
+    a.dev() == b.dev() && a.ino() == b.ino()
+}
+
+/// Whether writing the file or table `output` could replace any of `input`.
+fn overlaps(output: &Path, input: &Path) -> Option<bool> {
+    let input = if input == "-" { Path::new("/dev/stdin") } else { input };
+    let written = fs::metadata(output).ok()?;
+    let read = fs::metadata(input).ok()?;
+    if is_same(&written, &read) {
+        Some(true)
+    } else if written.is_file() {
+        let is_only_written = output.extension().is_some_and(|end| ONLY_WRITTEN.iter().any(|known| end == *known));
+        let is_inside = parent(output).canonicalize().ok()?.starts_with(input.canonicalize().ok()?);
+        Some(is_inside && !is_only_written)
+    } else {
+        let input = input.canonicalize().ok()?;
+        let name = input.file_name()?.to_str()?;
+        let is_of_table = number_in(name, shard_name).or(number_in(name, rejected_name)).is_some();
+        Some(is_of_table && is_same(&written, &fs::metadata(input.parent()?).ok()?))
+    }
+}
+
+/// Fails if writing `output` could replace any of `inputs`, under whichever name or link. `-` is standard input.
+pub fn check_apart<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<(), Error> {
+    if inputs.into_iter().any(|input| overlaps(output, input) == Some(true)) {
+        return Err(Error::refused(output, "it is also the input, or part of it"));
+    }
+    Ok(())
+}
