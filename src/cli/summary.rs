@@ -131,10 +131,13 @@ pub fn lines(summary: &Summary, trees: Option<TreeSettings>) -> Vec<(&'static st
         ("without", some(&[(summary.graphs_without_nodes, "nodes"), (summary.graphs_without_edges, "edges")])),
         ("merged", any(summary.merged_edges, "repeated or reversed edge")),
         ("set aside", any(summary.self_loops, "self loop")),
+        ("no edge", any(summary.zero_weights, "zero weight")),
+        ("late", any(summary.late, "row")),
         ("rejected", any(summary.rejected, "record")),
     ] {
         lines.extend((!parts.is_empty()).then(|| (heading, parts.join(", "))));
     }
+    lines.extend(summary.columns.iter().map(|roles| ("columns", roles.clone())));
     lines.extend(summary.notes.iter().map(|note| ("note", note.clone())));
     lines
 }

@@ -25,12 +25,60 @@ pub enum Repeats {
     Max,
 }
 
+impl Repeats {
+    /// The one weight of the listings at `positions`. It does not depend on their order.
+    fn combine(self, positions: impl Iterator<Item = usize> + Clone, weights: &[f64]) -> Result<f64, GraphError> {
+        let own = positions.clone().map(|position| weights[position]);
+        let first = positions.clone().next().expect("an edge has a listing");
+        let weight = match self {
+            Self::Error => match positions.clone().find(|&edge| !differ_by_rounding(weights[edge], weights[first])) {
+                Some(edge) => {
+                    return Err(GraphError::TwoWeights { edge, first: weights[first], second: weights[edge] });
+                }
+                None => own.fold(f64::INFINITY, f64::min),
+            },
+            Self::Max => own.fold(0.0, f64::max),
+            Self::Sum | Self::Mean => {
+                let mut sorted: Vec<_> = own.collect();
+                sorted.sort_by(f64::total_cmp);
+                sorted.iter().sum::<f64>() / if self == Self::Mean { sorted.len() as f64 } else { 1.0 }
+            }
+        };
+        if weight.is_finite() { Ok(weight) } else { Err(GraphError::Weight { edge: first, weight }) }
+    }
+}
+
+/// Whether two weights are equal but for rounding, even to single precision. Whole numbers have not been rounded.
+fn differ_by_rounding(a: f64, b: f64) -> bool {
+    a == b || (a - b).abs() <= 1e-6 * a.max(b) && (a.fract() != 0.0 || b.fract() != 0.0)
+}
+
+/// What a source listed of a graph's edges, for its summary.
+#[derive(Clone, Copy)]
+pub(crate) struct Listed {
+    pub edges: usize,
+    pub zero_weights: usize,
+}
+
+impl Listed {
+    pub fn of(edges: &EdgeList) -> Self {
+        let zero_weights = edges.weights.iter().flatten().filter(|&&weight| weight == 0.0).count();
+        Self { edges: edges.pairs.len(), zero_weights }
+    }
+}
+
+impl From<usize> for Listed {
+    fn from(edges: usize) -> Self {
+        Self { edges, zero_weights: 0 }
+    }
+}
+
 /// Pairs of nodes, with an optional weight, label and attribute row for each pair.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct EdgeList {
     /// The ends, numbered from 0, in either direction.
     pub pairs: Vec<[u32; 2]>,
-    /// Finite and positive.
+    /// Finite and not negative. A pair of weight zero is no edge.
     pub weights: Option<Vec<f64>>,
     /// They play no part in trees.
     pub labels: Option<Labels>,
@@ -46,32 +94,51 @@ fn key([a, b]: [u32; 2]) -> u64 {
 impl EdgeList {
     /// Splits the list into each edge once, in ascending order, and the extra listings: self loops, and repeats whose
     /// label or attributes differ.
-    pub(super) fn merge(self, num_nodes: usize) -> Result<(Self, Self), GraphError> {
-        if self.pairs.iter().all(|[a, b]| a < b) && self.pairs.is_sorted_by(|a, b| a < b) {
+    pub(super) fn merge(mut self, num_nodes: usize, repeats: Repeats) -> Result<(Self, Self), GraphError> {
+        if repeats == Repeats::Sum {
+            self.weights.get_or_insert_with(|| vec![1.0; self.pairs.len()]);
+        }
+        let has_zero = || self.weights.as_ref().is_some_and(|weights| weights.contains(&0.0));
+        if self.pairs.iter().all(|[a, b]| a < b) && self.pairs.is_sorted_by(|a, b| a < b) && !has_zero() {
             Ok((self, Self::default()))
         } else if self.weights.is_none() && self.labels.is_none() && self.attributes.is_none() {
             let is_dense = num_nodes * num_nodes.div_ceil(64) <= 2 * self.pairs.len();
             Ok(if is_dense { merge_dense(self.pairs, num_nodes) } else { merge_pairs(self.pairs, num_nodes) })
         } else {
-            self.merge_rows()
+            self.merge_rows(num_nodes, repeats)
         }
     }
 
-    fn merge_rows(self) -> Result<(Self, Self), GraphError> {
-        let mut order: Vec<(u64, u32)> = self.pairs.iter().map(|&pair| key(pair)).zip(0..).collect();
-        order.sort_unstable();
-        let (mut kept, mut extra) = (Vec::with_capacity(order.len()), Vec::new());
+    /// The listings that are edges, each as its [`key`] and its position, in order. A counting sort on the smaller end
+    /// leaves little to compare.
+    fn sorted(&self, num_nodes: usize) -> Vec<(u64, u32)> {
+        let mut next = starts(&self.pairs, num_nodes);
+        let mut order = vec![(0, 0); self.pairs.len()];
+        for (position, &[a, b]) in (0..).zip(&self.pairs) {
+            let slot = &mut next[a.min(b) as usize];
+            order[*slot as usize] = (key([a, b]), position);
+            *slot += 1;
+        }
+        order.chunk_by_mut(|a, b| a.0 >> 32 == b.0 >> 32).for_each(<[_]>::sort_unstable);
+        if let Some(weights) = self.weights.as_ref().filter(|weights| weights.contains(&0.0)) {
+            order.retain(|&(_, position)| weights[position as usize] != 0.0);
+        }
+        order
+    }
+
+    fn merge_rows(mut self, num_nodes: usize, repeats: Repeats) -> Result<(Self, Self), GraphError> {
+        let mut order = self.sorted(num_nodes);
+        let mut kept = Vec::with_capacity(order.len());
+        let mut extra = Vec::new();
         for listings in order.chunk_by_mut(|a, b| a.0 == b.0) {
             let [a, b] = [listings[0].0 >> 32, listings[0].0].map(|node| node as u32);
             if listings.len() == 1 && a != b {
                 kept.push(listings[0].1);
                 continue;
             }
-            if let Some(weights) = self.weights.as_ref().filter(|_| a != b) {
-                let first = weights[listings[0].1 as usize];
-                if let Some(&(_, edge)) = listings.iter().find(|&&(_, edge)| weights[edge as usize] != first) {
-                    return Err(GraphError::TwoWeights { edge: edge as usize, first, second: weights[edge as usize] });
-                }
+            if let Some(weights) = self.weights.as_mut().filter(|_| a != b || repeats != Repeats::Error) {
+                let weight = repeats.combine(listings.iter().map(|&(_, edge)| edge as usize), weights)?;
+                listings.iter().for_each(|&(_, edge)| weights[edge as usize] = weight);
             }
             // The least listing stands for the edge, so that the order of the source's lines does not matter.
             listings.sort_by(|a, b| self.compare(a.1, b.1));
@@ -124,6 +191,18 @@ impl EdgeList {
     }
 }
 
+/// For each node, how many of `pairs` have a smaller end below it.
+fn starts(pairs: &[[u32; 2]], num_nodes: usize) -> Vec<u32> {
+    let mut starts = vec![0; num_nodes + 1];
+    for &[a, b] in pairs {
+        starts[a.min(b) as usize + 1] += 1;
+    }
+    for node in 1..starts.len() {
+        starts[node] += starts[node - 1];
+    }
+    starts
+}
+
 /// Merges bare pairs through the adjacency matrix, a bit an entry.
 fn merge_dense(mut pairs: Vec<[u32; 2]>, num_nodes: usize) -> (EdgeList, EdgeList) {
     let width = num_nodes.div_ceil(64).max(1);
@@ -152,13 +231,7 @@ fn merge_dense(mut pairs: Vec<[u32; 2]>, num_nodes: usize) -> (EdgeList, EdgeLis
 /// Merges bare pairs by a counting sort on the smaller end. Sources list a node's neighbours nearly in order, so little
 /// is left to compare.
 fn merge_pairs(mut pairs: Vec<[u32; 2]>, num_nodes: usize) -> (EdgeList, EdgeList) {
-    let mut next = vec![0u32; num_nodes + 1];
-    for &[a, b] in &pairs {
-        next[a.min(b) as usize + 1] += 1;
-    }
-    for node in 1..next.len() {
-        next[node] += next[node - 1];
-    }
+    let mut next = starts(&pairs, num_nodes);
     let mut larger = vec![0; pairs.len()];
     for &[a, b] in &pairs {
         let slot = &mut next[a.min(b) as usize];

@@ -11,10 +11,13 @@ mod rows;
 
 pub(crate) use adjacency::{Adjacency, Link};
 pub use canonical::Canoniser;
+pub(crate) use edges::Listed;
 pub use edges::{EdgeList, Repeats};
 pub(crate) use live::{Edit, Effect, Label, LiveGraph, NodeName};
 pub use parts::{GraphError, GraphParts, MAX_EDGES, MAX_NODES};
+pub(crate) use parts::{MAX_UNLISTED_NODES, check_stated_nodes};
 pub use record::Record;
+pub(crate) use record::{MAX_ID_BYTES, check_id};
 pub use rows::{Labels, Rows};
 
 /// An undirected graph without self loops or repeated edges, and what its source said about it.
@@ -28,11 +31,16 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Checks `parts`, merges repeated edges and sets self loops aside.
+    /// Checks `parts`, merges repeated edges, drops those of weight zero and sets self loops aside.
     pub fn try_new(parts: GraphParts) -> Result<Self, GraphError> {
+        Self::try_with(parts, Repeats::Error)
+    }
+
+    /// The same, with a rule for the weights of an edge that is listed several times.
+    pub fn try_with(parts: GraphParts, repeats: Repeats) -> Result<Self, GraphError> {
         parts.check()?;
         let GraphParts { num_nodes, edges, node_labels, node_attributes } = parts;
-        let (edges, extra) = edges.merge(num_nodes)?;
+        let (edges, extra) = edges.merge(num_nodes, repeats)?;
         let extra_edges = (!extra.pairs.is_empty()).then(|| Box::new(extra));
         Ok(Self { num_nodes: num_nodes as u32, edges, extra_edges, node_labels, node_attributes })
     }
@@ -59,6 +67,11 @@ impl Graph {
         let (pairs, weights) = edges.into_iter().unzip();
         let edges = EdgeList { pairs, weights: Some(weights), ..EdgeList::default() };
         Self::try_new(GraphParts { num_nodes, edges, ..GraphParts::default() })
+    }
+
+    /// For a graph without node labels or attributes.
+    pub(crate) fn add_isolated_nodes(&mut self, count: usize) {
+        self.num_nodes += count as u32;
     }
 
     /// Isolated nodes count too.

@@ -8,6 +8,19 @@ pub const MAX_NODES: usize = 50_000_000;
 /// The most edges that a source may list for one graph.
 pub const MAX_EDGES: usize = 1_000_000_000;
 
+/// The most nodes, beyond four an edge, that a source may give a graph by a number alone. Each takes memory, though it takes
+/// no room in the source.
+pub(crate) const MAX_UNLISTED_NODES: usize = 1_000_000;
+
+/// Checks a number of nodes that nothing but a graph's `edges` bears out.
+pub(crate) fn check_stated_nodes(nodes: usize, edges: usize) -> Result<(), GraphError> {
+    match nodes {
+        _ if nodes > MAX_NODES => Err(GraphError::TooManyNodes(nodes)),
+        _ if nodes > MAX_UNLISTED_NODES + 4 * edges => Err(GraphError::UnlistedNodes { nodes, edges }),
+        _ => Ok(()),
+    }
+}
+
 /// The input of [`Graph::try_new`](super::Graph::try_new). Edges may repeat, in either direction, and may be self loops.
 #[derive(Clone, Debug, Default)]
 pub struct GraphParts {
@@ -27,13 +40,18 @@ pub struct GraphParts {
 pub enum GraphError {
     #[error("{0} nodes are more than the limit of {MAX_NODES} for one graph")]
     TooManyNodes(usize),
+    #[error(
+        "{nodes} nodes for {edges} edges are more than the limit of {MAX_UNLISTED_NODES} plus 4 an edge: if that is \
+         meant, list the nodes or give them labels"
+    )]
+    UnlistedNodes { nodes: usize, edges: usize },
     #[error("{0} edges are more than the limit of {MAX_EDGES} for one graph")]
     TooManyEdges(usize),
     #[error("node {node} is out of range: the graph has {num_nodes} nodes, numbered from 0")]
     NodeOutOfRange { edge: usize, node: u64, num_nodes: usize },
     #[error("the weight {weight} is not a finite, positive number")]
     Weight { edge: usize, weight: f64 },
-    #[error("an edge is listed with two different weights, {first} and {second}")]
+    #[error("an edge is listed with two different weights, {first} and {second}: pass --repeats sum, mean or max")]
     TwoWeights { edge: usize, first: f64, second: f64 },
     #[error("there are {found} {what} for {expected} {of}")]
     Count { what: &'static str, found: usize, of: &'static str, expected: usize },
@@ -74,7 +92,7 @@ impl GraphParts {
         if let Some(at) = ends.iter().position(|&node| node as usize >= num_nodes) {
             return Err(GraphError::NodeOutOfRange { edge: at / 2, node: ends[at].into(), num_nodes });
         }
-        match edges.weights.iter().flatten().enumerate().find(|(_, weight)| !(weight.is_finite() && **weight > 0.0)) {
+        match edges.weights.iter().flatten().enumerate().find(|(_, weight)| !(weight.is_finite() && **weight >= 0.0)) {
             Some((edge, &weight)) => Err(GraphError::Weight { edge, weight }),
             None => Ok(()),
         }

@@ -2,6 +2,16 @@
 
 use super::Graph;
 
+/// The longest id. Tables of counts and of changes repeat it for each node.
+pub(crate) const MAX_ID_BYTES: usize = 1024;
+
+pub(crate) fn check_id(id: &str) -> Result<(), String> {
+    match id.len() {
+        ..=MAX_ID_BYTES => Ok(()),
+        bytes => Err(format!("its id has {bytes} bytes, more than the limit of {MAX_ID_BYTES}")),
+    }
+}
+
 /// A graph, with its place in its source and what the source said about it as a whole.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Record {

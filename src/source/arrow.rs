@@ -1,33 +1,35 @@
-//! Arrow batches with one graph a row, and the Arrow IPC formats.
+//! Arrow batches with one graph a row.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, Read};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
 use arrow_array::{Array, RecordBatch};
 use arrow_cast::cast;
-use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::{DataType, Schema};
 
-use super::chunk::Cutter;
-use super::files::Bytes;
-use super::guard::guard;
-use super::{Chunk, Decoded, Error, Place};
-use crate::table::{Columns, Fields};
+use super::batches::Batches;
+use super::chunk::{Chunk, Cutter};
+use super::context::Context;
+use super::decoded::Decoded;
+use super::error::{Error, Place};
+use super::files::{Member, Opened};
+use super::jsonl;
+use super::meter::Meter;
+use super::tables::words::{self, word};
+use crate::table::{Columns, Rules};
 use crate::tree::TreeSettings;
 
-/// An IPC file starts so. The stream format has no such mark.
-pub(super) const FILE_MAGIC: &[u8] = b"ARROW1";
+/// Whether a column holds all of a graph's edges. If none does, each row is an edge.
+pub(super) fn has_graph_rows(schema: &Schema) -> bool {
+    let may_hold_lists = |kind: &DataType| !kind.is_numeric();
+    let mut fields = schema.fields().iter();
+    fields.any(|field| words::EDGE_LISTS.contains(&&*word(field.name())) && may_hold_lists(field.data_type()))
+}
 
-/// Each message of an IPC stream starts so.
-pub(super) const STREAM_MAGIC: &[u8] = &[0xff; 4];
-
-pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
-
-/// Where a batch's first row is.
-#[derive(Clone)]
+/// Where a batch's first row is, and how its file is read.
+#[derive(Clone, Default)]
 pub(super) struct Position {
     pub file: Arc<str>,
     /// In the file, from 0.
@@ -36,6 +38,7 @@ pub(super) struct Position {
     pub index: u64,
     /// The settings of the stored trees, in a converted folder.
     pub trees: Option<TreeSettings>,
+    pub rules: Arc<Rules>,
 }
 
 impl Position {
@@ -44,20 +47,20 @@ impl Position {
         self.index += rows as u64;
     }
 
-    /// Calls on a reader of Arrow or Parquet.
-    pub fn read<T, E: ToString>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T, Error> {
-        let place = || Place { row: (self.row > 0).then_some(self.row + 1), ..Place::file(&self.file) };
-        guard(read).map_err(|cause| place().invalid(format!("the file is truncated or damaged: {cause}")))
-    }
-
     /// Adds the graphs in `batch` to `decoded`.
     pub fn decode(&mut self, batch: &RecordBatch, decoded: &mut Decoded) -> Result<(), Error> {
-        let columns =
-            Columns::new(batch, self.trees.is_some()).map_err(|cause| Place::file(&self.file).invalid(cause))?;
+        let rules = self.rules.clone();
+        let columns = Columns::new(batch, &rules, self.trees.is_some());
+        let columns = columns.map_err(|cause| Place::file(&self.file).invalid(cause))?;
         columns.ignored.iter().for_each(|name| decoded.summary.note(format!("ignored the column {name:?}")));
         for row in 0..batch.num_rows() {
-            let (index, mut fields) = (columns.index(row).unwrap_or(self.index), Fields::default());
-            let read = columns.read(row, &mut fields);
+            let index = columns.index(row).unwrap_or(self.index);
+            let mut fields = rules.fields();
+            fields.is_stored = self.trees.is_some();
+            let read = columns.read(row, &mut fields).and_then(|()| match columns.json(row) {
+                Some(json) => jsonl::read_into(json, &mut fields, &mut decoded.summary),
+                None => Ok(()),
+            });
             let id = fields.id.clone();
             self.advance(1);
             let graph = read
@@ -72,11 +75,8 @@ impl Position {
                     }
                 }
                 Err(cause) => {
-                    decoded.reject(
-                        index,
-                        id,
-                        Place { row: Some(self.row), ..Place::file(&self.file) }.invalid(cause),
-                    )?;
+                    let place = Place { row: Some(self.row), ..Place::file(&self.file) };
+                    decoded.reject(index, id, place.invalid(cause))?;
                 }
             }
         }
@@ -99,7 +99,7 @@ fn leaves(array: &dyn Array, start: usize, end: usize) -> usize {
     }
 }
 
-/// Cuts batches into chunks. A chunk never waits for the next batch.
+/// Cuts one file's batches into chunks. A chunk never waits for the next batch.
 pub(super) struct Slicer {
     batches: Batches,
     /// The rows of the last batch that are not in a chunk yet, and the size of each.
@@ -113,21 +113,10 @@ impl Slicer {
         Self { batches, rest: None, sizes: VecDeque::new(), position }
     }
 
-    /// Reads an IPC stream, or an IPC file, which is held in memory since its index is at its end.
-    pub fn of_ipc(name: &str, mut bytes: Bytes) -> Result<Self, Error> {
-        let position = Position { file: name.into(), row: 0, index: 0, trees: None };
-        let start = bytes.fill_buf().map_err(Error::io(name))?;
-        let batches: Batches = if start.is_empty() {
-            Box::new(std::iter::empty())
-        } else if start.starts_with(FILE_MAGIC) {
-            let mut file = Vec::new();
-            bytes.read_to_end(&mut file).map_err(Error::io(name))?;
-            Box::new(position.read(|| FileReader::try_new(std::io::Cursor::new(file), None))?)
-        } else if start.starts_with(STREAM_MAGIC) {
-            Box::new(position.read(|| StreamReader::try_new(bytes, None))?)
-        } else {
-            return Err(Place::file(name).invalid("it is not in an Arrow IPC format"));
-        };
+    /// The rows of a file whose first graph has the given index.
+    pub fn of_file(batches: Batches, member: Option<&Member>, index: u64, context: &Context) -> Result<Self, Error> {
+        let rules = context.rules(&batches.file, member)?;
+        let position = Position { file: batches.file.clone(), index, rules, ..Position::default() };
         Ok(Self::new(batches, position))
     }
 }
@@ -138,7 +127,7 @@ impl Cutter for Slicer {
             if let Some(batch) = self.rest.take().filter(|batch| batch.num_rows() > 0) {
                 break batch;
             }
-            let Some(batch) = self.position.read(|| self.batches.next().transpose())? else { return Ok(None) };
+            let Some(batch) = self.batches.next()? else { return Ok(None) };
             let size = |row| batch.columns().iter().map(|column| 4 * leaves(column, row, row + 1)).sum::<usize>() + 1;
             // Isolated nodes take memory, though no column may list them.
             let nodes = batch.column_by_name("num_nodes").and_then(|nodes| cast(nodes, &DataType::UInt32).ok());
@@ -146,18 +135,55 @@ impl Cutter for Slicer {
             self.sizes.extend((0..batch.num_rows()).map(|row| size(row).max(nodes(row))));
             self.rest = Some(batch);
         };
-        let (mut rows, mut size) = (0, 0);
+        let mut rows = 0;
+        let mut size = 0;
         while size < bytes
             && let Some(more) = self.sizes.pop_front()
         {
-            (rows, size) = (rows + 1, size + more);
+            rows += 1;
+            size += more;
         }
-        let (slice, mut position) = (batch.slice(0, rows), self.position.clone());
+        let slice = batch.slice(0, rows);
+        let mut position = self.position.clone();
         self.rest = Some(batch.slice(rows, batch.num_rows() - rows));
         self.position.advance(rows);
         Ok(Some(Chunk::new(size, move || {
             let mut decoded = Decoded::new(&position.file);
             position.decode(&slice, &mut decoded).map(|()| decoded)
         })))
+    }
+}
+
+/// Files that are read from start to end, one after another.
+pub(super) struct Streams {
+    open: Slicer,
+    rest: VecDeque<Member>,
+    meter: Meter,
+    context: Context,
+}
+
+impl Streams {
+    pub fn new(
+        first: Batches,
+        file: Option<&Member>,
+        rest: VecDeque<Member>,
+        meter: &Meter,
+        context: &Context,
+    ) -> Result<Self, Error> {
+        let open = Slicer::of_file(first, file, 0, context)?;
+        Ok(Self { open, rest, meter: meter.clone(), context: context.clone() })
+    }
+}
+
+impl Cutter for Streams {
+    fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
+        loop {
+            if let Some(chunk) = self.open.cut(bytes)? {
+                return Ok(Some(chunk));
+            }
+            let Some(next) = self.rest.pop_front() else { return Ok(None) };
+            let batches = next.open(&self.meter).and_then(|file: Opened| Batches::open(file))?;
+            self.open = Slicer::of_file(batches, Some(&next), self.open.position.index, &self.context)?;
+        }
     }
 }

@@ -1,16 +1,15 @@
 //! A source as a sequence of chunks, and the graphs in one.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::files::{Member, Meter};
-use super::{Error, Event, Place, Rejection};
-use crate::graph::Record;
+use super::decoded::Decoded;
+use super::error::{Error, Place};
+use super::files::Member;
+use super::meter::Meter;
 use crate::table::Summary;
-use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
 /// What each format implements.
 pub(super) trait Cutter: Send {
@@ -23,6 +22,19 @@ pub(super) trait Cutter: Send {
         Ok(false)
     }
 }
+
+impl Cutter for Box<dyn Cutter> {
+    fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
+        (**self).cut(bytes)
+    }
+
+    fn seek(&mut self, cursor: &Cursor, meter: &Meter) -> Result<bool, Error> {
+        (**self).seek(cursor, meter)
+    }
+}
+
+/// Changes the graphs of a chunk once they are parsed.
+type Amendment = Arc<dyn Fn(&mut Decoded) + Send + Sync>;
 
 /// Where a source stands, in terms that only that source need understand.
 pub type Cursor = BTreeMap<String, Value>;
@@ -43,6 +55,7 @@ pub struct Source {
     pub(super) assumes_order: bool,
     /// What the first chunk's summary is to say.
     notes: Box<Summary>,
+    amendment: Option<Amendment>,
     bytes_cut: usize,
     chunks_cut: u64,
 }
@@ -55,6 +68,7 @@ impl Source {
             fingerprint,
             assumes_order: false,
             notes: Box::default(),
+            amendment: None,
             bytes_cut: 0,
             chunks_cut: 0,
         }
@@ -67,6 +81,10 @@ impl Source {
         self
     }
 
+    pub(super) fn amending(self, amendment: Amendment) -> Self {
+        Self { amendment: Some(amendment), ..self }
+    }
+
     /// The next chunk. On a pipe this waits for one graph, and takes what else has arrived.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>, Error> {
         // Chunks start small, so that a small input still spreads over the workers, and stop growing while the graphs of
@@ -74,11 +92,13 @@ impl Source {
         let Some(mut chunk) = self.cutter.cut((self.bytes_cut / 32).clamp(8 << 10, 256 << 10))? else {
             return Ok(None);
         };
-        if let Some(decode) = chunk.decode.take_if(|_| !self.notes.notes.is_empty()) {
+        if let Some(decode) = chunk.decode.take_if(|_| !self.notes.notes.is_empty() || self.amendment.is_some()) {
             let notes = std::mem::take(&mut self.notes);
+            let amendment = self.amendment.clone();
             chunk.decode = Some(Box::new(move || {
                 let mut decoded = decode()?;
                 decoded.summary.add(&notes);
+                amendment.inspect(|amend| amend(&mut decoded));
                 Ok(decoded)
             }));
         }
@@ -162,106 +182,8 @@ impl Chunk {
 
     /// Parses the graphs. Any thread may do it.
     pub fn decode(self) -> Result<Decoded, Error> {
-        self.decode.map_or_else(|| Ok(Decoded::default()), |decode| decode())
-    }
-}
-
-/// The graphs of a chunk.
-#[derive(Default)]
-pub struct Decoded {
-    /// The good graphs, in order.
-    pub records: Vec<Record>,
-    /// A tree for each record, where the source stores them.
-    pub(crate) trees: Option<(TreeSettings, Vec<Tree>)>,
-    /// The bad ones.
-    pub rejected: Vec<Rejection>,
-    pub(crate) summary: Summary,
-    /// The changes, where they were asked for.
-    pub(super) events: Vec<Event>,
-    pub(super) origin: Origin,
-}
-
-/// Where a chunk's records came from, for when one is rejected later.
-#[derive(Default)]
-pub(super) struct Origin {
-    pub file: String,
-    /// Each record's line, where the format has one.
-    pub lines: Vec<u64>,
-    /// Each record's row, likewise.
-    pub rows: Vec<u64>,
-    /// Each record's Kafka offset, likewise.
-    pub offsets: Vec<u64>,
-    /// Each record's part of `text`, likewise.
-    pub spans: Vec<Range<usize>>,
-    pub text: Vec<u8>,
-}
-
-/// Whether two names would be one but for their letter case, which may be a slip.
-fn differ_only_in_case(names: &[String]) -> bool {
-    names.iter().any(|name| name.chars().any(char::is_uppercase)) && {
-        let hashes = |name: &String| (xxh3_64(name.to_lowercase().as_bytes()), xxh3_64(name.as_bytes()));
-        let mut hashes: Vec<_> = names.iter().map(hashes).collect();
-        hashes.sort_unstable();
-        hashes.array_windows().any(|[a, b]| a.0 == b.0 && a.1 != b.1)
-    }
-}
-
-impl Decoded {
-    pub(super) fn new(file: &str) -> Self {
-        Self { origin: Origin { file: file.to_owned(), ..Origin::default() }, ..Self::default() }
-    }
-
-    /// Adds a graph for which the source listed `listed` edges.
-    pub(super) fn push(&mut self, record: Record, listed: usize) {
-        self.summary.count(&record, listed);
-        if record.node_names.as_deref().is_some_and(differ_only_in_case) {
-            self.summary.note("some node names differ only in letter case, and are different nodes".to_owned());
-        }
-        self.records.push(record);
-    }
-
-    /// Adds the graph that was `read`, or its rejection under the id and index that were `known` before.
-    pub(super) fn add(&mut self, known: Record, read: Result<(Record, usize), Error>) -> Result<(), Error> {
-        read.map(|(record, listed)| self.push(record, listed))
-            .or_else(|error| self.reject(known.index, Some(known.id), error))
-    }
-
-    /// Turns a fault that is confined to the graph at `index` into its rejection.
-    pub(super) fn reject(&mut self, index: u64, id: Option<String>, error: Error) -> Result<(), Error> {
-        let Error::Invalid { place, cause } = error else { return Err(error) };
-        self.rejected.push(Rejection { place, index, id, cause, text: None });
-        Ok(())
-    }
-
-    /// The index of each record, rejection and event, to renumber them.
-    pub(super) fn indices(&mut self) -> impl Iterator<Item = &mut u64> {
-        let records = self.records.iter_mut().map(|record| &mut record.index);
-        let rejected = self.rejected.iter_mut().map(|rejection| &mut rejection.index);
-        records.chain(rejected).chain(self.events.iter_mut().map(|event| &mut event.origin.index))
-    }
-
-    /// A tree for each record: the stored ones if they have these settings, or else new ones.
-    pub(crate) fn take_trees(&mut self, settings: TreeSettings, builder: &mut TreeBuilder) -> Vec<Tree> {
-        match self.trees.take_if(|(stored, _)| *stored == settings) {
-            Some((_, trees)) => trees,
-            None => self.records.iter().map(|record| builder.build(&record.graph, settings)).collect(),
-        }
-    }
-
-    /// The rejection of `records[at]`, for a cause that a later step found.
-    pub(crate) fn rejection(&self, at: usize, cause: String) -> Rejection {
-        let (Origin { file, lines, rows, offsets, spans, text }, record) = (&self.origin, &self.records[at]);
-        Rejection {
-            place: Place {
-                file: file.clone(),
-                line: lines.get(at).copied(),
-                row: rows.get(at).copied(),
-                offset: offsets.get(at).copied(),
-            },
-            index: record.index,
-            id: Some(record.id.clone()),
-            cause,
-            text: spans.get(at).map(|span| text[span.clone()].to_vec()),
-        }
+        let mut decoded = self.decode.map_or_else(|| Ok(Decoded::default()), |decode| decode())?;
+        decoded.enforce_limits(self.bytes);
+        Ok(decoded)
     }
 }

@@ -3,16 +3,16 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use flate2::CrcReader;
-use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
+use flate2::bufread::{DeflateDecoder, GzDecoder, MultiGzDecoder};
 use xxhash_rust::xxh3::Xxh3;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{Error, Place};
+use super::error::{Error, Place};
+use super::meter::Allowance;
+pub(super) use super::meter::Meter;
 
 pub(super) type Bytes = Box<dyn BufRead + Send>;
 
@@ -21,46 +21,109 @@ const BUFFER: usize = 32 << 10;
 /// How deep folders may lie in an input's folder. Links can make the depth endless.
 const MAX_DEPTH: usize = 8;
 
-/// How much of an input has been read, for the progress bar.
-#[derive(Clone, Default)]
-pub(super) struct Meter(Arc<[AtomicU64; 2]>);
+/// The endings of the files that hold an edge list as text.
+pub(super) const TEXT_TABLES: [&str; 7] = ["edges", "edgelist", "el", "txt", "csv", "tsv", "cites"];
 
-impl Meter {
-    pub fn expect(&self, amount: u64) {
-        self.0[1].fetch_add(amount, Relaxed);
+const CHANGED: &str = "it changed while it was being read: read it again once nothing writes to it";
+
+/// A file or pipe that is open, as uncompressed bytes.
+pub(super) struct Opened {
+    /// As messages name it.
+    pub name: String,
+    pub bytes: Bytes,
+    /// `None` for a pipe.
+    pub member: Option<Member>,
+    pub meter: Meter,
+    pub allowance: Allowance,
+    /// Whether the bytes are other than those on disk.
+    pub is_packed: bool,
+}
+
+impl Opened {
+    pub fn pipe(name: &str, pipe: impl Read + Send + 'static) -> Result<Self, Error> {
+        let mut opened = Self::nothing(name.to_owned(), None, &Meter::default());
+        opened.bytes = opened.counted(pipe, BUFFER);
+        opened.gunzip()
     }
 
-    pub fn advance(&self, amount: u64) {
-        self.0[0].fetch_add(amount, Relaxed);
+    fn nothing(name: String, member: Option<Member>, meter: &Meter) -> Self {
+        let (meter, allowance) = (meter.clone(), Allowance::default());
+        Self { name, bytes: Box::new(io::empty()), member, meter, allowance, is_packed: false }
     }
 
-    pub fn share(&self) -> Option<f64> {
-        let (done, total) = (self.0[0].load(Relaxed), self.0[1].load(Relaxed));
-        (total > 0).then(|| (done as f64 / total as f64).min(1.0))
+    fn counted(&self, reader: impl Read + Send + 'static, capacity: usize) -> Bytes {
+        let counted = Counted { reader, meter: self.meter.clone(), allowance: self.allowance.clone() };
+        Box::new(BufReader::with_capacity(capacity, counted))
     }
 
-    pub fn watch(&self, reader: impl Read + Send + 'static, size: u64) -> Bytes {
-        self.expect(size);
-        // A pipe has no size. A small file, of which a folder may hold a million, gets a small buffer.
-        let capacity = if size == 0 { BUFFER } else { size.clamp(64, BUFFER as u64) as usize };
-        Box::new(BufReader::with_capacity(capacity, Metered(reader, self.clone())))
+    fn gunzip(mut self) -> Result<Self, Error> {
+        if GzDecoder::new(self.start()?).header().is_some() {
+            self.bytes = Box::new(BufReader::with_capacity(BUFFER, MultiGzDecoder::new(self.bytes)));
+            self.is_packed = true;
+        }
+        Ok(self)
+    }
+
+    /// The first bytes.
+    pub fn start(&mut self) -> Result<&[u8], Error> {
+        self.bytes.fill_buf().map_err(Error::io(&self.name))
+    }
+
+    /// The file's name without its extension.
+    pub fn stem(&self) -> String {
+        match &self.member {
+            Some(member) => stem(&member.inner),
+            None if self.name == STANDARD_INPUT => "stdin".to_owned(),
+            None => stem(Path::new(&self.name)),
+        }
+    }
+
+    pub fn fingerprint(&self) -> Option<u128> {
+        self.member.as_ref().map(|member| fingerprint([member]))
     }
 }
 
-struct Metered<R>(R, Meter);
+pub(super) const STANDARD_INPUT: &str = "standard input";
 
-impl<R: Read> Read for Metered<R> {
+struct Counted<R> {
+    reader: R,
+    meter: Meter,
+    allowance: Allowance,
+}
+
+impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| self.1.advance(count as u64))
+        let count = self.reader.read(buffer)?;
+        self.meter.advance(count as u64);
+        self.allowance.earn(count as u64);
+        Ok(count)
     }
 }
 
-/// `bytes`, unpacked if they are gzip.
-pub(super) fn gunzip(mut bytes: Bytes) -> io::Result<Bytes> {
-    if bytes.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-        bytes = Box::new(BufReader::with_capacity(BUFFER, MultiGzDecoder::new(bytes)));
+/// A file's size and time of change.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Version {
+    size: u64,
+    modified: Option<SystemTime>,
+}
+
+impl From<&fs::Metadata> for Version {
+    fn from(metadata: &fs::Metadata) -> Self {
+        Self { size: metadata.len(), modified: metadata.modified().ok() }
     }
-    Ok(bytes)
+}
+
+/// Gives only bytes of the version of a file that was listed. One that is cut short meanwhile would seem to end there.
+struct Unchanged {
+    file: File,
+    version: Version,
+}
+
+impl Read for Unchanged {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        if Version::from(&self.file.metadata()?) == self.version { Ok(count) } else { Err(io::Error::other(CHANGED)) }
+    }
 }
 
 /// A file's name in lower case, without `.gz`.
@@ -69,13 +132,19 @@ pub(super) fn plain_name(path: &Path) -> String {
     name.strip_suffix(".gz").unwrap_or(&name).to_owned()
 }
 
+/// What follows the last point of [`plain_name`].
+pub(super) fn extension(path: &Path) -> String {
+    plain_name(path).rsplit_once('.').map_or("", |(_, extension)| extension).to_owned()
+}
+
 /// A file's name without its extension.
 pub(super) fn stem(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut stem = &*name;
-    for extension in [".gz", ".json"].into_iter().chain(super::edges::EXTENSIONS) {
-        let parts = stem.len().checked_sub(extension.len()).and_then(|at| stem.split_at_checked(at));
-        stem = parts.filter(|(_, end)| end.eq_ignore_ascii_case(extension)).map_or(stem, |(start, _)| start);
+    let others = ["gz", "json", "graphml", "mtx", "parquet", "arrow", "feather"];
+    for extension in others.into_iter().chain(TEXT_TABLES) {
+        let parts = stem.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case(extension));
+        stem = parts.map_or(stem, |(start, _)| start);
     }
     stem.to_owned()
 }
@@ -88,11 +157,19 @@ pub(super) fn graph_id(inner: &Path) -> String {
 /// A hash of the files' paths, sizes and times of change.
 pub(super) fn fingerprint<'a>(members: impl IntoIterator<Item = &'a Member>) -> u128 {
     let (mut hash, here) = (Xxh3::new(), std::env::current_dir().unwrap_or_default());
-    for Member { file, inner, size, modified, .. } in members {
+    for Member { file, inner, size, version: Version { modified, .. }, .. } in members {
         let file: PathBuf = here.join(file).components().collect();
-        hash.update(format!("{file:?} {inner:?} {size} {modified:?}").as_bytes());
+        hash.update(format!("{file:?} {inner:?} {size} {}", stored_time(*modified)).as_bytes());
     }
     hash.digest128()
+}
+
+/// A time as stored fingerprints have it. It is spelled out, since `Debug` may change with the compiler.
+fn stored_time(time: Option<SystemTime>) -> String {
+    match time.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()) {
+        Some(age) => format!("Some(SystemTime {{ tv_sec: {}, tv_nsec: {} }})", age.as_secs(), age.subsec_nanos()),
+        None => "None".to_owned(),
+    }
 }
 
 /// Orders names as people count: `g2` before `g10`.
@@ -111,8 +188,10 @@ pub(super) struct Member {
     pub inner: PathBuf,
     /// The file on disk: the member itself, or its archive.
     pub file: PathBuf,
+    /// As it is stored.
     pub size: u64,
-    modified: Option<SystemTime>,
+    /// Of the file on disk.
+    version: Version,
     packed: Option<Packed>,
 }
 
@@ -147,8 +226,8 @@ impl Member {
     }
 
     fn plain(inner: PathBuf, file: PathBuf, metadata: Option<fs::Metadata>) -> Self {
-        let (size, modified) = metadata.map_or((0, None), |metadata| (metadata.len(), metadata.modified().ok()));
-        Self { inner, file, size, modified, packed: None }
+        let version = metadata.as_ref().map(Version::from).unwrap_or_default();
+        Self { inner, file, size: version.size, version, packed: None }
     }
 
     /// Whether the file is neither prose nor a program's own, such as `_SUCCESS`.
@@ -177,7 +256,7 @@ impl Member {
     }
 
     fn list_archive(path: &Path, file: BufReader<File>, members: &mut Vec<Self>) -> zip::result::ZipResult<()> {
-        let modified = file.get_ref().metadata()?.modified().ok();
+        let version = Version::from(&file.get_ref().metadata()?);
         let mut archive = ZipArchive::new(file)?;
         for index in 0..archive.len() {
             let entry = archive.by_index_raw(index)?;
@@ -191,7 +270,7 @@ impl Member {
             let start =
                 start.ok_or_else(|| io::Error::other("a member is encrypted, or packed other than by deflate"))?;
             let packed = Some(Packed { start, deflated, crc: entry.crc32() });
-            members.push(Self { inner, file: path.into(), size: entry.compressed_size(), modified, packed });
+            members.push(Self { inner, file: path.into(), size: entry.compressed_size(), version, packed });
         }
         Ok(())
     }
@@ -204,19 +283,47 @@ impl Member {
         }
     }
 
-    pub fn open(&self, meter: &Meter) -> Result<Bytes, Error> {
-        let Some(Packed { start, deflated, crc }) = self.packed else {
-            let bytes = File::open(&self.file).and_then(|file| gunzip(meter.watch(file, self.size)));
-            return bytes.map_err(|error| Error::io(&self.name())(error));
-        };
-        let unpack = || {
-            let mut file = File::open(&self.file)?;
-            file.seek(SeekFrom::Start(start))?;
-            let packed = meter.watch(file.take(self.size), self.size);
-            let plain: Box<dyn Read + Send> = if deflated { Box::new(DeflateDecoder::new(packed)) } else { packed };
-            gunzip(Box::new(BufReader::with_capacity(BUFFER, Checked(CrcReader::new(plain), crc))))
-        };
-        unpack().map_err(Error::io(&self.name()))
+    /// The same file, as [`of_file`](Self::of_file) gives it.
+    pub fn on_its_own(&self) -> Self {
+        Self { inner: self.file.file_name().unwrap_or_default().into(), ..self.clone() }
+    }
+
+    /// Whether it is a file of its own that can be read by position.
+    pub fn is_plain(&self) -> bool {
+        self.packed.is_none() && !self.inner.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+    }
+
+    pub fn check_unchanged(&self) -> Result<(), Error> {
+        let is_same = fs::metadata(&self.file).map(|now| Version::from(&now) == self.version);
+        let checked = is_same.and_then(|is_same| if is_same { Ok(()) } else { Err(io::Error::other(CHANGED)) });
+        checked.map_err(|error| Error::io(&self.name())(error))
+    }
+
+    pub fn open(&self, meter: &Meter) -> Result<Opened, Error> {
+        meter.expect(self.size);
+        self.open_at(0, meter)?.gunzip()
+    }
+
+    /// The bytes from `offset` of those that are stored for it.
+    pub fn open_at(&self, offset: u64, meter: &Meter) -> Result<Opened, Error> {
+        let mut opened = Opened::nothing(self.name(), Some(self.clone()), meter);
+        let mut file = File::open(&self.file).map_err(Error::io(&opened.name))?;
+        let start = self.packed.map_or(0, |packed| packed.start) + offset;
+        if start > 0 {
+            file.seek(SeekFrom::Start(start)).map_err(Error::io(&opened.name))?;
+        }
+        // Files of the kernel's own making have no size, and are read to their end.
+        let length = if self.version.size == 0 { u64::MAX } else { self.size.saturating_sub(offset) };
+        // A small file, of which a folder may hold a million, gets a small buffer.
+        let capacity = length.clamp(64, BUFFER as u64) as usize;
+        opened.bytes = opened.counted(Unchanged { file, version: self.version }.take(length), capacity);
+        if let Some(Packed { deflated, crc, .. }) = self.packed {
+            let stored = opened.bytes;
+            let plain: Box<dyn Read + Send> = if deflated { Box::new(DeflateDecoder::new(stored)) } else { stored };
+            opened.bytes = Box::new(BufReader::with_capacity(BUFFER, Checked(CrcReader::new(plain), crc)));
+            opened.is_packed = true;
+        }
+        Ok(opened)
     }
 }
 

@@ -1,98 +1,116 @@
-//! A folder or archive with one graph a file: edge lists, or else JSON.
+//! A folder or archive with one graph a file.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
-use super::chunk::Cutter;
-use super::files::{self, Member, Meter, plain_name, stem};
-use super::lines::Lines;
-use super::{Chunk, Decoded, Error, Place, ReadOptions, Source, edges, jsonl};
-use crate::graph::Record;
-use crate::table::Summary;
+use rustc_hash::FxHashSet;
 
-/// The names of the file that gives the graphs their classes.
-const CLASS_FILES: [&str; 3] = ["classes", "labels", "graph_labels"];
+use super::chunk::{Chunk, Cutter, Source};
+use super::context::Context;
+use super::decoded::Decoded;
+use super::error::{Error, Place};
+use super::files::{self, Member};
+use super::graph_table::{GraphTable, Keys};
+use super::meter::Meter;
+use super::options::Role;
+use super::{formats, hive, numbers, values};
+use crate::graph::Record;
+
+/// A graph's file, and the parts of its node table.
+pub(super) struct GraphFile {
+    pub edges: Member,
+    pub nodes: Vec<Member>,
+}
 
 /// Files that the workers open themselves.
 struct Folder {
     name: String,
-    graphs: VecDeque<(Member, Record)>,
-    options: ReadOptions,
+    graphs: VecDeque<(GraphFile, Record)>,
+    context: Context,
     meter: Meter,
 }
 
-fn is_json(member: &Member) -> bool {
-    plain_name(&member.inner).ends_with(".json")
-}
-
-fn is_class_file(member: &Member) -> bool {
-    edges::has_extension(&member.inner) && CLASS_FILES.contains(&stem(&member.inner).to_lowercase().as_str())
-}
-
-pub(super) fn is_edge_list(member: &Member) -> bool {
-    member.is_data() && edges::has_extension(&member.inner) && !is_class_file(member)
-}
-
-pub(super) fn open(name: &str, members: Vec<Member>, options: ReadOptions) -> Result<Source, Error> {
-    let class_file = members.iter().find(|member| member.is_data() && is_class_file(member)).cloned();
-    let mut classes = class_file.as_ref().map(edges::read_classes).transpose()?;
-    let of_json = options.format == Some(super::Format::Jsonl) || !members.iter().any(is_edge_list);
-    let is_graph = |member: &Member| if of_json { member.is_data() && is_json(member) } else { is_edge_list(member) };
-    let (lists, mut ignored): (Vec<_>, Vec<_>) = members.into_iter().partition(is_graph);
-    ignored.retain(|member| class_file.as_ref().is_none_or(|used| used.inner != member.inner));
-    let fingerprint = files::fingerprint(lists.iter().chain(&class_file));
-    let Some(first) = lists.first() else {
-        let kinds = "TU or OGB files, Parquet, JSON, or edge lists named *.edges, *.txt, *.csv, *.tsv or *.cites";
-        return Err(Place::file(name).invalid(format!("it holds no graphs: a folder or zip needs {kinds}")));
-    };
-    let mut shared = first.inner.ancestors().skip(1);
-    let shared = shared.find(|folder| lists.iter().all(|list| list.inner.starts_with(folder))).map(Path::to_owned);
-    let mut graphs = VecDeque::new();
-    for (index, list) in (0..).zip(lists) {
-        let inner = list.inner.strip_prefix(shared.as_deref().unwrap_or(Path::new(""))).unwrap_or(&list.inner);
-        let id = files::graph_id(inner);
-        let class = match &mut classes {
-            Some(classes) => classes.remove(&id).flatten(),
-            None => id.split_once('/').map(|(folder, _)| folder.to_owned()),
-        };
-        graphs.push_back((list, Record { id, index, class, ..Record::default() }));
+/// `table` is the parts of the table that gives the graphs their classes, if there is one.
+pub(super) fn open(
+    name: &str,
+    graphs: Vec<GraphFile>,
+    table: &[Member],
+    mut context: Context,
+) -> Result<Source, Error> {
+    let of_graphs = graphs.iter().flat_map(|graph| [&graph.edges].into_iter().chain(&graph.nodes));
+    let fingerprint = files::fingerprint(of_graphs.chain(table));
+    if !table.is_empty() {
+        context.graphs = Some(GraphTable::read(table, Keys::Files, &context.options)?.into());
     }
-    if let Some((file, id)) = class_file.zip(classes.and_then(|classes| classes.into_keys().next())) {
-        return Err(Place::file(&file.name()).invalid(format!("it gives a class to {id:?}, but there is no such file")));
+    let is_shared = |folder: &&Path| graphs.iter().all(|graph| graph.edges.inner.starts_with(folder));
+    let shared = graphs[0].edges.inner.ancestors().skip(1).find(is_shared).unwrap_or(Path::new("")).to_owned();
+    // An option may name the key of the subfolders, which is then no column of the files.
+    let is_key = |name: &str| hive::keys(&graphs[0].edges).iter().any(|key| key.name == name);
+    let class_key = context.options.column.iter().position(|option| option.role == Role::Class && is_key(&option.name));
+    let class_key = class_key.map(|at| std::sync::Arc::make_mut(&mut context.options).column.remove(at).name);
+    let mut queue = VecDeque::new();
+    for (index, graph) in (0..).zip(graphs) {
+        let id = files::graph_id(graph.edges.inner.strip_prefix(&shared).unwrap_or(&graph.edges.inner));
+        let class = if table.is_empty() { class_by_folder(&graph.edges, &id, class_key.as_deref()) } else { None };
+        queue.push_back((graph, Record { id, index, class, ..Record::default() }));
+    }
+    if let Some(table) = &context.graphs {
+        let ids: FxHashSet<_> = queue.iter().map(|(_, known)| values::composed(&known.id)).collect();
+        if let Some(id) = table.ids().find(|&id| !ids.contains(id)) {
+            return Err(
+                Place::file(&table.file).invalid(format!("it gives a class to {id:?}, but there is no such file"))
+            );
+        }
     }
     let meter = Meter::default();
-    meter.expect(graphs.len() as u64);
-    let folder = Folder { name: name.to_owned(), graphs, options, meter: meter.clone() };
-    Ok(Source::new(folder, meter, Some(fingerprint)).ignoring(&ignored))
+    meter.expect(queue.len() as u64);
+    Ok(Source::new(
+        Folder { name: name.to_owned(), graphs: queue, context, meter: meter.clone() },
+        meter,
+        Some(fingerprint),
+    ))
 }
 
-fn read(file: &Member, known: &Record, options: ReadOptions, summary: &mut Summary) -> Result<(Record, usize), Error> {
-    let block = Lines::open(file, &Meter::default())?.take_rest()?;
-    match is_json(file) {
-        true => jsonl::read_graph(&block, known, summary),
-        false => edges::read_graph(&block, known, options, summary),
+/// The name of the subfolder, or the value of a Hive key such as `class=toxic`.
+fn class_by_folder(file: &Member, id: &str, key: Option<&str>) -> Option<String> {
+    let keys = hive::keys(file);
+    let is_class = |name: &str| key.map_or(["class", "label", "y"].contains(&&*name.to_lowercase()), |key| key == name);
+    match keys.iter().find(|key| is_class(&key.name)) {
+        Some(key) => numbers::class(key.value.as_bytes()).ok().flatten(),
+        None => id.split_once('/').map(|(folder, _)| folder.to_owned()),
     }
 }
 
 impl Cutter for Folder {
     fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
-        let (mut graphs, mut size) = (Vec::new(), 0);
+        let mut graphs = Vec::new();
+        let mut size = 0;
         while size < bytes
             && let Some(graph) = self.graphs.pop_front()
         {
-            size += graph.0.size as usize + 64;
+            size += graph.0.edges.size as usize + 64;
             graphs.push(graph);
         }
         self.meter.advance(graphs.len() as u64);
-        let (mut decoded, options) = (Decoded::new(&self.name), self.options.clone());
-        Ok((size > 0).then(|| {
-            Chunk::new(size, move || {
-                for (file, known) in graphs {
-                    let graph = read(&file, &known, options.clone(), &mut decoded.summary);
-                    decoded.add(known, graph)?;
-                }
-                Ok(decoded)
-            })
-        }))
+        let decoded = Decoded::new(&self.name);
+        let context = self.context.clone();
+        Ok((size > 0).then(|| Chunk::new(size, move || decode(graphs, context, decoded))))
     }
+}
+
+fn decode(graphs: Vec<(GraphFile, Record)>, mut context: Context, mut decoded: Decoded) -> Result<Decoded, Error> {
+    let table = context.graphs.clone();
+    let mut rows = BTreeMap::new();
+    for (file, known) in graphs {
+        // A JSON file may give its graph another id than the table knows it by.
+        rows.extend(table.as_ref().and_then(|table| table.row(&known.id)).map(|row| (known.index, row)));
+        context.nodes = file.nodes;
+        let (index, id) = (known.index, known.id.clone());
+        formats::read_graph(&file.edges, known, &context, &mut decoded)
+            .or_else(|error| decoded.reject(index, Some(id), error))?;
+    }
+    if let Some(table) = &table {
+        table.describe_by(&mut decoded, |record| Ok(rows.get(&record.index).copied()));
+    }
+    Ok(decoded)
 }

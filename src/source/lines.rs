@@ -1,15 +1,15 @@
 //! Text in blocks of whole lines, which know their line numbers. A row is a line that is not blank.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::io::{self, Read};
 use std::sync::Arc;
 
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memrchr};
 
-use super::files::{Bytes, Member, Meter};
-use super::{Error, Place};
+use super::error::{Error, Place};
+use super::files::{Member, Opened};
+use super::meter::{Allowance, Meter};
 
 /// The longest line, which in JSON Lines is a whole graph.
 pub(super) const MAX_LINE: usize = 1 << 30;
@@ -17,6 +17,7 @@ pub(super) const MAX_LINE: usize = 1 << 30;
 const READ: usize = 64 << 10;
 
 /// Consecutive lines of a file, each ending in `\n`.
+#[derive(Clone, Default)]
 pub(super) struct Block {
     pub file: Arc<str>,
     pub first_line: u64,
@@ -61,6 +62,7 @@ pub(super) fn count_rows(text: &[u8]) -> usize {
 pub(super) struct Lines {
     file: Arc<str>,
     reader: Box<dyn Read + Send>,
+    pub allowance: Allowance,
     /// `start..whole` is lines that are not taken yet, and `whole..filled` the beginning of another.
     buffer: Vec<u8>,
     start: usize,
@@ -75,12 +77,13 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    pub fn new(file: &str, bytes: Bytes) -> Self {
-        let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    pub fn new(file: Opened) -> Self {
+        let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file.bytes);
         let reader = Box::new(reader);
         Self {
-            file: file.into(),
+            file: file.name.into(),
             reader,
+            allowance: file.allowance,
             buffer: Vec::new(),
             start: 0,
             whole: 0,
@@ -93,7 +96,7 @@ impl Lines {
     }
 
     pub fn open(member: &Member, meter: &Meter) -> Result<Self, Error> {
-        Ok(Self::new(&member.name(), member.open(meter)?))
+        Ok(Self::new(member.open(meter)?))
     }
 
     /// The bytes that have been taken, and the next line's number.
@@ -101,20 +104,23 @@ impl Lines {
         (self.passed, self.line)
     }
 
-    /// Goes on at a bookmark in the file at `path`. Returns false, and stays, if that is packed or is not UTF-8.
-    pub fn seek(&mut self, path: &Path, (passed, line): (u64, u64), meter: &Meter) -> io::Result<bool> {
-        let (mut file, mut start) = (File::open(path)?, Vec::new());
-        (&file).take(3).read_to_end(&mut start)?;
-        let mark = match start[..] {
-            [0x1f | b'P' | 0xfe | 0xff, ..] => return Ok(false),
-            _ if self.by_returns => return Ok(false),
-            [0xef, 0xbb, 0xbf] => 3,
-            _ => 0,
-        };
+    /// Goes on at a bookmark in `file`. Returns false, and stays, if that is packed or is not UTF-8.
+    pub fn seek(&mut self, file: &Member, (passed, line): (u64, u64), meter: &Meter) -> Result<bool, Error> {
+        let mut from_start = file.open(&Meter::default())?;
+        let (encoding, mark) = Encoding::for_bom(from_start.start()?).unwrap_or((UTF_8, 0));
+        if from_start.is_packed || encoding != UTF_8 || self.by_returns {
+            return Ok(false);
+        }
         // From the line end before it, so that nothing after that is taken for a byte order mark.
-        meter.advance(file.seek(SeekFrom::Start(mark + passed - 1))?);
-        *self = Self { passed: passed - 1, line: line - 1, ..Self::new(&self.file, meter.watch(file, 0)) };
+        let offset = mark as u64 + passed - 1;
+        meter.advance(offset);
+        *self = Self { passed: passed - 1, line: line - 1, ..Self::new(file.open_at(offset, meter)?) };
         Ok(true)
+    }
+
+    /// The number of the first line that is not taken.
+    pub fn next_line(&self) -> u64 {
+        self.line
     }
 
     pub fn file(&self) -> &str {
@@ -134,6 +140,7 @@ impl Lines {
     /// Reads until at least one more line is pending. Returns false at the end of the file.
     pub fn read_more(&mut self) -> Result<bool, Error> {
         while !self.ended {
+            self.allowance.check(self.filled - self.start).map_err(|cause| self.invalid(cause))?;
             self.make_room();
             let before = self.filled;
             match self.reader.read(&mut self.buffer[before..]) {

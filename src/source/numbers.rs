@@ -1,11 +1,10 @@
 //! Numbers in text files.
 
-use super::Error;
-use super::error::quote;
+use super::error::{Error, quote};
 use super::lines::Block;
+use super::runs::{ONES, eight_digits, read_like};
 use crate::graph::Rows;
-
-pub(super) const ONES: u64 = u64::MAX / 255;
+use crate::table::is_missing;
 
 /// The number of up to eight digits that starts at `at`, and where it ends. This is the fast path of every text
 /// format; it declines within eight bytes of the end, and the general path reads those.
@@ -19,12 +18,16 @@ pub(super) fn digits(text: &[u8], at: usize) -> Option<(u32, usize)> {
     Some((eight_digits(word << (64 - 8 * length)), at + length))
 }
 
-/// The number whose digits, from 0 to 9, are the bytes of `word`, lowest byte first.
+/// The number that the first `length` bytes of `text` spell, if they are up to eight digits without a leading zero.
 #[inline]
-pub(super) fn eight_digits(word: u64) -> u32 {
-    let twos = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
+pub(super) fn plain_digits(text: &[u8], length: usize) -> Option<u32> {
+    if !(1..=8).contains(&length) || (length > 1 && text[0] == b'0') {
+        return None;
+    }
+    let padded = || std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
+    let word = u64::from_le_bytes(text.first_chunk().copied().unwrap_or_else(padded)) ^ (0x30 * ONES);
+    let word = word << (64 - 8 * length);
+    ((word | word.wrapping_add(0x76 * ONES)) & (0x80 * ONES) == 0).then(|| eight_digits(word))
 }
 
 /// Where the next line starts, if a line ends at `at`.
@@ -69,7 +72,7 @@ pub(super) fn count(field: &[u8]) -> Result<usize, String> {
 pub(super) fn class(field: &[u8]) -> Result<Option<String>, String> {
     match (whole(field), str::from_utf8(field)) {
         (Ok(number), _) => Ok(Some(number.to_string())),
-        (_, Ok(text)) => Ok((!text.is_empty() && !text.eq_ignore_ascii_case("nan")).then(|| text.to_owned())),
+        (_, Ok(text)) => Ok((!is_missing(text)).then(|| text.to_owned())),
         (_, Err(_)) => Err(format!("{} is not UTF-8 text", quote(field))),
     }
 }
@@ -137,7 +140,7 @@ pub(super) fn read_pairs(block: &Block, pairs: &mut Vec<[u32; 2]>) -> Result<(),
         pairs.push([a, b]);
         // Only large numbers that are close together keep their lengths for long.
         let is_run = a >= 1000 && a.abs_diff(b) < a / 8;
-        Some(if is_run { super::runs::read_like(text, [start..a_end, b_start..b_end], end, pairs) } else { end })
+        Some(if is_run { read_like(text, [start..a_end, b_start..b_end], end, pairs) } else { end })
     };
     pairs.reserve(block.text.len() / 10);
     each_row(block, pairs, fast, |pairs, row| pair(row).map(|pair| pairs.push(pair)))

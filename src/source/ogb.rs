@@ -5,7 +5,9 @@ use super::files::{self, Member, Meter, plain_name};
 use super::lines::{Block, Lines, lines};
 use super::numbers::{self, read_column, read_pairs, read_reals, read_wholes};
 use super::{Chunk, Decoded, Error, Place, Source};
-use crate::graph::{EdgeList, Graph, GraphError, GraphParts, Labels, MAX_EDGES, MAX_NODES, Record, Rows};
+use crate::graph::{
+    EdgeList, Graph, GraphError, GraphParts, Labels, MAX_EDGES, MAX_NODES, Record, Rows, check_stated_nodes,
+};
 
 const NODE_COUNTS: &str = "num-node-list.csv";
 const EDGE_COUNTS: &str = "num-edge-list.csv";
@@ -96,10 +98,14 @@ impl Ogb {
             let count = counts[0] as usize;
             if count > limit { Err(block.invalid_row(0, too_many(count))) } else { Ok(count) }
         };
-        Ok([
-            count(&mut self.node_counts, MAX_NODES, GraphError::TooManyNodes)?,
-            count(&mut self.edge_counts, MAX_EDGES, GraphError::TooManyEdges)?,
-        ])
+        let line = self.node_counts.next_line();
+        let nodes = count(&mut self.node_counts, MAX_NODES, GraphError::TooManyNodes)?;
+        let edges = count(&mut self.edge_counts, MAX_EDGES, GraphError::TooManyEdges)?;
+        if self.node_features.is_none() {
+            check_stated_nodes(nodes, edges)
+                .map_err(|error| Place::line(self.node_counts.file(), line).invalid(error))?;
+        }
+        Ok([nodes, edges])
     }
 
     fn expect_end(&mut self) -> Result<(), Error> {
@@ -118,7 +124,8 @@ impl Cutter for Ogb {
         let (mut sizes, mut nodes, mut edges) = (Vec::new(), 0, 0);
         while 8 * (sizes.len() + nodes + edges) < bytes && self.node_counts.has_rows()? {
             let size = self.next_size()?;
-            (nodes, edges) = (nodes + size[0], edges + size[1]);
+            nodes += size[0];
+            edges += size[1];
             sizes.push(size);
         }
         if sizes.is_empty() {

@@ -23,12 +23,16 @@ pub enum Format {
     Ogb,
     /// JSON Lines, one graph a line
     Jsonl,
-    /// An edge list, or a folder of them
+    /// An edge list or another table as text, or a folder of them
     Edges,
     /// A Parquet file, or a folder of them
     Parquet,
     /// An Arrow IPC file or stream
     Arrow,
+    /// GraphML
+    Graphml,
+    /// Matrix Market
+    Mtx,
 }
 
 /// What an edge list's third column holds.
@@ -72,6 +76,18 @@ pub enum Role {
     Attribute,
     /// Nothing to keep
     Ignore,
+}
+
+impl From<ThirdColumn> for Role {
+    fn from(meaning: ThirdColumn) -> Self {
+        match meaning {
+            ThirdColumn::Weight => Self::Weight,
+            ThirdColumn::Label => Self::Label,
+            ThirdColumn::Time => Self::Time,
+            ThirdColumn::Attribute => Self::Attribute,
+            ThirdColumn::Ignore => Self::Ignore,
+        }
+    }
 }
 
 /// A column and its role, written `ROLE=NAME`.

@@ -3,7 +3,15 @@
 //! Elsewhere a number's end must be found before the next number can be read. Here every place is known beforehand, so
 //! the processor works on several lines at once.
 
-use super::numbers::{ONES, eight_digits};
+pub(super) const ONES: u64 = u64::MAX / 255;
+
+/// The number whose digits, from 0 to 9, are the bytes of `word`, lowest byte first.
+#[inline]
+pub(super) fn eight_digits(word: u64) -> u32 {
+    let twos = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
+}
 
 /// Room for two numbers of eight digits, `, ` and `\r\n`.
 const WORDS: usize = 3;

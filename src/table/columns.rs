@@ -3,19 +3,64 @@
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, LargeListArray, LargeStringArray, RecordBatch};
+use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, LargeListArray, RecordBatch, StringViewArray};
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{ArrowError, DataType};
+use arrow_json::writer::{EncoderOptions, make_encoder};
+use arrow_schema::{ArrowError, DataType, FieldRef};
 
-use super::{Fields, Scalar, Values};
+use super::fields::{Fields, Scalar, Values};
+use super::rules::Rules;
 use crate::graph::Rows;
 use crate::tree::Tree;
 
 enum Leaves {
     Whole(Int64Array),
     Real(Float64Array),
-    Text(LargeStringArray),
+    Text(StringViewArray),
+}
+
+/// A column's values as people write them. Sixteen bytes are a UUID.
+pub(crate) fn as_text(array: &ArrayRef) -> Result<StringViewArray, ArrowError> {
+    let uuid = |bytes: &[u8]| {
+        let digits = format!("{:032x}", u128::from_be_bytes(bytes.try_into().expect("the type says its length")));
+        [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-")
+    };
+    match array.data_type() {
+        DataType::FixedSizeBinary(16) => Ok(array.as_fixed_size_binary().iter().map(|bytes| bytes.map(uuid)).collect()),
+        DataType::FixedSizeBinary(_) => as_text(&cast_with_options(array, &DataType::Binary, &STRICT)?),
+        _ => Ok(cast_with_options(array, &DataType::Utf8View, &STRICT)?.as_string_view().clone()),
+    }
+}
+
+/// A value that does not fit is an error, not a null.
+const STRICT: CastOptions = CastOptions { safe: false, format_options: arrow_cast::display::FormatOptions::new() };
+
+/// Whether a column of edges or nodes is other than lists of numbers: it has names or structs, or is JSON as text.
+fn needs_json(name: &str, kind: &DataType) -> bool {
+    match kind {
+        DataType::List(element)
+        | DataType::LargeList(element)
+        | DataType::FixedSizeList(element, _)
+        | DataType::ListView(element)
+        | DataType::LargeListView(element) => needs_json(name, element.data_type()),
+        DataType::Dictionary(_, values) => needs_json(name, values),
+        _ => name == "links" || name == "nodes" || name == "edges" && !kind.is_numeric() && !kind.is_null(),
+    }
+}
+
+/// Each row's value of a column as JSON, which is empty for a null.
+fn as_json(field: &FieldRef, array: &ArrayRef) -> Result<Vec<Vec<u8>>, ArrowError> {
+    if array.data_type().is_string() {
+        return Ok(as_text(array)?.iter().map(|text| text.unwrap_or_default().into()).collect());
+    }
+    let options = EncoderOptions::default();
+    let mut encoder = make_encoder(field, array, &options)?;
+    let mut rows = vec![Vec::new(); array.len()];
+    for (row, json) in rows.iter_mut().enumerate().filter(|&(row, _)| array.is_valid(row)) {
+        encoder.encode(row, json);
+    }
+    Ok(rows)
 }
 
 /// A column as up to two levels of lists over leaves of one of three types.
@@ -27,8 +72,7 @@ struct Column {
 
 impl Column {
     fn new(name: &str, array: &ArrayRef) -> Result<Self, ArrowError> {
-        let cast =
-            |array: &ArrayRef, to| cast_with_options(array, &to, &CastOptions { safe: false, ..Default::default() });
+        let cast = |array: &ArrayRef, to| cast_with_options(array, &to, &STRICT);
         let (mut array, mut lists) = (array.clone(), Vec::new());
         while let DataType::List(element)
         | DataType::LargeList(element)
@@ -42,18 +86,27 @@ impl Column {
             array = list.values().slice(first as usize, (last - first) as usize);
             lists.push(list);
         }
+        if let DataType::Dictionary(_, values) = array.data_type() {
+            array = cast(&array, if values.is_string() { DataType::Utf8View } else { (**values).clone() })?;
+        }
         let leaves = match array.data_type() {
             _ if lists.len() > 2 => return Err(ArrowError::SchemaError("lists are nested too deeply".into())),
-            DataType::Boolean if lists.is_empty() => {
-                Leaves::Text(cast(&array, DataType::LargeUtf8)?.as_string().clone())
+            // No other type holds every digit of such an id.
+            kind if lists.is_empty() && name == "id" && (kind.is_decimal() || *kind == DataType::UInt64) => {
+                Leaves::Text(as_text(&array)?)
             }
-            kind if kind.is_integer() || matches!(kind, DataType::Null | DataType::Boolean) => {
+            DataType::Boolean if lists.is_empty() => Leaves::Text(as_text(&array)?),
+            // Hashes that serve as labels keep their bits, as in JSON.
+            DataType::UInt64 => Leaves::Whole(array.as_primitive::<UInt64Type>().unary(|value| value as i64)),
+            kind if kind.is_integer()
+                || matches!(kind, DataType::Null | DataType::Boolean | DataType::Decimal128(..=18, 0)) =>
+            {
                 Leaves::Whole(cast(&array, DataType::Int64)?.as_primitive::<Int64Type>().clone())
             }
             kind if kind.is_numeric() => {
                 Leaves::Real(cast(&array, DataType::Float64)?.as_primitive::<Float64Type>().clone())
             }
-            _ => Leaves::Text(cast(&array, DataType::LargeUtf8)?.as_string().clone()),
+            _ => Leaves::Text(as_text(&array)?),
         };
         Ok(Self { name: name.to_owned(), lists, leaves })
     }
@@ -120,6 +173,8 @@ fn copy_rows<T: Copy>(values: &[T], rows: impl Iterator<Item = Range<usize>> + C
 pub(crate) struct Columns {
     scalars: Vec<Column>,
     lists: Vec<Column>,
+    /// The columns that are read as JSON is, by name.
+    nested: Vec<(String, Vec<Vec<u8>>)>,
     /// The names of the columns that mean nothing here.
     pub ignored: Vec<String>,
     /// `index`, `entropy` and `parents`, in a table that `convert` wrote.
@@ -128,12 +183,16 @@ pub(crate) struct Columns {
 
 impl Columns {
     /// With `converted`, the batch is from a finished table of trees, whose own columns can be trusted.
-    pub fn new(batch: &RecordBatch, converted: bool) -> Result<Self, String> {
+    pub fn new(batch: &RecordBatch, rules: &Rules, converted: bool) -> Result<Self, String> {
         let column = |name: &str, array| Column::new(name, array).map_err(|error| format!("column `{name}`: {error}"));
-        let mut columns = Self { scalars: Vec::new(), lists: Vec::new(), ignored: Vec::new(), stored: None };
+        let mut columns =
+            Self { scalars: Vec::new(), lists: Vec::new(), nested: Vec::new(), ignored: Vec::new(), stored: None };
         for (field, array) in batch.schema().fields().iter().zip(batch.columns()) {
-            let name = field.name().to_ascii_lowercase();
+            let name = rules.field(&field.name().to_lowercase()).unwrap_or_default().to_owned();
             if array.null_count() == array.len() || Fields::DERIVED.contains(&name.as_str()) {
+            } else if needs_json(&name, array.data_type()) {
+                let json = as_json(field, array).map_err(|error| format!("column `{name}`: {error}"))?;
+                columns.nested.push((name, json));
             } else if Fields::SCALARS.contains(&name.as_str()) {
                 columns.scalars.push(column(&name, array)?);
             } else if Fields::LISTS.contains(&name.as_str()) {
@@ -158,6 +217,14 @@ impl Columns {
             column.values(row)?.map(|values| fields.set_list(&column.name, values)).transpose()?;
         }
         Ok(())
+    }
+
+    /// A row's other columns as an object, if the batch has such columns.
+    pub fn json(&self, row: usize) -> Option<Vec<u8>> {
+        let present = self.nested.iter().filter(|(_, rows)| !rows[row].is_empty());
+        let entries: Vec<_> =
+            present.map(|(name, rows)| [format!("\"{name}\":").as_bytes(), &rows[row]].concat()).collect();
+        (!entries.is_empty()).then(|| [b"{", &entries.join(&b',')[..], b"}"].concat())
     }
 
     /// The index that a converted table stores for a row.

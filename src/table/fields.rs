@@ -1,9 +1,17 @@
 //! A graph as named fields, which JSON Lines and Arrow rows both give, and what each name means.
 
-use crate::graph::{EdgeList, Graph, GraphError, GraphParts, Labels, MAX_NODES, Record, Rows};
+use crate::graph::{
+    EdgeList, Graph, GraphError, GraphParts, Labels, Listed, MAX_NODES, Record, Repeats, Rows, check_id,
+    check_stated_nodes,
+};
 
 /// How many nodes a graph may have, beyond four an edge, without saying so.
 const MAX_IMPLIED: usize = 10_000;
+
+/// Whether `text` is what R, pandas, databases and spreadsheets write for a missing value. `None` and `Na` may be classes.
+pub(crate) fn is_missing(text: &str) -> bool {
+    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"].contains(&text) || text.eq_ignore_ascii_case("nan")
+}
 
 /// A list with one entry for each node or edge, typed by how the source spelled it.
 #[derive(Clone, Debug)]
@@ -88,10 +96,6 @@ impl Scalar {
         }
     }
 
-    fn class(self, field: &str) -> Result<Option<String>, String> {
-        Ok(Some(self.name(field)?.trim().to_owned()).filter(|class| !class.is_empty() && class != "NaN"))
-    }
-
     fn reals(self, field: &str) -> Result<Vec<f64>, String> {
         match self {
             Self::Name(name) => Ok(vec![name.parse().map_err(|_| format!("`{field}` holds text, not numbers"))?]),
@@ -126,8 +130,13 @@ pub(crate) struct Fields {
     pub edges: EdgeFields,
     /// A lower limit than that of any graph.
     pub max_nodes: Option<usize>,
+    pub repeats: Repeats,
+    /// Whether the graph is from a converted table, whose values have been checked and are taken as they are.
+    pub is_stored: bool,
     extra: EdgeFields,
     pub num_nodes: Option<usize>,
+    /// The length of the list `nodes`.
+    pub listed_nodes: Option<usize>,
     node_labels: Option<Labels>,
     node_attributes: Option<Rows<f64>>,
     pub node_names: Option<Vec<String>>,
@@ -195,16 +204,32 @@ impl Fields {
     /// Names in the tables that `convert` writes, which describe no more than the other fields do.
     pub const DERIVED: &[&str] = &["index", "num_edges", "entropy", "parents"];
 
+    pub fn is_field(name: &str) -> bool {
+        Self::SCALARS.contains(&name) || Self::LISTS.contains(&name)
+    }
+
     pub fn set_scalar(&mut self, name: &str, value: Scalar) -> Result<(), String> {
+        let class = |value: Scalar| -> Result<_, String> {
+            Ok(Some(value.name(name)?.trim().to_owned()).filter(|class| self.is_stored || !is_missing(class)))
+        };
         match name {
-            "id" => self.id = Some(value.name(name)?),
+            "id" => {
+                let id = value.name(name)?;
+                if !self.is_stored {
+                    check_id(&id)?;
+                }
+                self.id = Some(id);
+            }
             "num_nodes" => {
                 let text = value.name(name)?;
                 self.num_nodes = Some(text.parse().map_err(|_| format!("`num_nodes` is {text}, which is no count"))?);
             }
-            "class" => self.class = value.class(name)?,
-            "label" => self.label = value.class(name)?,
-            "y" if value.is_name() => self.class = self.class.take().or(value.class(name)?),
+            "class" => self.class = class(value)?,
+            "label" => self.label = class(value)?,
+            "y" if value.is_name() => {
+                let y = class(value)?;
+                self.class = self.class.take().or(y);
+            }
             _ => self.targets = Some(value.reals(name)?),
         }
         Ok(())
@@ -246,30 +271,33 @@ impl Fields {
         self.node_labels.is_some() || self.node_attributes.is_some()
     }
 
-    /// The graph at `index` of its source, and the number of edges that were listed for it.
-    pub fn into_record(self, index: u64) -> Result<(Record, usize), String> {
+    /// The graph at `index` of its source, and what was listed of its edges.
+    pub fn into_record(self, index: u64) -> Result<(Record, Listed), String> {
         let EdgeFields { pairs, weights, labels, attributes } = self.edges;
         let pairs = pairs.ok_or("there is no `edges` or `edge_index`: each line or row is one whole graph")?;
         let mut edges = EdgeList { pairs, weights, labels, attributes };
         if let EdgeFields { pairs: Some(pairs), weights, labels, attributes } = self.extra {
             edges.append(EdgeList { pairs, weights, labels, attributes });
         }
-        let num_nodes = (self.num_nodes)
-            .or(self.node_labels.as_ref().map(Labels::len))
+        let listed_nodes = (self.node_labels.as_ref().map(Labels::len))
             .or(self.node_attributes.as_ref().map(Rows::len))
             .or(self.node_names.as_ref().map(Vec::len))
-            .map_or_else(|| implied_nodes(&edges.pairs), Ok)?;
+            .or(self.listed_nodes);
+        let num_nodes = self.num_nodes.or(listed_nodes).map_or_else(|| implied_nodes(&edges.pairs), Ok)?;
         if let Some(found) = self.node_names.as_ref().map(Vec::len).filter(|&found| found != num_nodes) {
             return Err(GraphError::Count { what: "node names", found, of: "nodes", expected: num_nodes }.to_string());
         }
         if let Some(limit) = self.max_nodes.filter(|&limit| num_nodes > limit) {
             return Err(format!("it has {num_nodes} nodes, and a graph of its length may have {limit} here"));
         }
-        let listed = edges.pairs.len();
+        if listed_nodes != Some(num_nodes) && !self.is_stored {
+            check_stated_nodes(num_nodes, edges.pairs.len()).map_err(|error| error.to_string())?;
+        }
+        let listed = Listed::of(&edges);
         let parts =
             GraphParts { num_nodes, edges, node_labels: self.node_labels, node_attributes: self.node_attributes };
-        let graph = Graph::try_new(parts).map_err(|error| match error.edge() {
-            Some(edge) => format!("edge {} of {listed}: {error}", edge + 1),
+        let graph = Graph::try_with(parts, self.repeats).map_err(|error| match error.edge() {
+            Some(edge) => format!("edge {} of {}: {error}", edge + 1, listed.edges),
             None => error.to_string(),
         })?;
         let id = self.id.unwrap_or_else(|| (index + 1).to_string());

@@ -7,11 +7,13 @@ mod lists;
 mod manifest;
 pub mod predictions;
 pub mod rejections;
+mod rules;
 pub mod staging;
 mod summary;
 pub mod trees;
 
-pub(crate) use columns::Columns;
-pub(crate) use fields::{EdgeFields, Fields, Scalar, Values, node_number};
+pub(crate) use columns::{Columns, as_text};
+pub(crate) use fields::{EdgeFields, Fields, Scalar, Values, is_missing, node_number};
 pub use manifest::{Kind, MANIFEST, Manifest, ManifestError, Shard, Stamp};
+pub(crate) use rules::Rules;
 pub use summary::Summary;

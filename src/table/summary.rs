@@ -22,6 +22,8 @@ pub struct Summary {
     /// Listings of an edge after its first, in either direction.
     pub merged_edges: u64,
     pub self_loops: u64,
+    /// Listings of weight zero, which are no edges.
+    pub zero_weights: u64,
     pub graphs_without_nodes: u64,
     pub graphs_without_edges: u64,
     pub graphs_with_weights: u64,
@@ -33,10 +35,14 @@ pub struct Summary {
     pub events: u64,
     pub epochs: u64,
     pub deleted: u64,
+    /// The events whose time was before that of an earlier one.
+    pub late: u64,
     /// The number of graphs in each class.
     pub classes: BTreeMap<String, u64>,
     /// What the reader ignored or had to interpret.
     pub notes: BTreeSet<String>,
+    /// For each kind of table that was read, which column took which role.
+    pub columns: BTreeSet<String>,
 }
 
 impl Summary {
@@ -90,6 +96,12 @@ impl Summary {
         }
     }
 
+    pub(crate) fn describe_columns(&mut self, roles: &str) {
+        if self.columns.len() < MAX_NOTES && !self.columns.contains(roles) {
+            self.columns.insert(roles.to_owned());
+        }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.graphs += other.graphs;
         self.nodes += other.nodes;
@@ -107,6 +119,9 @@ impl Summary {
         self.events += other.events;
         self.epochs += other.epochs;
         self.deleted += other.deleted;
+        self.late += other.late;
+        self.zero_weights += other.zero_weights;
+        other.columns.iter().for_each(|roles| self.describe_columns(roles));
         other.classes.iter().for_each(|(class, &graphs)| self.count_class(class, graphs));
         other.notes.iter().for_each(|note| self.note(note.clone()));
     }

@@ -84,3 +84,34 @@ fn college_messages_stay_within_a_hundredth_of_a_fresh_tree() {
         assert!(entropies.iter().all(|(tracked, fresh)| *tracked <= 1.01 * fresh), "{entropies:?}");
     }
 }
+
+#[test]
+fn a_table_of_many_graphs_is_each_graphs_history_under_one_clock() {
+    let list = "graph,source,target,weight,time\ng,a,b,1,1\nh,a,b,1,2\nh,b,c,1,3\nh,c,d,1,2.5\nh,c,d,0,4\nh,a,b,1,11\n";
+    let options = ["track", "--format", "edges", "--window", "10", "--epoch-events", "1", "--height", "1"];
+    let run = run_piped(&options, list.as_bytes()).ends(0, &["late      1 row", "2 graphs", "graph=graph"]);
+    let lines = run.json_lines();
+    let seen: Vec<_> = lines.iter().map(|line| (line["id"].as_str().unwrap(), line["entropy"].as_f64().unwrap())).collect();
+    // A path grows and loses its last edge to a weight of zero. Its last row moves the clock past the other graph's edge.
+    assert_eq!(seen[..3], [("g", 1.0), ("h", 1.0), ("h", 1.5)]);
+    assert_eq!(seen[4..], [("h", 1.5), ("g", 0.0)]);
+}
+
+#[test]
+fn dates_as_people_write_them_count_in_seconds() {
+    let track = |time: &str| run_piped(&["track", "--format", "edges"], format!("u,v,date\na,b,{time}\n").as_bytes());
+    // From `date -u -d 2024-01-02 +%s`.
+    let midnight = 1_704_153_600.0;
+    for (time, later) in [
+        ("2024/01/02", 0.0),
+        ("2024/1/2 3:04", 11_040.0),
+        ("20240102", 0.0),
+        ("20240102000105", 65.0),
+        ("2024-01-02 00:00:07.5 UTC", 7.5),
+        ("2024-01-02T01:00:00+01:00", 0.0),
+    ] {
+        assert_eq!(track(time).ok().json_lines()[0]["time"].as_f64(), Some(midnight + later), "{time}");
+    }
+    assert_eq!(track("20241399").ok().json_lines()[0]["time"].as_f64(), Some(20_241_399.0));
+    track("01/02/2024").ends(3, &["line 2", "year first"]);
+}

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Tracking;
 use super::messages::{Change, Epoch, GraphId, Slab, Step};
-use super::window::Window;
+use super::window::{ListedGraphs, Row, Window};
 use crate::graph::Record;
 use crate::source::{Action, Event};
 
@@ -27,15 +27,16 @@ pub(super) enum Item {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Open {
     window: Window,
-    /// The graph of the timed list is inserted by its first row.
-    has_listed: bool,
+    /// Each graph of a timed table is inserted by its first row.
+    listed: ListedGraphs,
     pub epoch: Epoch,
     /// The epoch's time: no earlier than its last event, and before the next.
     pub time: u64,
     bytes: u64,
     /// With their positions. No worker has seen them yet.
     events: Vec<(u64, Event)>,
-    rejected: Vec<Change>,
+    /// What has been rejected, and how many events were late.
+    reports: Vec<Change>,
 }
 
 pub(super) struct Dealer {
@@ -75,23 +76,33 @@ impl Dealer {
         let open = &mut self.open;
         (open.time, open.bytes) = (position, open.bytes + bytes);
         open.epoch.events += 1;
+        if time.zip(open.epoch.clock).is_some_and(|(time, clock)| time < clock) {
+            match open.reports.last_mut() {
+                Some(Change::Late(count)) => *count += 1,
+                _ => open.reports.push(Change::Late(1)),
+            }
+        }
         open.epoch.clock = time.into_iter().chain(open.epoch.clock).reduce(f64::max);
 
         let mut reject =
-            |id, cause| open.rejected.push(Change::Rejected(position, Box::new(origin.rejection(id, cause))));
+            |id, cause| open.reports.push(Change::Rejected(position, Box::new(origin.rejection(id, cause))));
         match action {
             Action::Save => return self.close(true),
             Action::Invalid(cause) => reject(Some(id).filter(|id| !id.is_empty()), cause),
             Action::Listed { ends, weight } => {
-                let (mut edits, clock) = (Vec::new(), open.epoch.clock.unwrap_or_default());
+                let clock = open.epoch.clock.unwrap_or_default();
                 let horizon = self.tracking.window.map(|length| clock - length);
-                let listed = open.window.list(ends, weight, [time.unwrap_or(clock), clock], horizon, &mut edits);
-                listed.unwrap_or_else(|cause| reject(None, cause));
-                let empty = || Record { id: id.clone(), node_names: Some(Vec::new()), ..Record::default() };
-                let insert =
-                    (!std::mem::replace(&mut open.has_listed, true)).then(|| Action::Insert(Box::new(empty())));
-                let event = |action| (position, Event { id: id.clone(), time, action, origin: origin.clone() });
-                open.events.extend(insert.into_iter().chain(edits.into_iter().map(Action::Edit)).map(event));
+                let event =
+                    |id: &str, action| (position, Event { id: id.to_owned(), time, action, origin: origin.clone() });
+                let (graph, is_new) = open.listed.number(&id);
+                if is_new {
+                    let empty = Record { id: id.clone(), node_names: Some(Vec::new()), ..Record::default() };
+                    open.events.push(event(&id, Action::Insert(Box::new(empty))));
+                }
+                let edits = open.window.list(Row { graph, ends, weight, time: time.unwrap_or(clock) }, clock, horizon);
+                for (graph, edit) in edits.map_err(|cause| reject(None, cause)).unwrap_or_default() {
+                    open.events.push(event(open.listed.id(graph), Action::Edit(edit)));
+                }
             }
             action => open.events.push((position, Event { id, time, action, origin })),
         }
@@ -113,7 +124,7 @@ impl Dealer {
         for steps in self.steps.iter_mut().filter(|steps| save || matches!(steps.last(), Some(Step::Event(..)))) {
             steps.push(Step::Close { time, save });
         }
-        let reports = self.open.rejected.drain(..).chain([Change::Epoch(Box::new(Epoch { save, ..epoch }))]);
+        let reports = self.open.reports.drain(..).chain([Change::Epoch(Box::new(Epoch { save, ..epoch }))]);
         self.steps[0].extend(reports.map(|change| Step::Report(time, change)));
         (self.unsent_events, self.unsent_time) = (self.unsent_events + epoch.events, Some(time));
         self.open.epoch = Epoch { number: epoch.number + u64::from(epoch.events > 0), events: 0, ..epoch };

@@ -87,7 +87,7 @@ impl Queue {
             return history.replay(&mut self.ready);
         }
         while let Some(Batch { span, data, summary, .. }) = self.batches.pop(frontier) {
-            self.run.report(&Summary { notes: summary.notes, ..Summary::default() }, &[]);
+            self.run.report(&Summary { notes: summary.notes, columns: summary.columns, ..Summary::default() }, &[]);
             self.reach(span.start);
             self.shard = Some(span.start / SHARD_SPAN);
             let bytes = (span.end - span.start) / data.len().max(1) as u64;

@@ -30,6 +30,7 @@ pub(super) struct Logged {
     pub saved: Vec<Saved>,
     stored: Vec<Vec<u8>>,
     rejected: Vec<(u64, Rejection)>,
+    late: u64,
 }
 
 impl Logged {
@@ -46,6 +47,7 @@ impl Logged {
             Change::Stored(frame) => self.stored.push(frame),
             Change::Count { id, label, count } => self.counts.push(((id, label, count), diff)),
             Change::Total { label, count, graphs } => self.totals.push(((label, count, graphs), diff)),
+            Change::Late(count) => self.late += count,
             Change::Similar(one) => self.similar.push((one, diff)),
         }
     }
@@ -69,6 +71,7 @@ impl Logged {
             |missing: usize| self.updates.iter().filter(|update| update.entropy[missing].is_none()).count() as u64;
         batch.summary.graphs += count(0);
         batch.summary.deleted += count(1);
+        batch.summary.late += self.late;
         batch.summary.events += self.epoch.events;
         batch.summary.epochs += u64::from(self.epoch.events > 0);
         batch.data.push(self);

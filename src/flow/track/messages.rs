@@ -162,4 +162,6 @@ pub(super) enum Change {
         graphs: isize,
     },
     Similar(Match),
+    /// So many events had a time before the clock.
+    Late(u64),
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::names::Names;
-use super::visit::{Any, Column, Ignored, next_name};
+use super::values::{Any, Column, Ignored, next_name};
+use crate::source::tables::words;
 use crate::table::{EdgeFields, Fields};
 
 /// What the objects in a list say about their nodes or edges.
@@ -83,6 +84,7 @@ impl<'de> Visitor<'de> for List<'_> {
             while let Some(node) = list.next_element_seed(Any(Node { item: &mut item, place: Some(nodes.len()) }))? {
                 nodes.push(node);
             }
+            self.fields.listed_nodes = Some(nodes.len());
             item.names.listed = Some(nodes);
             item.described.finish(["node_labels", "node_attributes"], self.fields)
         }
@@ -105,13 +107,30 @@ impl<'a> Item<'a> {
 
     /// The ends and the weight in an edge's object.
     fn edge<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(Ends, Option<f64>), A::Error> {
-        let (mut ends, mut weight) = ([None; 2], None);
+        let mut ends = [None; 2];
+        let mut others = [None, None];
+        let mut weight = None;
         while let Some(name) = next_name(&mut map)? {
+            // Other names of the ends count only where these are missing. Spark and DuckDB number a tuple's fields.
+            let other_end = || match &*name {
+                "_1" | "f0" | "0" => Some(0),
+                "_2" | "f1" | "1" => Some(1),
+                name => words::end(&words::word(name)),
+            };
             match &*name {
                 "source" | "from" => ends[0] = Some(map.next_value_seed(self.end())?),
                 "target" | "to" => ends[1] = Some(map.next_value_seed(self.end())?),
                 "weight" => weight = map.next_value_seed(Any(Weight(self)))?,
+                _ if let Some(side) = other_end().filter(|&side| ends[side].is_none()) => {
+                    others[side] = Some(map.next_value::<serde_json::Value>()?);
+                }
+                "w" if others[1].is_some() => weight = map.next_value_seed(Any(Weight(self)))?,
                 _ => self.described.read(&name, &mut map, self.ignored)?,
+            }
+        }
+        for (end, other) in ends.iter_mut().zip(others) {
+            if let Some(other) = other.filter(|_| end.is_none()) {
+                *end = Some(self.end().deserialize(other).map_err(A::Error::custom)?);
             }
         }
         Ok((ends, weight))
@@ -223,6 +242,10 @@ impl<'de> Visitor<'de> for Node<'_, '_> {
         while let Some(name) = next_name(&mut map)? {
             match &*name {
                 "id" => id = Some(map.next_value_seed(self.item.end())?),
+                "name" if id.is_none() => match map.next_value()? {
+                    serde_json::Value::String(name) => self.item.names.called.push(name),
+                    _ => self.item.ignored.add(&name),
+                },
                 _ => self.item.described.read(&name, &mut map, self.item.ignored)?,
             }
         }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::graph::{Edit, Label, NodeName};
-use crate::source::Action;
 use crate::source::error::quote;
-use crate::source::event::parse_time;
+use crate::source::event::Action;
+use crate::source::values;
 
 const OPERATIONS: &str = "insert, delete, add_edge, remove_edge, set_weight, set_node, remove_node and save";
 
@@ -59,7 +59,12 @@ impl<'a> Object<'a> {
     }
 
     pub fn time(&mut self) -> Result<Option<f64>, String> {
-        self.take("time").map(|raw| parse_time(raw.trim_matches('"').as_bytes())).transpose()
+        // Only as text is `20240131` a date.
+        let time = |raw: &str| match text(raw) {
+            Some(text) => values::compact_date(text.as_bytes()).map_or_else(|| values::time(text.as_bytes()), Ok),
+            None => values::time(raw.as_bytes()),
+        };
+        self.take("time").map(time).transpose()
     }
 
     /// `None` for an insert. Fields that mean nothing to the event are added to `ignored`.

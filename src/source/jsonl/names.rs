@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::graph::MAX_NODES;
+use crate::source::values::composed;
 use crate::table::{Fields, Values, node_number};
 
 /// Until all of a graph is read, an edge's end is a number as written, or this plus a position in [`Names::texts`].
@@ -16,6 +17,8 @@ pub(super) struct Names {
     has_words: bool,
     /// The ends that the list `nodes` has, in its order.
     pub listed: Option<Vec<u32>>,
+    /// The `name` of those that have no `id`. D3 links such nodes by their places, or else by these.
+    pub called: Vec<String>,
 }
 
 impl Names {
@@ -37,9 +40,10 @@ impl Names {
 
     #[inline(never)]
     fn intern(&mut self, text: &str) -> u32 {
-        self.ends.get(text).copied().unwrap_or_else(|| {
+        let key = composed(text);
+        self.ends.get(&*key).copied().unwrap_or_else(|| {
             let end = NAMED + self.texts.len() as u32;
-            self.ends.insert(text.to_owned(), end);
+            self.ends.insert(key.into_owned(), end);
             self.texts.push(text.to_owned());
             end
         })
@@ -58,11 +62,16 @@ impl Names {
         if self.listed.is_none() {
             self.listed = fields.node_names.take().map(|names| names.iter().map(|name| self.of_text(name)).collect());
         }
+        let is_counted = |order: &[u32]| order.iter().copied().eq(0..order.len() as u32);
+        if self.has_words
+            && self.listed.as_ref().is_some_and(|nodes| nodes.len() == self.called.len() && is_counted(nodes))
+        {
+            self.listed = Some(std::mem::take(&mut self.called).iter().map(|name| self.of_text(name)).collect());
+        }
         let (is_complete, mut order) = (self.listed.is_some(), self.listed.take().unwrap_or_default());
         if !is_complete && fields.describes_nodes() {
             return Err("the edges name their nodes, so labels and attributes need `nodes` to give the order".into());
         }
-        let is_counted = |order: &[u32]| order.iter().copied().eq(0..order.len() as u32);
         let ends = fields.edges.pairs.as_deref_mut().unwrap_or_default().as_flattened_mut();
         if !is_counted(&order) || ends.iter().any(|&end| end as usize >= order.len()) {
             let mut nodes = FxHashMap::with_capacity_and_hasher(order.len(), Default::default());

@@ -2,23 +2,45 @@
 //!
 //! The edge file is cut by binary search, so only the workers parse it. They notice if an edge is in the wrong chunk.
 
+use std::ops::Range;
+
 use memchr::memrchr;
 
-use super::tables::Tables;
-use super::{Edgeless, Files, MAX_GAP, TWO_WAY_GRAPHS, read_owners};
-use crate::source::chunk::Cutter;
+use super::cut_short::{Habits, Tail};
+use super::files::{Files, MAX_GAP, Set, read_owners};
+use super::tables::{Blocks, Tables};
+use crate::source::chunk::{Chunk, Cutter};
+use crate::source::error::Error;
 use crate::source::lines::lines;
-use crate::source::{Chunk, Error, numbers};
+use crate::source::meter::Meter;
+use crate::source::numbers;
 
 pub(super) struct Sorted {
+    set: Set,
     files: Files,
     /// The graph numbers of the nodes that are read but not yet in a chunk.
     owners: Vec<u32>,
     graphs_cut: usize,
     nodes_cut: usize,
     has_empty_graphs: bool,
-    edgeless: Edgeless,
+    /// The edges of the last part that has any, and the sizes of the graphs after that part.
+    last_linked: Option<Part>,
+    sizes_after: Vec<usize>,
     ended: bool,
+}
+
+/// Consecutive graphs, not yet parsed.
+struct Part {
+    blocks: Blocks,
+    graphs: Range<usize>,
+    first_node: usize,
+    owners: Vec<u32>,
+}
+
+impl Part {
+    fn parse(self) -> Result<Tables, Error> {
+        Tables::parse(self.blocks, self.graphs, self.first_node, &self.owners, false)
+    }
 }
 
 /// The first node of the last edge in `text`, or 0 if there is none. Lines that are no edge are the workers' to report.
@@ -34,9 +56,18 @@ fn last_node(mut text: &[u8]) -> usize {
 }
 
 impl Sorted {
-    pub fn new(files: Files) -> Self {
-        let edgeless = Edgeless::default();
-        Self { files, owners: Vec::new(), graphs_cut: 0, nodes_cut: 0, has_empty_graphs: false, edgeless, ended: false }
+    pub fn new(set: &Set, meter: &Meter) -> Result<Self, Error> {
+        Ok(Self {
+            set: set.clone(),
+            files: set.open(meter)?,
+            owners: Vec::new(),
+            graphs_cut: 0,
+            nodes_cut: 0,
+            has_empty_graphs: false,
+            last_linked: None,
+            sizes_after: Vec::new(),
+            ended: false,
+        })
     }
 
     /// Takes the owners of at least `nodes` nodes, up to the end of a graph.
@@ -73,16 +104,10 @@ impl Sorted {
         }
         Ok(low)
     }
-}
 
-impl Cutter for Sorted {
-    fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
+    fn next_part(&mut self, bytes: usize) -> Result<Option<Part>, Error> {
         if self.ended {
-            // Edges left over, or missing at the end, may only be out of order. Reading the whole set will tell.
-            if self.files.edges.has_rows()? || self.edgeless.suggests_truncation() {
-                return Err(Error::Unsorted);
-            }
-            return self.files.expect_end().map(|()| None);
+            return Ok(None);
         }
         let linked = last_node(self.files.edges.peek(bytes)?).saturating_sub(self.nodes_cut);
         let owners = self.take_owners(if linked == 0 { bytes / 8 } else { linked.min(bytes / 8) })?;
@@ -99,18 +124,49 @@ impl Cutter for Sorted {
 
         let length = self.find_edges(self.nodes_cut)?;
         let edges = self.files.edges.take(length);
-        self.edgeless.count(&owners, last_node(&edges.text).saturating_sub(first_node));
-        let has_last_edge = !edges.text.is_empty() && !self.files.edges.has_rows()?;
         let graphs = first_graph..self.graphs_cut;
+        if !edges.text.is_empty() && !self.files.edges.has_rows()? {
+            let blocks = Blocks { edges: edges.clone(), ..Blocks::default() };
+            self.last_linked = Some(Part { blocks, graphs: graphs.clone(), first_node, owners: owners.clone() });
+        } else if !self.files.edges.has_rows()? {
+            self.sizes_after.extend(owners.chunk_by(|a, b| a == b).map(<[u32]>::len));
+        }
         let blocks = self.files.take(graphs.len(), owners.len(), edges)?;
-        Ok(Some(Chunk::new(blocks.bytes() + 4 * owners.len(), move || {
-            let count = graphs.len();
-            let tables = Tables::parse(blocks, graphs, first_node, &owners, false)?;
-            // Only the whole set tells whether lines are lost. Earlier chunks may hold the graphs that show it.
-            if has_last_edge && tables.lacks_reverse_edges(if first_graph > 0 { 0 } else { TWO_WAY_GRAPHS }).is_some() {
+        Ok(Some(Part { blocks, graphs, first_node, owners }))
+    }
+
+    /// Fails if the edge file looks cut short. Only if its last part leaves that open is the set read again, until it is clear.
+    fn check_ending(&mut self) -> Result<(), Error> {
+        let last = self.last_linked.take().map(Part::parse).transpose()?;
+        let mut tail = last.as_ref().map_or_else(Tail::default, |tables| tables.ending().0);
+        self.sizes_after.drain(..).for_each(|nodes| tail.add_edgeless(nodes));
+        let mut habits = Habits::default();
+        last.iter().for_each(|tables| tables.add_habits(&mut habits, &tail));
+        if !habits.explain(&tail) {
+            habits = Habits::default();
+            let mut again = Self::new(&self.set, &Meter::default())?;
+            while !habits.explain(&tail)
+                && let Some(part) = again.next_part(256 << 10)?
+            {
+                part.parse()?.add_habits(&mut habits, &tail);
+            }
+        }
+        let fault = habits.fault(&tail, self.nodes_cut, self.files.counts_edges());
+        fault.map_or(Ok(()), |cause| Err(self.files.edges.invalid(cause)))
+    }
+}
+
+impl Cutter for Sorted {
+    fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
+        let Some(part) = self.next_part(bytes)? else {
+            // Edges left over may only be out of order. Reading the whole set will tell.
+            if self.files.edges.has_rows()? {
                 return Err(Error::Unsorted);
             }
-            tables.decode(0..count)
-        })))
+            self.files.expect_end()?;
+            return self.check_ending().map(|()| None);
+        };
+        let count = part.graphs.len();
+        Ok(Some(Chunk::new(part.blocks.bytes() + 4 * part.owners.len(), move || part.parse()?.decode(0..count))))
     }
 }

@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
+use super::cut_short::{Habits, Shape, Tail};
 use crate::graph::{EdgeList, Graph, GraphParts, Labels, Record, Rows};
+use crate::source::groups::Groups;
 use crate::source::lines::Block;
 use crate::source::numbers::{self, read_pairs, read_reals, read_wholes};
 use crate::source::{Decoded, Error, Place};
 
 /// The text of some graphs. The pairs are labels and attributes.
+#[derive(Default)]
 pub(super) struct Blocks {
     pub edges: Block,
     pub of_graphs: [Option<Block>; 2],
@@ -22,37 +23,6 @@ impl Blocks {
     pub fn bytes(&self) -> usize {
         let optional = [&self.of_graphs, &self.of_nodes, &self.of_edges].into_iter().flatten().flatten();
         self.edges.text.len() + optional.map(|block| block.text.len()).sum::<usize>()
-    }
-}
-
-/// Row numbers, grouped by graph and otherwise in order.
-struct Groups {
-    starts: Vec<usize>,
-    rows: Vec<u32>,
-}
-
-impl Groups {
-    fn new(graphs: usize, owners: &[u32]) -> Self {
-        let mut starts = vec![0; graphs + 1];
-        for run in owners.chunk_by(|a, b| a == b) {
-            starts[run[0] as usize + 1] += run.len();
-        }
-        for graph in 0..graphs {
-            starts[graph + 1] += starts[graph];
-        }
-        let mut rows: Vec<u32> = (0..owners.len() as u32).collect();
-        if !owners.is_sorted() {
-            let mut next = starts.clone();
-            for (row, &owner) in (0..).zip(owners) {
-                rows[next[owner as usize]] = row;
-                next[owner as usize] += 1;
-            }
-        }
-        Self { starts, rows }
-    }
-
-    fn of(&self, graph: usize) -> &[u32] {
-        &self.rows[self.starts[graph]..self.starts[graph + 1]]
     }
 }
 
@@ -68,7 +38,6 @@ pub(super) struct Tables {
     edge_rows: Groups,
     /// With nodes numbered within their graph.
     edges: EdgeList,
-    last_linked: usize,
 }
 
 impl Tables {
@@ -91,7 +60,6 @@ impl Tables {
 
         let mut pairs = Vec::new();
         read_pairs(&text, &mut pairs)?;
-        let last_linked = if whole { pairs.as_flattened().iter().max().map_or(0, |&last| last as usize) } else { 0 };
         let mut edge_owners = vec![0; pairs.len()];
         for (row, (pair, owner)) in pairs.iter_mut().zip(&mut edge_owners).enumerate() {
             let place = |node: u32| places.get((node as usize).wrapping_sub(first_node + 1));
@@ -100,7 +68,8 @@ impl Tables {
                 (Some(&(graph, _)), Some(&(other, _))) => {
                     let ([a, b], [graph, other]) = (*pair, [graph, other].map(|at| graphs.start + at as usize + 1));
                     let cause = format!(
-                        "an edge between two graphs: node {a} is in graph {graph}, and node {b} in graph {other}"
+                        "an edge between two graphs: node {a} is in graph {graph}, and node {b} in graph {other}. TU nodes \
+                         are numbered across all graphs, not from 1 in each"
                     );
                     return Err(text.invalid_row(row, cause));
                 }
@@ -130,7 +99,6 @@ impl Tables {
             node_attributes,
             edge_rows: Groups::new(graphs.len(), &edge_owners),
             edges: EdgeList { pairs, weights: None, labels, attributes },
-            last_linked,
         })
     }
 
@@ -144,23 +112,29 @@ impl Tables {
         2 + 6 * self.nodes.of(graph).len() + 12 * self.edge_rows.of(graph).len()
     }
 
-    /// The greatest node number in any edge of a whole data set.
-    pub fn last_linked(&self) -> usize {
-        self.last_linked
+    pub fn shape(&self, graph: usize) -> Shape {
+        let pairs: Vec<_> = self.edge_rows.of(graph).iter().map(|&row| self.edges.pairs[row as usize]).collect();
+        Shape::of(self.nodes.of(graph).len(), &pairs)
     }
 
-    /// The number of the last graph with edges, if it alone lists some in one direction only, after at least `before` others.
-    pub fn lacks_reverse_edges(&self, before: usize) -> Option<usize> {
-        let one_way = |graph: usize| {
-            let pairs = self.edge_rows.of(graph).iter().map(|&row| self.edges.pairs[row as usize]);
-            let pairs: FxHashSet<_> = pairs.collect();
-            (pairs.iter().filter(|&&[a, b]| !pairs.contains(&[b, a])).count(), pairs.len())
-        };
-        let mut linked = (0..self.len()).rev().filter(|&graph| !self.edge_rows.of(graph).is_empty());
-        let (last, others) = (linked.next()?, linked.clone().count());
-        let (lacking, all) = (others >= before).then(|| one_way(last))?;
-        let is_odd = lacking > 0 && (others > 0 || lacking < all) && linked.all(|graph| one_way(graph).0 == 0);
-        is_odd.then_some(self.first_graph + last + 1)
+    /// These graphs as the end of a data set, with as much of what the others do as it takes to explain that.
+    pub fn ending(&self) -> (Tail, Habits) {
+        let last = (0..self.len()).rfind(|&graph| !self.edge_rows.of(graph).is_empty());
+        let mut tail = Tail::default();
+        tail.last_linked = last.map(|last| (self.first_graph + last, self.shape(last)));
+        (last.map_or(0, |last| last + 1)..self.len()).for_each(|graph| tail.add_edgeless(self.nodes.of(graph).len()));
+        let mut habits = Habits::default();
+        self.add_habits(&mut habits, &tail);
+        (tail, habits)
+    }
+
+    /// Adds the graphs before `tail`, until they explain it.
+    pub fn add_habits(&self, habits: &mut Habits, tail: &Tail) {
+        for graph in 0..self.len().min(tail.start().saturating_sub(self.first_graph)) {
+            if !habits.explain(tail) {
+                habits.add(self.shape(graph));
+            }
+        }
     }
 
     pub fn decode(&self, graphs: Range<usize>) -> Result<Decoded, Error> {
