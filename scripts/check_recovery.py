@@ -3,7 +3,8 @@
     python scripts/check_recovery.py [--kills 200] [--seed 0]
 
 A job is killed again and again until it gets to its end, with another number of workers or processes each time. PyArrow
-reads the output. Only kills that met a running process count.
+reads the output. Only kills that met a running process count. The files of a watched folder, and that of its sink, are
+meanwhile rotated, moved and removed (see housekeeping.py).
 """
 
 import argparse
@@ -20,6 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from bench_pipelines import write_hosts
 from common import binary, entrotree, print_table
+from housekeeping import check_watched
 
 Contents = dict[str, tuple[pa.Table, list[str]]]
 
@@ -99,7 +101,9 @@ def main() -> None:
             "classify": ["classify", model, graphs, "--commit-bytes", "100000"],
             "track": ["track", events, "--model", model, "--epoch-events", "150", "--commit-bytes", "30000"],
         }
-        rows = (check(name, job, scratch, chance, -(-arguments.kills // len(jobs))) for name, job in jobs.items())
+        each = -(-arguments.kills // (len(jobs) + 1))
+        rows = [check(name, job, scratch, chance, each) for name, job in jobs.items()]
+        rows.append(check_watched(graphs, model, scratch / "watched", chance, each))
         print_table("Kills at random moments", ["Job", "Kills", "Outputs", "Rows in each", "Result"], rows)
 
 

@@ -8,7 +8,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::outcome::{Outcome, Usage};
 use super::say::note;
-use super::{classify, completions, convert, features, generate, inspect, learn, network, picture, run, serve, track, verify};
+use super::{
+    classify, completions, convert, features, generate, inspect, learn, network, picture, run, serve, track, verify,
+};
 
 /// Graph classification on encoding trees of minimum structural entropy.
 #[derive(Parser)]
@@ -19,6 +21,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Command {
     Convert(convert::Convert),
     Inspect(inspect::Inspect),

@@ -1,6 +1,6 @@
 //! One graph of a data set.
 
-use super::Graph;
+use super::{Graph, Properties};
 
 /// The longest id. Tables of counts and of changes repeat it for each node.
 pub(crate) const MAX_ID_BYTES: usize = 1024;
@@ -27,6 +27,9 @@ pub struct Record {
     pub node_names: Option<Vec<String>>,
     /// Numbers that describe the whole graph, such as regression targets. NaN stands for a missing one.
     pub targets: Option<Vec<f64>>,
+    /// The source's other columns. A tracking job's snapshots, whose layout is fixed, do not hold them.
+    #[serde(skip)]
+    pub properties: Properties,
 }
 
 impl Record {

@@ -6,7 +6,6 @@ mod gram;
 mod index;
 mod labels;
 mod live;
-pub(crate) mod parallel;
 pub(crate) mod simd;
 pub(crate) mod similarity;
 pub(crate) mod svm;

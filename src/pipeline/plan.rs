@@ -1,13 +1,11 @@
 //! What a command or a pipeline file asks of one source, apart from how it runs.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Error, Watcher, branches, track};
 use crate::choice::Choice;
 use crate::flow::track::Tracking;
-use crate::flow::{Counted, Gathered, Hosts, MAX_SHARD_BYTES};
+use crate::flow::{Counted, Error, Gathered, Hosts, MAX_SHARD_BYTES};
 use crate::kernel::Leaves;
 use crate::model::Model;
 use crate::sink::{Encoding, Policy};
@@ -154,19 +152,3 @@ pub struct Report {
 
 /// Work that belongs to a run, but needs all of its results.
 pub type Then<'a> = &'a mut dyn FnMut() -> Result<(), Error>;
-
-impl Plan {
-    pub fn run(&self, watcher: Arc<dyn Watcher>) -> Result<Report, Error> {
-        self.run_then(watcher, &mut || Ok(()))
-    }
-
-    /// Calls `then` once all the input has gone down the branches. If that fails, the outputs are not finished.
-    pub fn run_then(&self, watcher: Arc<dyn Watcher>, then: Then) -> Result<Report, Error> {
-        match &self.job {
-            Job::Branches(all) => branches::run(self, all, watcher, then),
-            Job::Track { tracking, model_id, sinks } => {
-                track::run(self, (tracking, model_id.as_deref()), sinks, watcher)
-            }
-        }
-    }
-}

@@ -183,7 +183,9 @@ impl Blocks {
             let index = self.first + at as u64;
             let (id, targets) = ((index + 1).to_string(), targets.as_ref().map(|rows| rows.row(at).to_vec()));
             match Graph::try_new(parts) {
-                Ok(graph) => decoded.push(Record { id, index, class, graph, node_names: None, targets }, listed.len()),
+                Ok(graph) => {
+                    decoded.push(Record { id, index, class, graph, targets, ..Record::default() }, listed.len())
+                }
                 Err(error) => {
                     let row = next[1] as usize + error.edge().unwrap_or(0);
                     decoded.reject(index, Some(id), self.edges.invalid_row(row, error))?;

@@ -26,7 +26,7 @@ const MANY_GROUPS: usize = 32;
 const SMALL_GROUP: usize = 16 << 20;
 
 /// Fails if the file carries a checksum, as shards do, and does not match it.
-pub(super) fn check(path: &Path) -> Result<(), Error> {
+fn check(path: &Path) -> Result<(), Error> {
     match File::open(path).and_then(checksum::check).map_err(Error::io(&path.display().to_string()))? {
         Finding::Damaged => Err(ManifestError::Checksum(path.into()).into()),
         Finding::Sound | Finding::Unchecked => Ok(()),
@@ -34,7 +34,7 @@ pub(super) fn check(path: &Path) -> Result<(), Error> {
 }
 
 /// One row group of a file.
-pub(super) struct Group {
+struct Group {
     file: Member,
     footer: Footer,
     number: usize,
@@ -42,11 +42,6 @@ pub(super) struct Group {
 }
 
 impl Group {
-    /// The row groups of a file whose first graph has the given index.
-    pub fn list(path: &Path, index: u64, trees: Option<TreeSettings>) -> Result<Vec<Self>, Error> {
-        Self::of(&Member::of_file(path)?, Position { index, trees, ..Position::default() })
-    }
-
     fn of(file: &Member, start: Position) -> Result<Vec<Self>, Error> {
         let mut position = Position { file: file.name().into(), ..start };
         let footer = Footer::of(file)?;
@@ -66,7 +61,7 @@ impl Group {
         Batches::of_groups(&self.file, &self.footer, self.number..self.number + 1)
     }
 
-    pub fn decode(mut self) -> Result<Decoded, Error> {
+    fn decode(mut self) -> Result<Decoded, Error> {
         let mut batches = self.batches()?;
         let mut decoded = Decoded::new(&self.position.file);
         while let Some(batch) = batches.next()? {

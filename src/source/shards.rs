@@ -1,15 +1,12 @@
-//! A converted folder, read a few row groups at a time.
+//! A converted folder as an input.
 
 use std::path::{Path, PathBuf};
 
-use super::parquet::Group;
 use super::{Error, Place};
-use crate::graph::Record;
-use crate::kernel::parallel;
 use crate::table::{Kind, Manifest, Summary};
-use crate::tree::{Tree, TreeBuilder, TreeSettings};
+use crate::tree::TreeSettings;
 
-/// The shards of a converted folder, in index order, for work on more graphs than fit in memory.
+/// The shards of a converted folder, in index order.
 pub struct Shards {
     paths: Vec<PathBuf>,
     settings: TreeSettings,
@@ -45,33 +42,5 @@ impl Shards {
 
     pub(super) fn into_paths(self) -> Vec<PathBuf> {
         self.paths
-    }
-
-    /// Visits the graphs in order, with one row group for each of `workers` in memory at a time. Their trees are built
-    /// again if `settings` are not the stored ones.
-    pub fn visit<E: From<Error>>(
-        &self,
-        settings: TreeSettings,
-        workers: usize,
-        mut visit: impl FnMut(&Record, &Tree) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let read = |builder: &mut TreeBuilder, group: Group| -> Result<_, Error> {
-            let mut decoded = group.decode()?;
-            if let Some(rejection) = decoded.rejected.drain(..).next() {
-                return Err(Box::new(rejection).into());
-            }
-            Ok((decoded.take_trees(settings, builder), decoded.records))
-        };
-        for path in &self.paths {
-            super::parquet::check(path)?;
-            let mut groups = Group::list(path, 0, Some(self.settings))?.into_iter();
-            while groups.len() > 0 {
-                for group in parallel::map(workers, groups.by_ref().take(workers), TreeBuilder::default, read) {
-                    let (trees, records) = group?;
-                    records.iter().zip(&trees).try_for_each(|(record, tree)| visit(record, tree))?;
-                }
-            }
-        }
-        Ok(())
     }
 }

@@ -302,7 +302,10 @@ impl Fields {
         })?;
         let id = self.id.unwrap_or_else(|| (index + 1).to_string());
         let class = self.class.or(self.label);
-        Ok((Record { id, index, class, graph, node_names: self.node_names, targets: self.targets }, listed))
+        Ok((
+            Record { id, index, class, graph, node_names: self.node_names, targets: self.targets, ..Record::default() },
+            listed,
+        ))
     }
 }
 

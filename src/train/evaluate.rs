@@ -107,7 +107,7 @@ fn test_on_cluster(
     let own: Vec<Split> = splits.iter().skip(cluster.hosts().process()).step_by(processes).cloned().collect();
     let answers = if own.is_empty() { Vec::new() } else { learner.test(study, &own, Protocol::Nested)? };
     let own = serde_json::to_string(&answers).expect("answers are plain data");
-    let shared = cluster.share(own).map_err(flow::Error::from)?;
+    let shared = cluster.share(own)?;
     cluster.leave().map_err(flow::Error::from)?;
 
     let parse = |share: &String| serde_json::from_str::<Vec<Answers>>(share).unwrap_or_default().into_iter();

@@ -91,7 +91,8 @@ fn a_table_of_many_graphs_is_each_graphs_history_under_one_clock() {
     let options = ["track", "--format", "edges", "--window", "10", "--epoch-events", "1", "--height", "1"];
     let run = run_piped(&options, list.as_bytes()).ends(0, &["late      1 row", "2 graphs", "graph=graph"]);
     let lines = run.json_lines();
-    let seen: Vec<_> = lines.iter().map(|line| (line["id"].as_str().unwrap(), line["entropy"].as_f64().unwrap())).collect();
+    let seen: Vec<_> =
+        lines.iter().map(|line| (line["id"].as_str().unwrap(), line["entropy"].as_f64().unwrap())).collect();
     // A path grows and loses its last edge to a weight of zero. Its last row moves the clock past the other graph's edge.
     assert_eq!(seen[..3], [("g", 1.0), ("h", 1.0), ("h", 1.5)]);
     assert_eq!(seen[4..], [("h", 1.5), ("g", 0.0)]);

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClusterError, Hosts};
+use super::error::ClusterError;
+use super::hosts::Hosts;
 
 const RETRY: Duration = Duration::from_millis(20);
 
@@ -89,10 +90,10 @@ pub(super) fn connect(
     let listener = TcpListener::bind(&hosts.addresses[own]).map_err(unusable)?;
     listener.set_nonblocking(true).map_err(unusable)?;
 
-    for peer in 0..own {
+    for (peer, name) in hosts.addresses[..own].iter().enumerate() {
         let call = || -> io::Result<_> {
             let mut stream = Err(io::ErrorKind::NotFound.into());
-            for address in hosts.addresses[peer].to_socket_addrs()? {
+            for address in name.to_socket_addrs()? {
                 stream = stream.or_else(|_| TcpStream::connect_timeout(&address, left().max(RETRY)));
             }
             stream.and_then(|stream| Ok((hello.swap(&stream, left())?, stream)))

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::ClusterError;
+use super::error::ClusterError;
 
 /// Where each process listens, and which of them this is.
 #[derive(Clone, Debug)]

@@ -2,18 +2,23 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 use std::time::Duration;
 
 use timely::communication::allocator::zero_copy::stream::Stream;
 
-use super::Cluster;
+/// Is told what happens on a link.
+pub(super) trait Supervisor: Send + Sync {
+    fn broke(&self, peer: usize);
+
+    fn sent(&self, bytes: usize);
+}
 
 /// timely meets a broken connection with panics that spread to every worker. This never lets it see one.
 pub(super) struct Link {
     pub stream: TcpStream,
     pub peer: usize,
-    pub cluster: Cluster,
+    pub supervisor: Arc<dyn Supervisor>,
 }
 
 impl Link {
@@ -21,7 +26,7 @@ impl Link {
     fn broken(&self) -> ! {
         // The control connection usually knows better why.
         std::thread::sleep(Duration::from_secs(1));
-        self.cluster.fail(format!("the connection to {} broke", self.cluster.hosts().name(self.peer)));
+        self.supervisor.broke(self.peer);
         loop {
             std::thread::park();
         }
@@ -44,7 +49,7 @@ impl Read for Link {
 impl Write for Link {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.stream.write_all(bytes).unwrap_or_else(|_| self.broken());
-        self.cluster.0.bytes_sent.fetch_add(bytes.len() as u64, Relaxed);
+        self.supervisor.sent(bytes.len());
         Ok(bytes.len())
     }
 
@@ -55,7 +60,7 @@ impl Write for Link {
 
 impl Stream for Link {
     fn try_clone(&self) -> io::Result<Self> {
-        Ok(Self { stream: self.stream.try_clone()?, peer: self.peer, cluster: self.cluster.clone() })
+        Ok(Self { stream: self.stream.try_clone()?, peer: self.peer, supervisor: self.supervisor.clone() })
     }
 
     fn set_nonblocking(&self, nonblocking: bool) -> io::Result<()> {

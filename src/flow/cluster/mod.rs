@@ -5,6 +5,7 @@
 //! failure. Any failure ends the job on every process, and the commit record lets a restart go on from there.
 
 mod connect;
+mod error;
 mod hosts;
 mod link;
 
@@ -25,18 +26,14 @@ use timely::worker::Worker;
 
 pub use connect::Terms;
 use connect::{Hello, Pair};
+pub use error::ClusterError;
 pub use hosts::Hosts;
-use link::Link;
+use link::{Link, Supervisor};
 
 use super::error::in_words;
 use super::{Error, Gathered};
 use crate::sink::Checkpoint;
 use crate::sync::lock;
-
-/// Why a cluster cannot go on.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ClusterError(String);
 
 /// A line on a control connection.
 #[derive(Serialize, Deserialize)]
@@ -79,6 +76,16 @@ struct Shared {
     stopping: AtomicBool,
     left: AtomicBool,
     bytes_sent: AtomicU64,
+}
+
+impl Supervisor for Cluster {
+    fn broke(&self, peer: usize) {
+        self.fail(format!("the connection to {} broke", self.hosts().name(peer)));
+    }
+
+    fn sent(&self, bytes: usize) {
+        self.0.bytes_sent.fetch_add(bytes as u64, SeqCst);
+    }
 }
 
 impl Cluster {
@@ -224,7 +231,7 @@ impl Cluster {
         self.wait(|heard| (heard.ready + 1 == hosts.processes()).then_some(()))?;
         let link = |peer| {
             let stream = lock(&self.0.peers).get(&peer).map(|pair| pair.data.try_clone()).transpose()?;
-            Ok(stream.map(|stream| Link { stream, peer, cluster: self.clone() }))
+            Ok(stream.map(|stream| Link { stream, peer, supervisor: Arc::new(self.clone()) }))
         };
         let local = ProcessBuilder::new_typed_vector(workers, hooks.refill.clone(), None);
         let (builders, threads) = ((0..hosts.processes()).map(link).collect::<io::Result<_>>())

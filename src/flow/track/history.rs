@@ -27,7 +27,10 @@ impl History {
             let mut snapshot = folder.open(StateFile::Snapshot, unreplayed.start)?;
             while let Some(frame) = snapshot.next_frame()? {
                 let restored = split_key(frame).and_then(|(key, state)| match key {
-                    Some(key) => Some(dealer.restore(time, key, state.to_vec())),
+                    Some(key) => {
+                        dealer.restore(time, key, state.to_vec());
+                        Some(())
+                    }
                     None => decode(state).map(|open| dealer.open = open),
                 });
                 restored.ok_or_else(|| snapshot.damaged())?;

@@ -204,7 +204,7 @@ impl State {
             position: changed.position,
             entropy: [before, tracked.shown.as_ref().map(|shown| shown.entropy)],
             scores: [tracked.scores.take(), None],
-            rows: out.rows.drain(..).collect(),
+            rows: std::mem::take(&mut out.rows),
         };
         tracked.changed = None;
         if tracked.shown.is_none() {

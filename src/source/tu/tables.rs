@@ -153,7 +153,7 @@ impl Tables {
                 Ok(graph) => {
                     let targets = self.targets.as_ref().map(|rows| rows.row(at).to_vec());
                     let class = self.classes[at].clone();
-                    decoded.push(Record { id, index, class, graph, node_names: None, targets }, edges.len());
+                    decoded.push(Record { id, index, class, graph, targets, ..Record::default() }, edges.len());
                 }
                 Err(error) => decoded.reject(index, Some(id), Place::file(&self.file).invalid(error))?,
             }
