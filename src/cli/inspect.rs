@@ -69,10 +69,22 @@ fn describe_table(Manifest { stamp, source, summary, shards, .. }: &Manifest) ->
 }
 
 fn describe_model(manifest: &model::Manifest) -> (Value, String) {
-    let model::Manifest { model, classes, trees, needs, training } = manifest;
-    let class = |(class, size): (&String, _)| format!("{} ({size})", class.escape_debug());
-    let mut lines =
-        vec![("classes", classes.iter().zip(&training.class_sizes).map(class).collect::<Vec<_>>().join(", "))];
+    let model::Manifest { model, task, trees, needs, training, .. } = manifest;
+    let mut lines = Vec::new();
+    for column in task.columns() {
+        let sizes = training.class_sizes.get(column.scores).unwrap_or_default();
+        let class = |(class, size): (&String, _)| format!("{} ({size})", class.escape_debug());
+        let half_width = manifest.calibration.get(column.index).and_then(model::Calibration::half_width);
+        let values = match (column.classes, half_width) {
+            (Some(classes), _) => classes.iter().zip(sizes).map(class).collect::<Vec<_>>().join(", "),
+            (None, Some(half_width)) => format!("a number, ± {} nine times in ten", model::significant(half_width)),
+            (None, None) => "a number".into(),
+        };
+        lines.push(match task.classes() {
+            Some(_) => ("classes", values),
+            None => ("target", format!("{}: {values}", column.name.escape_debug())),
+        });
+    }
     for tree in trees {
         let (method, effort) = (summary::name(&tree.method), summary::name(&tree.effort));
         lines.push(("trees", format!("height {}, method {method}, effort {effort}", tree.height)));
@@ -83,7 +95,7 @@ fn describe_model(manifest: &model::Manifest) -> (Value, String) {
     );
     lines.push(("settings", model::describe(&training.settings)));
     lines.extend(training.validation.map(|score| {
-        ("accuracy", format!("{:.1}% on the {} held-out graphs that chose them", 100.0 * score.accuracy, score.graphs))
+        (score.metric.label(), format!("{} on the {} held-out graphs that chose them", score.shown(), score.graphs))
     }));
     let words = format!("{model} model, trained on {:?} with seed {}", training.data, training.seed);
     (json!(manifest), words + &summary::table(&lines))

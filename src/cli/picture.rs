@@ -117,7 +117,13 @@ impl Explain {
         let answer = model.predictor()?.predict(&[Input { graph: &record.graph, tree: settings.zip(tree) }])?.remove(0);
         let prediction = &answer.with_context(|| format!("graph {:?} cannot be classified", record.id))?;
         let class = class.unwrap_or(prediction.class);
-        let explanation = &model.explain(&record.graph, tree, prediction, class)?;
+        let explanation = &model.explain(
+            &record.graph,
+            tree,
+            prediction,
+            &model.manifest().task.columns().next().expect("a task has a target"),
+            class,
+        )?;
         let explained = Explained { record, tree, classes, prediction, class, explanation };
 
         if let Some(file) = file {

@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use crate::options::{self, Entry, OptionInfo, Options, Shape, Value, respell};
-use crate::train::{self, Evaluation, ModelSpec};
+use crate::train::{self, Columns, Evaluation, ModelSpec};
 
 /// Options that messages name and that are in no table.
 const OTHER_OPTIONS: [&str; 4] = ["overwrite", "resume", "metrics", "workers"];
@@ -37,7 +37,9 @@ fn long(option: &str) -> String {
 
 /// A message of the library's, with the options in it spelled as flags.
 pub fn with_flags(message: &str) -> String {
-    let known = || ModelSpec::ALL.iter().chain(Evaluation::ALL).map(|option| option.name).chain(OTHER_OPTIONS);
+    let known = || {
+        ModelSpec::ALL.iter().chain(Evaluation::ALL).chain(Columns::ALL).map(|option| option.name).chain(OTHER_OPTIONS)
+    };
     respell(message, |name| known().any(|known| known == name).then(|| format!("--{}", long(name))))
 }
 
@@ -62,6 +64,8 @@ fn flag(option: &OptionInfo) -> Arg {
         "c" => arg = arg.short('C').alias("C"),
         // A class may be named -1.
         "class_weight" => arg = arg.allow_hyphen_values(true),
+        // A column's name may have commas.
+        "predict" => arg = arg.value_delimiter(None),
         _ => {}
     }
     if choices.is_empty() {

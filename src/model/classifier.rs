@@ -25,10 +25,15 @@ pub(crate) trait Classifier: Send + Sync {
     /// All that it takes to load the classifier again.
     fn files(&self) -> Result<Files, Cause>;
 
+    /// The first version of the model folder whose readers all understand those files.
+    fn format_version(&self) -> u32 {
+        1
+    }
+
     /// A scorer for one worker.
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause>;
 
-    /// Takes one graph's score for a class apart.
+    /// Takes one of a graph's scores apart.
     fn attribute(&self, _question: Question) -> Result<Attribution, Cause> {
         Err(format!("a model of the kind {} cannot be explained", self.kind()).into())
     }
@@ -41,7 +46,7 @@ pub(crate) trait Scorer: Send {
         Ok(())
     }
 
-    /// Fills `scores` with a row of class probabilities for each graph. The first greatest is the predicted class.
+    /// Fills `scores` with a row for each graph, as [`Task`](super::Task) lays it out.
     ///
     /// There is at least one graph, and all meet the classifier's needs. `trees[k][i]` is the tree of graph `i` under
     /// the `k`th of the classifier's tree settings.

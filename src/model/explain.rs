@@ -117,10 +117,10 @@ pub struct Question<'a> {
     pub graph: &'a Graph,
     /// The graph's tree under the classifier's first tree settings, if it has any.
     pub tree: Option<&'a Tree>,
-    /// The class whose score is taken apart.
-    pub class: usize,
-    /// The likeliest of the other classes.
-    pub rival: usize,
-    /// The names of all classes.
-    pub classes: &'a [String],
+    /// The place in a row of scores of the one that is taken apart.
+    pub output: usize,
+    /// That of the likeliest of the same target's other classes. A number has none.
+    pub rival: Option<usize>,
+    /// In words: `toxic against safe`, or the name of a number.
+    pub subject: &'a str,
 }

@@ -10,13 +10,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Files, Manifest, ModelError};
+use super::classifier::Files;
+use super::error::ModelError;
+use super::manifest::Manifest;
 use crate::store::checksum::{self, Finding, Verdict};
 use crate::store::{DraftFolder, Lock, Store};
 
 const MANIFEST: &str = "model.json";
 const FORMAT: &str = "entrotree-model";
-const VERSION: u32 = 1;
+/// The newest that can be read. A model is written in the oldest that can hold it.
+const VERSION: u32 = 2;
 
 /// The part of `model.json` that every version shares.
 #[derive(Serialize, Deserialize)]
@@ -114,13 +117,9 @@ pub(super) fn read(path: &Path) -> Result<(Manifest, Files), ModelError> {
     if checksum::check_bytes(&text) == Finding::Damaged {
         return Err(damaged(format!("{MANIFEST} does not match its checksum")));
     }
-    let manifest: Manifest = serde_json::from_slice(&text).map_err(|error| damaged(format!("{MANIFEST}: {error}")))?;
-    if manifest.classes.len() < 2 {
-        return Err(damaged(format!("{MANIFEST} lists fewer than two classes")));
-    }
-    if !manifest.trees.iter().all(|trees| (1..=crate::tree::MAX_HEIGHT).contains(&trees.height)) {
-        return Err(damaged(format!("{MANIFEST} gives an impossible tree height")));
-    }
+    let mut manifest: Manifest =
+        serde_json::from_slice(&text).map_err(|error| damaged(format!("{MANIFEST}: {error}")))?;
+    manifest.complete().map_err(|fault| damaged(format!("{MANIFEST} {fault}")))?;
     let mut files = Files::new();
     for (name, hash) in header.files {
         if Path::new(&name).file_name() != Some(name.as_ref()) {
@@ -138,11 +137,17 @@ pub(super) fn read(path: &Path) -> Result<(Manifest, Files), ModelError> {
     Ok((manifest, files))
 }
 
-pub(super) fn write(path: &Path, manifest: &Manifest, files: &Files, overwrite: bool) -> Result<(), ModelError> {
+pub(super) fn write(
+    path: &Path,
+    manifest: &Manifest,
+    files: &Files,
+    version: u32,
+    overwrite: bool,
+) -> Result<(), ModelError> {
     check_destination(path, overwrite)?;
     let header = Header {
         format: FORMAT.into(),
-        version: VERSION,
+        version,
         written_by: concat!("entrotree ", env!("CARGO_PKG_VERSION")).into(),
         files: files.iter().map(|(name, bytes)| (name.clone(), sha256(bytes))).collect(),
     };

@@ -1,20 +1,24 @@
-//! Trained classifiers: a [`Model`] is loaded from its folder, and a [`Predictor`] runs it.
+//! Trained models: a [`Model`] is loaded from its folder, and a [`Predictor`] runs it.
 //!
 //! Everything that predicts goes through a predictor, so training, evaluation and streams cannot disagree.
 
+mod calibration;
 mod classifier;
 pub(crate) mod ensemble;
 mod error;
 mod explain;
 mod folder;
 mod manifest;
+mod metric;
 pub(crate) mod network;
 mod prediction;
 mod predictor;
 mod shares;
+mod task;
 mod trained;
 pub(crate) mod wl_et;
 
+pub use calibration::{Calibration, Scaling};
 pub(crate) use classifier::{Classifier, Files, Scorer};
 pub(crate) use ensemble::EnsembleKind;
 pub use error::{Cause, ModelError, Unfit};
@@ -22,9 +26,13 @@ pub(crate) use explain::{Attribution, Explanation, Measure, Question};
 pub(crate) use folder::{check_destination, claim, is_model, verify};
 pub(crate) use manifest::describe;
 pub use manifest::{Manifest, Needs, Settings, Training, Validation};
-pub use prediction::Prediction;
+pub use metric::Metric;
+pub(crate) use metric::significant;
 pub(crate) use prediction::predicted_class;
+pub use prediction::{Answer, Prediction};
 pub use predictor::{Input, Predictor};
+pub(crate) use task::CLASS;
+pub use task::{Column, Target, TargetKind, Task};
 pub use trained::Model;
 
 pub use crate::onnx::{DeviceChoice, RuntimeError, RuntimeOptions};

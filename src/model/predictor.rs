@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::calibration::Calibration;
 use super::classifier::{Classifier, Scorer};
 use super::error::{ModelError, Unfit};
 use super::manifest::Needs;
-use super::prediction::Prediction;
+use super::prediction::{Prediction, predicted_class};
+use super::task::Task;
 use crate::graph::Graph;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
@@ -22,17 +24,22 @@ pub struct Input<'a> {
 /// Classifies batches of graphs on one worker. It keeps scratch space, and nothing of the graphs.
 pub struct Predictor {
     scorer: Box<dyn Scorer>,
-    classes: usize,
+    task: Task,
+    calibration: Vec<Calibration>,
     needs: Needs,
     trees: Vec<TreeSettings>,
     builder: TreeBuilder,
 }
 
 impl Predictor {
-    pub(crate) fn new(classifier: Arc<dyn Classifier>, classes: usize) -> Result<Self, ModelError> {
+    pub(crate) fn new(
+        classifier: Arc<dyn Classifier>,
+        task: Task,
+        calibration: Vec<Calibration>,
+    ) -> Result<Self, ModelError> {
         let (needs, trees) = (classifier.needs(), classifier.trees());
         let scorer = classifier.scorer().map_err(ModelError::Run)?;
-        Ok(Self { scorer, classes, needs, trees, builder: TreeBuilder::default() })
+        Ok(Self { scorer, task, calibration, needs, trees, builder: TreeBuilder::default() })
     }
 
     /// An answer for each input, in order, which does not depend on the rest of the batch. Missing trees are built.
@@ -52,16 +59,26 @@ impl Predictor {
             .collect();
         let trees: Vec<Vec<&Tree>> = trees.iter().map(|trees| trees.iter().map(Cow::as_ref).collect()).collect();
 
-        let mut scores = vec![0.0; graphs.len() * self.classes];
+        let outputs = self.task.outputs();
+        let mut scores = vec![0.0; graphs.len() * outputs];
         if !graphs.is_empty() {
             self.scorer.score(&graphs, &trees, &mut scores).map_err(ModelError::Run)?;
         }
-        let mut rows = scores.chunks(self.classes);
+        let mut rows = scores.chunks(outputs);
         let answer = |check: Result<(), Unfit>| {
             check?;
             let row = rows.next().expect("every fit graph has a row");
-            row.iter().all(|score| score.is_finite()).then(|| Prediction::new(row.to_vec())).ok_or(Unfit::NotFinite)
+            row.iter().all(|score| score.is_finite()).then(|| self.prediction(row)).ok_or(Unfit::NotFinite)
         };
         Ok(checks.into_iter().map(answer).collect())
+    }
+
+    fn prediction(&self, row: &[f64]) -> Prediction {
+        let mut scores = row.to_vec();
+        for (calibration, column) in self.calibration.iter().zip(self.task.columns()) {
+            calibration.apply(&mut scores[column.scores]);
+        }
+        let class = if self.task.classes().is_some() { predicted_class(&scores) } else { 0 };
+        Prediction { class, scores }
     }
 }

@@ -11,9 +11,10 @@ pub(super) fn attribute<'a>(
     scale: &Scale,
     members: impl Iterator<Item = (f64, View, &'a Svc)>,
 ) -> Attribution {
-    let Question { graph, tree, class, rival, classes } = question;
+    let Question { graph, tree, output: class, rival, .. } = question;
+    let rival = rival.expect("a support vector classifier has classes");
     let parents = tree.map_or(&[][..], |tree| tree.parents());
-    let quantity = format!("the decision value for {} against {}", classes[class], classes[rival]);
+    let quantity = format!("the decision value for {}", question.subject);
     let mut result = Attribution { quantity, ..Attribution::default() };
     // By level, and by number of steps. Neither has more places than the graph has nodes.
     let (mut modules, mut balls) = (Vec::new(), Vec::new());

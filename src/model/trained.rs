@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::calibration::Calibration;
 use super::classifier::{Classifier, Files};
 use super::error::{Cause, ModelError};
 use super::explain::{Explanation, Question};
@@ -10,10 +11,11 @@ use super::folder;
 use super::manifest::{Manifest, Training};
 use super::prediction::{Prediction, predicted_class};
 use super::predictor::Predictor;
+use super::task::{Column, Task};
 use crate::graph::Graph;
 use crate::tree::Tree;
 
-/// A classifier with its classes and the record of its training. Clones share the classifier.
+/// A classifier with its task and the record of its training. Clones share the classifier.
 #[derive(Clone)]
 pub struct Model {
     manifest: Arc<Manifest>,
@@ -21,11 +23,17 @@ pub struct Model {
 }
 
 impl Model {
-    /// `classes` names the classifier's scores, in order.
-    pub(crate) fn new(classifier: Arc<dyn Classifier>, classes: Vec<String>, training: Training) -> Self {
+    pub(crate) fn new(
+        classifier: Arc<dyn Classifier>,
+        task: Task,
+        calibration: Vec<Calibration>,
+        training: Training,
+    ) -> Self {
         let manifest = Manifest {
             model: classifier.kind().into(),
-            classes,
+            classes: task.classes().unwrap_or_default().to_vec(),
+            task,
+            calibration,
             trees: classifier.trees(),
             needs: classifier.needs(),
             training,
@@ -49,7 +57,8 @@ impl Model {
 
     /// Writes the model folder. Whenever this stops, `path` holds the whole of the old model or of the new one.
     pub fn save(&self, path: &Path, overwrite: bool) -> Result<(), ModelError> {
-        folder::write(path, &self.manifest, &self.files()?, overwrite)
+        let version = self.manifest.format_version().max(self.classifier.format_version());
+        folder::write(path, &self.manifest, &self.files()?, version, overwrite)
     }
 
     /// The classifier's own files, by name.
@@ -62,28 +71,38 @@ impl Model {
         &self.manifest
     }
 
-    /// The classes, in the order of a prediction's scores.
+    /// The classes, in the order of a prediction's scores. None unless the task is a single column of them.
     pub fn classes(&self) -> &[String] {
         &self.manifest.classes
     }
 
-    /// Explains the score of `class`, given the graph's `prediction`, and its tree if the model reads one.
+    /// Explains a target's score for `class`, or its value, given the graph's `prediction`, and its tree if the model
+    /// reads one.
     pub(crate) fn explain(
         &self,
         graph: &Graph,
         tree: Option<&Tree>,
         prediction: &Prediction,
+        column: &Column,
         class: usize,
     ) -> Result<Explanation, ModelError> {
-        let mut others = prediction.scores.clone();
-        others[class] = f64::NEG_INFINITY;
-        let question = Question { graph, tree, class, rival: predicted_class(&others), classes: self.classes() };
+        let first = column.scores.start;
+        let mut subject = column.name.to_owned();
+        let mut rival = None;
+        if let Some(classes) = column.classes {
+            let mut others = prediction.scores[column.scores.clone()].to_vec();
+            others[class] = f64::NEG_INFINITY;
+            let other = predicted_class(&others);
+            subject = format!("{} against {}", classes[class], classes[other]);
+            rival = Some(first + other);
+        }
+        let question = Question { graph, tree, output: first + class, rival, subject: &subject };
         Ok(Explanation::new(self.classifier.attribute(question).map_err(ModelError::Run)?, tree))
     }
 
     /// A predictor for one worker.
     pub fn predictor(&self) -> Result<Predictor, ModelError> {
-        Predictor::new(self.classifier.clone(), self.classes().len())
+        Predictor::new(self.classifier.clone(), self.manifest.task.clone(), self.manifest.calibration.clone())
     }
 }
 

@@ -5,11 +5,12 @@ use serde_json::json;
 use crate::model::DeviceChoice;
 use crate::options::given;
 use crate::source::Input;
-use crate::train::{Evaluation, ModelSpec};
+use crate::train::{Columns, Evaluation, ModelSpec};
 
 /// A model, its input, and the means to learn.
 pub struct Learning {
     pub input: Input,
+    pub columns: Columns,
     pub spec: ModelSpec,
     pub seed: u64,
     pub workers: usize,
@@ -22,6 +23,10 @@ impl Learning {
     /// Stored records hold its hash. Options that are not given are left out, so new ones do not change it.
     pub fn identity(&self, evaluation: Option<&Evaluation>) -> String {
         let reading = given(&self.input.options());
-        json!({"spec": self.spec, "seed": self.seed, "reading": reading, "evaluation": evaluation}).to_string()
+        let mut job = json!({"spec": self.spec, "seed": self.seed, "reading": reading, "evaluation": evaluation});
+        if self.columns != Columns::default() {
+            job["columns"] = json!(self.columns);
+        }
+        job.to_string()
     }
 }

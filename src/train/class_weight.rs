@@ -1,11 +1,13 @@
 //! How much a mistake on each class counts.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::error::TrainError;
+use crate::model::Task;
 use crate::options::OptionError;
 
 const EXPECTED: &str = "expected equal, balanced, or positive weights by class such as toxic=5,safe=1";
@@ -18,7 +20,7 @@ pub enum ClassWeight {
     Equal,
     /// Inverse to the class's share of the training graphs.
     Balanced,
-    /// By name, from 10⁻⁹ to 10⁹. Other classes have weight 1.
+    /// By name, from 10⁻⁹ to 10⁹. Other classes have weight 1. A name counts in every target that has it.
     Given(Vec<(String, f64)>),
 }
 
@@ -32,19 +34,29 @@ impl ClassWeight {
         }
     }
 
-    /// The weights of the classes with these names and numbers of training graphs.
-    pub(super) fn weights(&self, names: &[String], sizes: &[usize]) -> Result<Vec<f64>, TrainError> {
-        let mut weights = vec![1.0; names.len()];
+    /// A weight for each place in a row of scores, given the number of training graphs for each. A number's is 1.
+    pub(super) fn weights(&self, task: &Task, counts: &[usize]) -> Result<Vec<f64>, TrainError> {
+        let mut weights = vec![1.0; task.outputs()];
         match self {
             Self::Equal => {}
             Self::Balanced => {
-                let mean = sizes.iter().sum::<usize>() as f64 / sizes.iter().filter(|&&size| size > 0).count() as f64;
-                weights = sizes.iter().map(|&size| mean / size.max(1) as f64).collect();
+                for column in task.columns().filter(|column| column.classes.is_some()) {
+                    let sizes = &counts[column.scores.clone()];
+                    let present = sizes.iter().filter(|&&size| size > 0).count();
+                    let mean = sizes.iter().sum::<usize>().max(1) as f64 / present.max(1) as f64;
+                    column.scores.for_each(|output| weights[output] = mean / counts[output].max(1) as f64);
+                }
             }
             Self::Given(given) => {
+                let classes =
+                    || task.columns().flat_map(|column| column.classes.into_iter().flatten().zip(column.scores));
                 for (class, weight) in given {
-                    let unknown = || TrainError::UnknownClass { class: class.clone(), known: names.to_vec() };
-                    weights[names.iter().position(|name| name == class).ok_or_else(unknown)?] = *weight;
+                    let outputs: Vec<_> = classes().filter(|(name, _)| *name == class).collect();
+                    if outputs.is_empty() {
+                        let known = BTreeSet::from_iter(classes().map(|(name, _)| name.clone()));
+                        return Err(TrainError::UnknownClass { class: class.clone(), known: Vec::from_iter(known) });
+                    }
+                    outputs.into_iter().for_each(|(_, output)| weights[output] = *weight);
                 }
             }
         }

@@ -17,6 +17,8 @@ use crate::options::{OptionError, Options, Range, names_of, options};
 /// A learning curve has no point with fewer training graphs for each class than this, on average.
 const FEWEST: usize = 10;
 
+const WITH_SIDES: &str = "cannot be used with `split_column`";
+
 options! {
     /// How a model is evaluated. The default is ten stratified folds under the nested protocol.
     pub struct Evaluation {
@@ -58,16 +60,16 @@ pub fn evaluate(
     evaluation.check(spec)?;
     let study = Study { spec, graphs, task: targets.task(), context };
     let learner = begin(study, targets)?;
-    let splits = &match &evaluation.splits {
-        Some(path) => Split::read(path, targets)?,
-        None => Split::stratified(targets, evaluation.folds.unwrap_or(10), context.seed)?,
-    };
-    let repeated = Split::tested_repeatedly(splits);
-    if repeated > 0 {
-        let warning = format!("the test folds overlap: {repeated} graphs are tested more than once");
-        context.tell(Event::Warning(&warning));
-    }
+    let splits = &splits(evaluation, targets, context)?;
     let protocol = evaluation.protocol.unwrap_or_default();
+    for column in study.task.columns() {
+        let Some(class) = targets.unseen(column.index).first() else { continue };
+        let fact = format!("only test graphs have the class {class:?} of {:?}", column.name);
+        if protocol == Protocol::Paper {
+            return Err(OptionError::misplaced("protocol", format!("cannot be paper, since {fact}")).into());
+        }
+        context.tell(Event::Warning(&format!("{fact}, so no model can give it")));
+    }
     context.install(|| {
         // Once, before the folds all ask for them at the same time.
         study.loaded()?;
@@ -75,7 +77,7 @@ pub fn evaluate(
             Some(cluster) => test_on_cluster(cluster, learner, study, splits)?,
             None => learner.test(study, splits, protocol)?,
         };
-        let mut report = Report::new(study, protocol, splits, answers)?;
+        let mut report = Report::new(study, targets, protocol, splits, answers)?;
         if context.cluster.as_ref().is_some_and(|cluster| cluster.hosts().process() > 0) {
             return Ok(report);
         }
@@ -83,17 +85,37 @@ pub fn evaluate(
         let context = &context.telling(|event| matches!(event, Event::Runs { .. }));
         let study = Study { context, ..study };
         if evaluation.baselines {
-            report.baselines = baselines(study, splits, protocol)?;
+            report.baselines = baselines(study, targets, splits, protocol)?;
         }
         if evaluation.learning_curve {
-            report.learning_curve = learning_curve(study, splits, &report)?;
+            report.learning_curve = learning_curve(study, targets, splits, &report)?;
         }
         Ok(report)
     })
 }
 
-fn test(study: Study, splits: &[Split], protocol: Protocol) -> Result<Report, TrainError> {
-    Report::new(study, protocol, splits, study.spec.learner()?.test(study, splits, protocol)?)
+fn splits(evaluation: &Evaluation, targets: &Targets, context: &Context) -> Result<Vec<Split>, TrainError> {
+    let splits = match (&evaluation.splits, targets.sides()) {
+        (Some(_), Some(_)) => return Err(OptionError::misplaced("splits", WITH_SIDES).into()),
+        (None, Some(_)) if evaluation.folds.is_some() => return Err(OptionError::misplaced("folds", WITH_SIDES).into()),
+        (None, Some(sides)) => Split::by_sides(targets, sides)?,
+        (Some(path), None) => Split::read(path, targets)?,
+        (None, None) => Split::stratified(targets, evaluation.folds.unwrap_or(10), context.seed)?,
+    };
+    let warn = |warning: String| context.tell(Event::Warning(&warning));
+    let repeated = Split::tested_repeatedly(&splits);
+    if repeated > 0 {
+        warn(format!("the test folds overlap: {repeated} graphs are tested more than once"));
+    }
+    let leaked: usize = splits.iter().map(Split::leaked).sum();
+    if leaked > 0 {
+        warn(format!("the given splits divide groups: {leaked} test graphs have one of their group in training"));
+    }
+    Ok(splits)
+}
+
+fn test(study: Study, targets: &Targets, splits: &[Split], protocol: Protocol) -> Result<Report, TrainError> {
+    Report::new(study, targets, protocol, splits, study.spec.learner()?.test(study, splits, protocol)?)
 }
 
 /// Tests every n-th fold, and gathers the rest from the other processes. Only nested folds are independent enough.
@@ -117,29 +139,40 @@ fn test_on_cluster(
 }
 
 /// Simpler models on the same folds, with those of the spec's options that every model takes.
-fn baselines(study: Study, splits: &[Split], protocol: Protocol) -> Result<Vec<Baseline>, TrainError> {
+fn baselines(
+    study: Study,
+    targets: &Targets,
+    splits: &[Split],
+    protocol: Protocol,
+) -> Result<Vec<Baseline>, TrainError> {
     let baseline = |model: &'static str, description| {
         let spec = &ModelSpec { model: Some(model.into()), ..study.spec.clone() };
-        let Report { accuracy, std, .. } = test(Study { spec, ..study }, splits, protocol)?;
-        Ok::<_, TrainError>(Baseline { model, description, accuracy, std })
+        let report = test(Study { spec, ..study }, targets, splits, protocol)?;
+        Ok::<_, TrainError>(Baseline::new(model, description, report))
     };
     Ok(vec![baseline("wl", "Weisfeiler-Lehman, without trees")?, baseline("blind", "Nodes alone, without edges")?])
 }
 
-/// The accuracy with an eighth, a quarter, half and all of the training graphs. `whole` reports on the last.
-fn learning_curve(study: Study, splits: &[Split], whole: &Report) -> Result<Vec<CurvePoint>, TrainError> {
-    let point = |report: &Report, splits: &[Split]| CurvePoint {
-        graphs: splits.iter().map(|split| split.train.len()).sum::<usize>() / splits.len(),
-        accuracy: report.accuracy,
-        folds: report.folds.iter().map(|fold| fold.accuracy).collect(),
+/// The outcome with an eighth, a quarter, half and all of the training graphs. `whole` reports on the last.
+fn learning_curve(
+    study: Study,
+    targets: &Targets,
+    splits: &[Split],
+    whole: &Report,
+) -> Result<Vec<CurvePoint>, TrainError> {
+    // A column of numbers counts as two classes.
+    let classes = study.task.columns().map(|column| column.scores.len()).fold(2, usize::max);
+    let is_enough = |split: &Split| {
+        let has_groups_to_spare = split.train.groups().is_none_or(|groups| groups.iter().any(|&one| one != groups[0]));
+        split.train.len() >= FEWEST * classes && has_groups_to_spare && split.train.only_class().is_none()
     };
     let mut points = Vec::new();
     for divisor in [8, 4, 2] {
         let smaller: Vec<Split> = splits.iter().map(|split| split.thinned(divisor, study.context.seed)).collect();
-        if smaller.iter().all(|split| split.train.len() >= FEWEST * study.task.outputs()) {
-            points.push(point(&test(study, &smaller, whole.protocol)?, &smaller));
+        if smaller.iter().all(is_enough) {
+            points.push(CurvePoint::new(&test(study, targets, &smaller, whole.protocol)?, &smaller));
         }
     }
-    points.push(point(whole, splits));
+    points.push(CurvePoint::new(whole, splits));
     Ok(points)
 }

@@ -9,12 +9,13 @@ use super::spec::ModelSpec;
 use super::study::Study;
 use crate::graph::Record;
 use crate::model::{self, Model};
+use crate::options::OptionError;
 
-/// Trains the model that `spec` describes. Graphs without a target are left out.
+/// Trains the model that `spec` describes. Graphs without a target are left out, and so are test graphs.
 pub fn fit(spec: &ModelSpec, graphs: &GraphSet, targets: &Targets, context: &Context) -> Result<Model, TrainError> {
     let study = Study { spec, graphs, task: targets.task(), context };
     let learner = begin(study, targets)?;
-    context.install(|| learner.fit(study, &targets.known())?.into_model(study))
+    context.install(|| learner.fit(study, &targets.training()?)?.into_model(study))
 }
 
 /// Trains the same model as [`fit`], and saves it. A network keeps checkpoints on the way, and continues from them.
@@ -32,7 +33,7 @@ pub fn fit_into(
     destination.check()?;
     let study = Study { spec, graphs, task: targets.task(), context };
     let learner = begin(study, targets)?;
-    context.install(|| learner.fit_into(study, &targets.known(), destination))
+    context.install(|| learner.fit_into(study, &targets.training()?, destination))
 }
 
 /// Trains the model that `entrotree train` gives by default, on `workers` threads.
@@ -51,12 +52,17 @@ pub(super) fn begin(study: Study, targets: &Targets) -> Result<&'static dyn Lear
         return Err(TrainError::TargetCount { graphs, targets: targets.num_graphs() });
     }
     learner.check_task(study.task)?;
+    if let Some(metric) = study.spec.metric.filter(|metric| !study.task.targets().iter().any(|one| metric.suits(one))) {
+        let kind = if study.task.targets()[0].classes().is_some() { "classes" } else { "numbers" };
+        return Err(OptionError::invalid("metric", format!("{} does not measure {kind}", metric.label())).into());
+    }
 
     let note = |line: &str| study.context.tell(Event::Note(line));
     study.context.runtime.start_for(learner.is_neural(), &note)?;
     let unknown = (0..graphs).filter(|&graph| !targets.is_known(graph)).count();
     if unknown > 0 {
-        note(&format!("{unknown} of the {graphs} graphs have no class, and are left out"));
+        let target = if study.task.classes().is_some() { "class" } else { "target" };
+        note(&format!("{unknown} of the {graphs} graphs have no {target}, and are left out"));
     }
     Ok(learner)
 }

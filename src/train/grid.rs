@@ -12,9 +12,9 @@ use serde_json::Value;
 use super::context::Stage;
 use super::data::Part;
 use super::error::TrainError;
+use super::judge::{Judge, Merit};
 use super::learner::{Answers, Chosen, Curve, Fitted, Protocol};
-use super::metrics::{Judge, Merit};
-use super::splits::{self, Holdout, Split};
+use super::splits::{Holdout, Split};
 use super::study::Study;
 use crate::model::{Classifier, Settings, predicted_class};
 
@@ -26,6 +26,11 @@ pub(super) trait Grid: Sync {
     /// Whether a candidate is seldom the best. On validation sets, it then has to beat the others by more than one
     /// standard error, so that it does not win by luck.
     fn is_long_shot(&self, _candidate: usize) -> bool {
+        false
+    }
+
+    /// Whether its probabilities are to be rescaled to fit the held-out graphs.
+    fn wants_calibration(&self) -> bool {
         false
     }
 
@@ -65,7 +70,7 @@ pub(super) struct Kept {
 /// Chooses the settings by holding out parts of `train`, and then trains on all of it.
 pub(super) fn fit(grid: &dyn Grid, study: Study, train: &Part) -> Result<Fitted, TrainError> {
     let search = Search::new(grid, study, Protocol::Nested);
-    let holdouts = search.inner_holdouts(train);
+    let holdouts = search.inner_holdouts(train)?;
     search.fit(train, &holdouts, &study.context.stage(search.runs(&holdouts) + 1))
 }
 
@@ -99,9 +104,9 @@ struct Choice {
     scores: Vec<Vec<f32>>,
     kept: Option<Arc<dyn Classifier>>,
     /// The candidate's score after each step.
-    curve: Vec<f64>,
+    curve: Vec<Option<f64>>,
     /// For each holdout, the plain accuracy at whichever step suits it best. Only test folds have it.
-    peaks: Vec<f64>,
+    peaks: Vec<Option<f64>>,
 }
 
 impl<'a> Search<'a> {
@@ -109,9 +114,8 @@ impl<'a> Search<'a> {
         Self { grid, study, protocol, candidates: grid.candidates() }
     }
 
-    fn inner_holdouts(&self, train: &Part) -> Vec<Holdout> {
-        let folds = self.study.spec.inner_folds.unwrap_or_else(|| self.grid.inner_folds(train));
-        splits::holdouts(train, folds, self.study.context.seed)
+    fn inner_holdouts(&self, train: &Part) -> Result<Vec<Holdout>, TrainError> {
+        self.study.holdouts(train, self.grid.inner_folds(train))
     }
 
     fn runs(&self, holdouts: &[Holdout]) -> usize {
@@ -126,15 +130,18 @@ impl<'a> Search<'a> {
             None => self.grid.fit(choice.candidate, train, choice.step),
         })?;
         let rows = choice.scores.iter().flat_map(|scores| scores.chunks(self.study.task.outputs()));
-        Fitted::new(classifier, Chosen { validation: Some(judge.validation(rows)), ..self.chosen(&choice) }, train)
+        let chosen = Chosen { validation: Some(judge.validation(rows)), ..self.chosen(&choice, &judge) };
+        let scores = choice.scores.iter().flatten().map(|&score| score.into()).collect();
+        let fitted = Fitted::new(classifier, chosen, train).with_held_out(holdouts, scores);
+        Ok(if self.grid.wants_calibration() { fitted.calibrated() } else { fitted })
     }
 
     fn nested(&self, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
         let inner = |split: &Split| match self.study.spec.inner_folds {
-            None if !split.validation.is_empty() => split.validation.clone(),
+            None if !split.validation.is_empty() => Ok(split.validation.clone()),
             _ => self.inner_holdouts(&split.train),
         };
-        let holdouts: Vec<Vec<Holdout>> = splits.iter().map(inner).collect();
+        let holdouts: Vec<Vec<Holdout>> = splits.iter().map(inner).collect::<Result<_, _>>()?;
         let stage = self.study.context.stage(holdouts.iter().map(|own| self.runs(own) + 1).sum());
         (splits.par_iter().zip(&holdouts).with_max_len(1))
             .map(|(split, holdouts)| self.fit(&split.train, holdouts, &stage)?.answer(self.study, split))
@@ -144,11 +151,13 @@ impl<'a> Search<'a> {
     fn paper(&self, splits: &[Split]) -> Result<Vec<Answers>, TrainError> {
         let holdouts: Vec<Holdout> = splits.iter().map(Split::as_holdout).collect();
         let stage = self.study.context.stage(self.runs(&holdouts));
-        let choice = self.choose(&holdouts, &Judge::new(self.study, &holdouts)?, &stage)?;
+        let judge = Judge::new(self.study, &holdouts)?;
+        let choice = self.choose(&holdouts, &judge, &stage)?;
         let widen = |row: &[f32]| row.iter().map(|&score| score.into()).collect();
         let answers = |(scores, &peak): (&Vec<f32>, _)| Answers {
-            chosen: self.chosen(&choice),
-            peak: Some(peak),
+            chosen: self.chosen(&choice, &judge),
+            peak,
+            calibration: Vec::new(),
             scores: scores.chunks(self.study.task.outputs()).map(widen).collect(),
         };
         Ok(choice.scores.iter().zip(&choice.peaks).map(answers).collect())
@@ -176,7 +185,7 @@ impl<'a> Search<'a> {
         let merits: Vec<Merit> = scores.iter().map(|&score| judge.merit(score, is_doubted)).collect();
         let step = kept.as_ref().map_or_else(|| predicted_class(&merits), |kept| kept.step);
         let peak = |(holdout, trial): (usize, &Trial)| {
-            trial.steps.iter().map(|scores| judge.accuracy(holdout, scores)).fold(0.0, f64::max)
+            trial.steps.iter().filter_map(|scores| judge.accuracy(holdout, scores)).reduce(f64::max)
         };
         Choice {
             candidate,
@@ -189,13 +198,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn chosen(&self, choice: &Choice) -> Chosen {
+    fn chosen(&self, choice: &Choice, judge: &Judge) -> Chosen {
         let setting = self.grid.step_name().to_owned();
         let value = |step| self.grid.step_value(choice.candidate, step);
         let mut settings = self.candidates[choice.candidate].clone();
         settings.insert(setting.clone(), value(choice.step));
-        let point = |(step, &score): (usize, &f64)| Some((value(step).as_f64()?, score));
+        let point = |(step, &score): (usize, &Option<f64>)| value(step).as_f64().zip(score);
         let points: Vec<_> = choice.curve.iter().enumerate().filter_map(point).collect();
-        Chosen { settings, validation: None, curve: (points.len() > 1).then_some(Curve { setting, points }) }
+        let curve = (points.len() > 1).then_some(Curve { setting, metric: judge.metric(), points });
+        Chosen { settings, validation: None, curve }
     }
 }

@@ -6,14 +6,17 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
+use super::calibrate::HeldOutScores;
 use super::context::Event;
-use super::data::{Part, Task};
+use super::data::Part;
 use super::destination::Destination;
 use super::error::TrainError;
 use super::spec::ModelSpec;
-use super::splits::Split;
+use super::splits::{Holdout, Split};
 use super::study::Study;
-use crate::model::{Cause, Classifier, Files, Manifest, Model, Settings, Training, Validation};
+use crate::model::{
+    Calibration, Cause, Classifier, Files, Manifest, Metric, Model, Settings, Task, Training, Validation,
+};
 use crate::options::OptionError;
 
 /// A kind of model: how it is named, trained, tested and loaded.
@@ -45,7 +48,7 @@ pub(super) trait Learner: Sync {
 
     /// Refuses a task that it cannot learn: by default, all but a single column of classes.
     fn check_task(&self, task: &Task) -> Result<(), TrainError> {
-        task.classes().map(drop)
+        task.classes().map(drop).ok_or(TrainError::Task)
     }
 
     /// Whether it runs on ONNX Runtime.
@@ -80,16 +83,18 @@ pub enum Protocol {
     /// Each fold chooses its settings on its own training graphs
     #[default]
     Nested,
-    /// The settings with the best mean test accuracy, as in the papers: optimistic
+    /// The settings with the best mean test score, as in the papers: optimistic
     Paper,
 }
 
-/// The accuracy on the graphs that chose the settings, along one training run of the chosen ones.
+/// The metric on the graphs that chose the settings, along one training run of the chosen ones.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Curve {
     /// What changes along the run, such as `epoch` or `c`.
     pub setting: String,
-    /// Its value and the accuracy.
+    /// What is measured.
+    pub metric: Metric,
+    /// The setting's value and the metric's.
     pub points: Vec<(f64, f64)>,
 }
 
@@ -105,24 +110,51 @@ pub(super) struct Chosen {
 pub(super) struct Fitted {
     pub classifier: Arc<dyn Classifier>,
     pub chosen: Chosen,
-    /// The number of graphs of each class that it was trained on.
+    /// The number of graphs that it was trained on.
+    pub graphs: usize,
+    /// Those of each class, or with each number.
     pub class_sizes: Vec<usize>,
+    held_out: Option<HeldOutScores>,
+    wants_calibration: bool,
 }
 
 impl Fitted {
-    pub fn new(classifier: Arc<dyn Classifier>, chosen: Chosen, train: &Part) -> Result<Self, TrainError> {
-        Ok(Self { classifier, chosen, class_sizes: train.class_sizes()? })
+    pub fn new(classifier: Arc<dyn Classifier>, chosen: Chosen, train: &Part) -> Self {
+        let class_sizes = train.counts();
+        Self { classifier, chosen, graphs: train.len(), class_sizes, held_out: None, wants_calibration: false }
+    }
+
+    /// Gives numbers their intervals. `scores` has a row for each held-out graph, holdout after holdout, from models
+    /// that did not train on it.
+    pub fn with_held_out(self, holdouts: &[Holdout], scores: Vec<f64>) -> Self {
+        Self { held_out: (!holdouts.is_empty()).then(|| HeldOutScores::new(holdouts, &scores)), ..self }
+    }
+
+    /// Has the probabilities rescaled to fit the held-out graphs.
+    pub fn calibrated(self) -> Self {
+        Self { wants_calibration: true, ..self }
+    }
+
+    fn calibration(&self, study: Study) -> Result<Vec<Calibration>, TrainError> {
+        self.held_out.as_ref().map_or(Ok(Vec::new()), |held_out| held_out.calibration(study, self.wants_calibration))
     }
 
     pub fn into_model(self, study: Study) -> Result<Model, TrainError> {
+        let calibration = self.calibration(study)?;
+        let has_interval = |target: usize| calibration.get(target).and_then(Calibration::half_width).is_some();
+        if let Some(column) = study.task.columns().find(|one| one.classes.is_none() && !has_interval(one.index)) {
+            let warning = format!("too few graphs were held out to give {:?} an interval", column.name);
+            study.context.tell(Event::Warning(&warning));
+        }
         let training = Training {
             data: study.graphs.name().into(),
+            graphs: self.graphs,
             class_sizes: self.class_sizes,
             seed: study.context.seed,
             settings: study.settings(self.chosen.settings),
             validation: self.chosen.validation,
         };
-        Ok(Model::new(self.classifier, study.task.classes()?.to_vec(), training))
+        Ok(Model::new(self.classifier, study.task.clone(), calibration, training))
     }
 
     pub fn save(self, study: Study, destination: &Destination) -> Result<Model, TrainError> {
@@ -133,19 +165,22 @@ impl Fitted {
 
     /// Of the test graphs this reads only the positions.
     pub fn answer(self, study: Study, split: &Split) -> Result<Answers, TrainError> {
-        let scores = study.predict(self.classifier, &split.test.indices)?;
-        Ok(Answers { chosen: self.chosen, peak: None, scores })
+        let calibration = self.calibration(study)?;
+        let scores = study.predict(self.classifier, calibration.clone(), &split.test.indices)?;
+        Ok(Answers { chosen: self.chosen, peak: None, scores, calibration })
     }
 }
 
 /// What a fold's model said of its test graphs.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Answers {
     pub chosen: Chosen,
     /// The accuracy at whichever step suits this fold best, under [`Protocol::Paper`].
     pub peak: Option<f64>,
     /// A row for each test graph.
     pub scores: Vec<Vec<f64>>,
+    /// The model's, which `scores` has been through.
+    pub calibration: Vec<Calibration>,
 }
 
 /// Tests what `fit` makes of each split's training graphs. Progress is counted in folds.

@@ -1,170 +1,222 @@
-//! Measures of a model's answers: those that choose its settings, and those of a report, as scikit-learn defines them.
+//! Measures of a model's answers, as scikit-learn defines them.
+
+use std::collections::BTreeMap;
 
 use super::data::Part;
-use super::error::TrainError;
-use super::splits::Holdout;
-use super::study::Study;
-use crate::model::{Validation, predicted_class};
+use crate::model::{Column, Metric, predicted_class};
 
-/// Holds scores against the targets of some holdouts. A search knows of targets and metrics only through this.
-pub(super) struct Judge {
-    holdouts: Vec<Truth>,
+/// Measures by name, such as `roc_auc`. One that is undefined, or of another kind of target, is left out.
+pub type Metrics = BTreeMap<&'static str, f64>;
+
+/// The answers for one target, beside the truth. Graphs whose value is missing are left out.
+#[derive(Clone, Debug)]
+pub(crate) struct Marked {
+    /// Each graph's number, or the place of its class.
+    pub truth: Vec<f64>,
+    /// `width` for each graph.
+    scores: Vec<f64>,
+    /// The number of classes, or 1 for numbers.
+    pub width: usize,
 }
 
-struct Truth {
-    /// Of the held-out graphs.
-    classes: Vec<u32>,
-    /// Of each class, as the holdout's training graphs decide it.
-    weights: Vec<f64>,
+/// How many graphs score at least some threshold for a class.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Threshold {
+    /// Those of the class.
+    pub hits: f64,
+    /// The others.
+    pub false_alarms: f64,
 }
 
-/// Weighted means over the holdouts.
-#[derive(Clone, Copy)]
-pub(super) struct Score {
-    /// The accuracy.
-    pub value: f64,
-    log_likelihood: f64,
-}
-
-/// What settings are compared by. The greater is the better.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) struct Merit {
-    /// In billionths, so that equal scores are equal however they were added up.
-    value: i64,
-    tie_break: f64,
-}
-
-impl Judge {
-    pub fn new(study: Study, holdouts: &[Holdout]) -> Result<Self, TrainError> {
-        let truth = |holdout: &Holdout| {
-            Ok(Truth { classes: holdout.held_out.classes()?, weights: study.class_weights(&holdout.train)? })
-        };
-        Ok(Self { holdouts: holdouts.iter().map(truth).collect::<Result<_, TrainError>>()? })
+impl Marked {
+    pub(super) fn empty(width: usize) -> Self {
+        Self { truth: Vec::new(), scores: Vec::new(), width }
     }
 
-    /// `scores` has, for each holdout, a row for each held-out graph.
-    pub fn score<'a>(&self, scores: impl Iterator<Item = &'a [f32]>) -> Score {
-        let mut score = Score { value: 0.0, log_likelihood: 0.0 };
-        for (Truth { classes, weights }, scores) in self.holdouts.iter().zip(scores) {
-            let total: f64 = classes.iter().map(|&class| weights[class as usize]).sum();
-            for (row, &class) in scores.chunks(weights.len()).zip(classes) {
-                let share = weights[class as usize] / total / self.holdouts.len() as f64;
-                score.value += share * f64::from(predicted_class(row) == class as usize);
-                score.log_likelihood += share * f64::from(row[class as usize].max(1e-9)).ln();
-            }
+    /// `rows` has a whole row of scores for each graph of `part`.
+    pub(super) fn new<'a, T: Copy + Into<f64> + 'a>(
+        column: &Column,
+        part: &Part,
+        rows: impl Iterator<Item = &'a [T]>,
+    ) -> Self {
+        let mut marked = Self::empty(column.scores.len());
+        for (truth, row) in part.column(column.index).zip(rows) {
+            marked.push(truth, &row[column.scores.clone()]);
         }
-        score
+        marked
     }
 
-    /// A score that `is_doubted` counts for one standard error less.
-    pub fn merit(&self, score: Score, is_doubted: bool) -> Merit {
-        let variance = (score.value * (1.0 - score.value)).max(0.0) / self.graphs() as f64;
-        let doubt = if is_doubted { variance.sqrt() } else { 0.0 };
-        Merit { value: ((score.value - doubt) * 1e9).round() as i64, tie_break: score.log_likelihood }
+    /// Classes beyond those of `scores`, which the model does not know, get no probability.
+    pub(super) fn push<T: Copy + Into<f64>>(&mut self, truth: f64, scores: &[T]) {
+        if !truth.is_nan() {
+            self.truth.push(truth);
+            self.scores.extend(scores.iter().map(|&score| score.into()));
+            self.scores.resize(self.truth.len() * self.width, 0.0);
+        }
     }
 
-    /// The plain accuracy on one holdout.
-    pub fn accuracy(&self, holdout: usize, scores: &[f32]) -> f64 {
-        let Truth { classes, weights } = &self.holdouts[holdout];
-        right_answers(scores.chunks(weights.len()), classes) as f64 / classes.len() as f64
+    /// Each graph's truth and scores.
+    pub fn graphs(&self) -> impl Iterator<Item = (f64, &[f64])> + Clone {
+        self.truth.iter().copied().zip(self.scores.chunks(self.width))
     }
 
-    /// What a model records of its validation, given a row for each held-out graph, holdout after holdout.
-    pub fn validation<'a, T: PartialOrd + 'a>(&self, rows: impl Iterator<Item = &'a [T]>) -> Validation {
-        let right = right_answers(rows, self.holdouts.iter().flat_map(|truth| &truth.classes));
-        Validation { accuracy: right as f64 / self.graphs() as f64, graphs: self.graphs(), folds: self.holdouts.len() }
+    /// `weights` are the classes', and count for accuracy and log loss. `positive` is the one of two that is sought.
+    pub(super) fn measure(&self, metric: Metric, weights: Option<&[f64]>, positive: usize) -> Option<f64> {
+        match metric {
+            Metric::Accuracy => {
+                self.weighted_mean(weights, |class, scores| f64::from(predicted_class(scores) == class))
+            }
+            Metric::LogLoss => self.log_loss(weights, f64::EPSILON),
+            Metric::RocAuc => mean(self.sought(positive).filter_map(|class| roc_auc(&self.thresholds(class)))),
+            Metric::AveragePrecision => {
+                mean(self.sought(positive).filter_map(|class| average_precision(&self.thresholds(class))))
+            }
+            Metric::Rmse => mean(self.errors().map(|error| error * error)).map(f64::sqrt),
+            Metric::Mae => mean(self.errors()),
+        }
     }
 
-    fn graphs(&self) -> usize {
-        self.holdouts.iter().map(|truth| truth.classes.len()).sum()
-    }
-}
-
-/// How many rows of scores predict their graph's class.
-fn right_answers<'a, 'b, T: PartialOrd + 'a>(
-    rows: impl Iterator<Item = &'a [T]>,
-    truth: impl IntoIterator<Item = &'b u32>,
-) -> usize {
-    rows.zip(truth).filter(|&(row, &class)| predicted_class(row) == class as usize).count()
-}
-
-/// The accuracy on `test` of always answering the commonest class of `train`.
-pub(super) fn majority_rate(train: &Part, test: &Part) -> Result<f64, TrainError> {
-    Ok(test.class_sizes()?[predicted_class(&train.class_sizes()?)] as f64 / test.len() as f64)
-}
-
-/// `counts[true class][predicted class]`.
-pub(super) struct Confusion {
-    pub counts: Vec<Vec<usize>>,
-}
-
-impl Confusion {
-    pub fn new(classes: usize) -> Self {
-        Self { counts: vec![vec![0; classes]; classes] }
+    /// All that a report gives of this target.
+    pub(super) fn metrics(&self, positive: usize) -> Metrics {
+        let measured = |&metric: &Metric| (metric.key(), self.measure(metric, None, positive));
+        let all: Vec<_> = if self.width == 1 {
+            [Metric::Rmse, Metric::Mae].iter().map(measured).chain([("r2", self.r2())]).collect()
+        } else {
+            let chosen = [Metric::Accuracy, Metric::LogLoss, Metric::RocAuc, Metric::AveragePrecision];
+            chosen.iter().map(measured).chain([("macro_f1", self.macro_f1())]).collect()
+        };
+        all.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
     }
 
-    pub fn add(&mut self, class: u32, predicted: usize) {
-        self.counts[class as usize][predicted] += 1;
+    /// No probability counts as less than `least`.
+    pub(super) fn log_loss(&self, weights: Option<&[f64]>, least: f64) -> Option<f64> {
+        self.weighted_mean(weights, |class, scores| -scores[class].max(least).ln())
     }
 
-    pub fn accuracy(&self) -> Option<f64> {
-        let total: usize = self.counts.iter().flatten().sum();
-        let right: usize = self.counts.iter().enumerate().map(|(class, row)| row[class]).sum();
-        (total > 0).then(|| right as f64 / total as f64)
+    /// How far each predicted number is from the truth.
+    pub fn errors(&self) -> impl Iterator<Item = f64> + Clone {
+        self.graphs().map(|(truth, scores)| (scores[0] - truth).abs())
+    }
+
+    /// The classes whose curves count: of two only the one that is sought, and of more each against the rest.
+    pub fn sought(&self, positive: usize) -> std::ops::Range<usize> {
+        if self.width == 2 { positive..positive + 1 } else { 0..self.width }
+    }
+
+    /// The counts at each different score for `class`, from above the greatest down to the least.
+    pub fn thresholds(&self, class: usize) -> Vec<Threshold> {
+        let mut ranked: Vec<_> =
+            self.graphs().map(|(truth, scores)| (scores[class], truth as usize == class)).collect();
+        ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let mut passed = Threshold::default();
+        let mut thresholds = vec![passed];
+        for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
+            let hits = tied.iter().filter(|&&(_, is_hit)| is_hit).count();
+            passed.hits += hits as f64;
+            passed.false_alarms += (tied.len() - hits) as f64;
+            thresholds.push(passed);
+        }
+        thresholds
+    }
+
+    /// `counts[true class][predicted class]`.
+    pub(super) fn confusion(&self) -> Vec<Vec<usize>> {
+        let mut counts = vec![vec![0; self.width]; self.width];
+        self.graphs().for_each(|(truth, scores)| counts[truth as usize][predicted_class(scores)] += 1);
+        counts
     }
 
     /// The mean F1 score of the classes that occur or are predicted.
-    pub fn macro_f1(&self) -> f64 {
+    fn macro_f1(&self) -> Option<f64> {
+        let counts = self.confusion();
         let f1 = |(class, row): (usize, &Vec<usize>)| {
-            let both: usize = row.iter().chain(self.counts.iter().map(|row| &row[class])).sum();
+            let both: usize = row.iter().chain(counts.iter().map(|row| &row[class])).sum();
             (both > 0).then(|| 2.0 * row[class] as f64 / both as f64)
         };
-        mean(self.counts.iter().enumerate().filter_map(f1)).unwrap_or(0.0)
+        mean(counts.iter().enumerate().filter_map(f1))
+    }
+
+    /// The share of the variance that is explained, if there is any.
+    fn r2(&self) -> Option<f64> {
+        let centre = mean(self.truth.iter().copied())?;
+        let total: f64 = self.truth.iter().map(|truth| (truth - centre).powi(2)).sum();
+        let varies = self.truth.iter().any(|&truth| truth != self.truth[0]);
+        varies.then(|| 1.0 - self.errors().map(|error| error * error).sum::<f64>() / total)
+    }
+
+    fn weighted_mean(&self, weights: Option<&[f64]>, value: impl Fn(usize, &[f64]) -> f64) -> Option<f64> {
+        let weight = |truth: f64| weights.map_or(1.0, |weights| weights[truth as usize]);
+        let total: f64 = self.truth.iter().map(|&truth| weight(truth)).sum();
+        let sum: f64 = self.graphs().map(|(truth, scores)| weight(truth) * value(truth as usize, scores)).sum();
+        (total > 0.0).then(|| sum / total)
     }
 }
 
-/// The area under the ROC curve of each class against the rest, as a mean over the classes that occur.
-/// None if only one does.
-pub(super) fn roc_auc(classes: &[u32], scores: &[Vec<f64>]) -> Option<f64> {
-    let against_rest = |class: usize| {
-        let mut ranked: Vec<_> =
-            scores.iter().zip(classes).map(|(row, &truth)| (row[class], truth as usize == class)).collect();
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut inside, mut outside, mut wins) = (0.0, 0.0, 0.0);
-        for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
-            let members = tied.iter().filter(|graph| graph.1).count() as f64;
-            let others = tied.len() as f64 - members;
-            wins += members * (outside + others / 2.0);
-            inside += members;
-            outside += others;
-        }
-        (inside * outside > 0.0).then(|| wins / (inside * outside))
-    };
-    // Of two classes, the second's curve is the usual one, and the first's is its mirror image.
-    let count = scores.first()?.len();
-    mean((usize::from(count == 2)..count).filter_map(against_rest))
+/// The counts of all graphs, if some are of the class and some are not.
+pub(crate) fn totals(thresholds: &[Threshold]) -> Option<Threshold> {
+    thresholds.last().copied().filter(|all| all.hits > 0.0 && all.false_alarms > 0.0)
 }
 
-pub(super) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+fn roc_auc(thresholds: &[Threshold]) -> Option<f64> {
+    let all = totals(thresholds)?;
+    let strip = |[a, b]: &[Threshold; 2]| (b.false_alarms - a.false_alarms) * (a.hits + b.hits) / 2.0;
+    Some(thresholds.array_windows().map(strip).sum::<f64>() / (all.hits * all.false_alarms))
+}
+
+fn average_precision(thresholds: &[Threshold]) -> Option<f64> {
+    let all = totals(thresholds)?;
+    let step = |[a, b]: &[Threshold; 2]| (b.hits - a.hits) * b.hits / (b.hits + b.false_alarms);
+    Some(thresholds.array_windows().map(step).sum::<f64>() / all.hits)
+}
+
+pub(crate) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
+}
+
+/// The population standard deviation.
+pub(super) fn deviation(values: &[f64]) -> Option<f64> {
+    let centre = mean(values.iter().copied())?;
+    mean(values.iter().map(|value| (value - centre).powi(2))).map(f64::sqrt)
+}
+
+/// For each measure, the `summary` of its values in those of `all` that have it.
+pub(super) fn summarise<'a>(all: impl Iterator<Item = &'a Metrics>, summary: fn(&[f64]) -> Option<f64>) -> Metrics {
+    let mut values = BTreeMap::<_, Vec<f64>>::new();
+    all.flatten().for_each(|(&key, &value)| values.entry(key).or_default().push(value));
+    values.into_iter().filter_map(|(key, values)| Some((key, summary(&values)?))).collect()
+}
+
+/// The mean of each measure.
+pub(super) fn means<'a>(all: impl Iterator<Item = &'a Metrics>) -> Metrics {
+    summarise(all, |values| mean(values.iter().copied()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn marked(width: usize, graphs: &[(f64, &[f64])]) -> Marked {
+        let mut marked = Marked::empty(width);
+        graphs.iter().for_each(|&(truth, scores)| marked.push(truth, scores));
+        marked
+    }
+
     #[test]
-    fn tied_scores_count_half() {
-        let scores = [0.1, 0.4, 0.4, 0.8].map(|p| vec![1.0 - p, p]);
-        assert_eq!(roc_auc(&[0, 0, 1, 1], &scores), Some(3.5 / 4.0));
-        assert_eq!(roc_auc(&[1, 1, 1, 1], &scores), None);
+    fn tied_scores_count_half_and_missing_values_not_at_all() {
+        let tied = &[0.6, 0.4];
+        let graphs = [(0.0, &[0.9, 0.1][..]), (0.0, tied), (1.0, tied), (f64::NAN, tied), (1.0, &[0.2, 0.8])];
+        let metrics = marked(2, &graphs).metrics(1);
+        assert_eq!(metrics["roc_auc"], 3.5 / 4.0);
+        assert_eq!(metrics["average_precision"], (1.0 + 2.0 / 3.0) / 2.0);
+        assert!(!marked(2, &graphs[2..]).metrics(1).contains_key("roc_auc"));
     }
 
     #[test]
     fn macro_f1_leaves_out_a_class_that_is_neither_met_nor_predicted() {
-        let confusion = Confusion { counts: vec![vec![2, 1, 0], vec![0, 1, 0], vec![0, 0, 0]] };
-        assert_eq!(confusion.accuracy(), Some(0.75));
-        assert_eq!(confusion.macro_f1(), (4.0 / 5.0 + 2.0 / 3.0) / 2.0);
+        let [first, second] = [&[1.0, 0.0][..], &[0.0, 1.0]];
+        let metrics = marked(3, &[(0.0, first), (0.0, first), (0.0, second), (1.0, second)]).metrics(1);
+        assert_eq!(metrics["accuracy"], 0.75);
+        assert_eq!(metrics["macro_f1"], (4.0 / 5.0 + 2.0 / 3.0) / 2.0);
     }
 }

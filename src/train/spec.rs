@@ -5,6 +5,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::class_weight::ClassWeight;
 use crate::kernel::{Gamma, KernelKind, Leaves};
+use crate::model::Metric;
 use crate::model::network::{Assignments, Backbone, MAX_CLUSTERS, MIN_CLUSTERS, Pooling};
 use crate::options::{Range, names_of, options};
 use crate::tree::{Effort, MAX_HEIGHT, Method};
@@ -36,6 +37,11 @@ options! {
         model: Option<String> { default: "auto; wl-et with its options or several heights" }
         /// What a mistake on each class costs: equal, balanced, or by class as in toxic=5,safe=1
         class_weight: Option<ClassWeight> { value: "WEIGHTS", default: "equal" }
+        /// What settings and epochs are chosen by
+        metric: Option<Metric> {
+            default: "accuracy for one balanced class, roc-auc for other classes, rmse for numbers",
+            choices: names_of::<Metric>,
+        }
         /// Folds of the training graphs that choose the settings; 1 holds out a tenth
         inner_folds: Option<usize> { value: "N", default: "by model and size", range: whole(1, 100) }
         /// Leave out the nodes' continuous attributes

@@ -27,8 +27,8 @@ pub fn percent(rate: f64) -> String {
 }
 
 /// A table of cells that are already markup.
-pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let header: String = header.iter().map(|name| format!("<th>{name}</th>")).collect();
+pub fn table(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let header: String = header.iter().map(|name| format!("<th>{}</th>", name.as_ref())).collect();
     let row = |cells: Vec<String>| format!("<tr><td>{}</td></tr>\n", cells.join("</td><td>"));
     let rows: String = rows.into_iter().map(row).collect();
     format!("<div class=\"wide\"><table><tr>{header}</tr>\n{rows}</table></div>\n")

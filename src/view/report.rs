@@ -1,9 +1,11 @@
 //! The page of `evaluate --report`.
 
-use super::chart::{Line, chart};
-use super::markup::{bar, clip, escape, page, percent, table};
+use super::chart::{Axis, BLUE, Chart, Point, Scale, Series, Style};
+use super::diagnostics;
+use super::figures::{Figure, Unit};
+use super::markup::{bar, clip, escape, page, table};
 use crate::model::describe;
-use crate::train::{FoldReport, Report};
+use crate::train::{Curve, FoldReport, Metrics, Report, TargetReport};
 
 /// One self-contained HTML page about `model` on the data called `data`.
 pub fn report_page(report: &Report, model: &str, data: &str) -> String {
@@ -11,59 +13,124 @@ pub fn report_page(report: &Report, model: &str, data: &str) -> String {
         true => format!("<p class=\"warning\">Protocol <b>paper</b>: {}.</p>\n", Report::OPTIMISTIC),
         false => format!("<p>Protocol <b>nested</b>: {}.</p>\n", Report::FAIR),
     };
-    let spread = |std: f64| if report.folds.len() > 1 { format!(" ± {:.1}", 100.0 * std) } else { String::new() };
-    let figures = vec![
-        format!("<b>{}</b>{}", percent(report.accuracy), spread(report.std)),
-        format!("{:.3}", report.macro_f1),
-        area(report.roc_auc),
-        report.test_graphs.to_string(),
-        report.twins.to_string(),
-        report.accuracy_without_twins.map_or("undefined".into(), percent),
-    ];
-    let header =
-        ["Accuracy", "Macro F1", "ROC AUC", "Test graphs", "With a twin in training", "Accuracy on the others"];
-    body += &table(&header, [figures]);
-
-    let row = |name: &str, accuracy: f64, spread: String, colour| {
-        vec![escape(name), percent(accuracy) + &spread, bar(accuracy, colour)]
-    };
-    let mut rows = vec![row(model, report.accuracy, spread(report.std), "#2b7bba")];
-    rows.extend(report.baselines.iter().map(|one| row(one.description, one.accuracy, spread(one.std), "#aaa")));
-    rows.push(row("Always the commonest class", report.majority_rate, String::new(), "#aaa"));
-    body += &format!("<h2>Baselines on the same folds</h2>\n{}", table(&["Model", "Accuracy", ""], rows));
-
+    let figures = Figure::all_of(report);
+    body += &summary(report, &figures);
+    body += &format!("<h2>Baselines on the same folds</h2>\n{}", baselines(report, model));
+    if report.targets.len() > 1 {
+        body += &format!("<h2>Targets</h2>\n{}", targets(report, &figures));
+    }
+    body += &diagnostics::of_classes(report);
+    body += &diagnostics::of_numbers(report);
     body += &format!("<h2>Learning curves</h2>\n{}", curves(report));
-    body += &format!("<h2>Confusion matrix</h2>\n{}", confusion(report));
-    let fold = |(fold, number): (&FoldReport, usize)| {
-        let validation = fold.validation.map_or("none".into(), |validation| percent(validation.accuracy));
-        let (f1, selected) = (format!("{:.3}", fold.macro_f1), escape(&describe(&fold.selected)));
-        vec![number.to_string(), percent(fold.accuracy), validation, f1, area(fold.roc_auc), selected]
-    };
-    let header = ["Fold", "Accuracy", "Validation", "F1", "AUC", "Selected"];
-    body += &format!("<h2>Folds</h2>\n{}", table(&header, report.folds.iter().zip(1..).map(fold)));
+    if !report.confusion.is_empty() {
+        body += &format!("<h2>Confusion matrix</h2>\n{}", confusion(report));
+    }
+    body += &format!("<h2>Folds</h2>\n{}", folds(report, &figures));
     page(&format!("{model} on {data}"), &body)
 }
 
-fn area(roc_auc: Option<f64>) -> String {
-    roc_auc.map_or("undefined".into(), |area| format!("{area:.3}"))
+/// The figures' headings, between others.
+fn header(before: &[&str], figures: &[Figure], after: &[&str]) -> Vec<String> {
+    let headings: Vec<String> = figures.iter().map(|figure| figure.heading()).collect();
+    let headings = headings.iter().map(String::as_str);
+    before.iter().copied().chain(headings).chain(after.iter().copied()).map(Into::into).collect()
+}
+
+fn cells(figures: &[Figure], metrics: &Metrics) -> Vec<String> {
+    figures.iter().map(|figure| figure.show(metrics)).collect()
+}
+
+fn summary(report: &Report, figures: &[Figure]) -> String {
+    let mut all = cells(figures, &report.metrics);
+    all[0] = format!("<b>{}</b>", figures[0].with_spread(&report.metrics, &report.metrics_std, report.folds.len()));
+    let mut rows = vec![[vec![format!("All {}", report.test_graphs)], all].concat()];
+    if report.twins > 0 {
+        let title = format!("The {} with no twin in training", report.test_graphs - report.twins);
+        rows.push([vec![title], cells(figures, &report.metrics_without_twins)].concat());
+    }
+    table(&header(&["Test graphs"], figures, &[]), rows)
+}
+
+fn baselines(report: &Report, model: &str) -> String {
+    let figure = Figure::from(report.metric);
+    let all = report.baselines.iter().map(|one| &one.metrics).chain([&report.metrics, &report.metrics_of_prior]);
+    let worst = all.filter_map(|metrics| figure.of(metrics)).fold(f64::MIN_POSITIVE, f64::max);
+    let whole = if report.metric.is_loss() { worst } else { 1.0 };
+    let row = |name: &str, metrics: &Metrics, text: String, colour| {
+        vec![escape(name), text, bar(figure.of(metrics).unwrap_or(0.0) / whole, colour)]
+    };
+    let spread = |metrics, spreads| figure.with_spread(metrics, spreads, report.folds.len());
+    let mut rows = vec![row(model, &report.metrics, spread(&report.metrics, &report.metrics_std), BLUE)];
+    for one in &report.baselines {
+        rows.push(row(one.description, &one.metrics, spread(&one.metrics, &one.metrics_std), "#aaa"));
+    }
+    let prior = if figure.unit == Unit::Own { "Always the mean" } else { "Always the commonest class" };
+    rows.push(row(prior, &report.metrics_of_prior, figure.show(&report.metrics_of_prior), "#aaa"));
+    table(&header(&["Model"], &[figure], &[if report.metric.is_loss() { "Less is better" } else { "" }]), rows)
+}
+
+fn targets(report: &Report, figures: &[Figure]) -> String {
+    let row = |TargetReport { name, classes, metrics, positive, marked }: &TargetReport| {
+        let positives = marked.truth.iter().filter(|&&class| class as usize == *positive).count();
+        let positives = if classes.len() == 2 { positives.to_string() } else { "–".into() };
+        [vec![clip(name, 48), marked.truth.len().to_string(), positives], cells(figures, metrics)].concat()
+    };
+    table(&header(&["Target", "Test graphs", "Positive"], figures, &[]), report.targets.iter().map(row))
+}
+
+fn folds(report: &Report, figures: &[Figure]) -> String {
+    let figures = &figures[..figures.len().min(3)];
+    let row = |(fold, number): (&FoldReport, usize)| {
+        let validation = fold.validation.map_or("none".into(), |one| format!("{} {}", one.metric.label(), one.shown()));
+        let after = vec![validation, escape(&describe(&fold.selected))];
+        [vec![number.to_string()], cells(figures, &fold.metrics), after].concat()
+    };
+    table(&header(&["Fold"], figures, &["Validation", "Selected"]), report.folds.iter().zip(1..).map(row))
 }
 
 fn curves(report: &Report) -> String {
     let mut charts = String::new();
     if report.learning_curve.len() > 1 {
-        let points = || report.learning_curve.iter();
-        let line = |fold: usize| points().map(|point| (point.graphs as f64, point.folds[fold])).collect();
-        let folds: Vec<Line> = (0..report.folds.len()).map(line).collect();
-        let mean = points().map(|point| (point.graphs as f64, point.accuracy)).collect();
-        charts += &chart("Test accuracy: each fold, and their mean", "training graphs", true, &folds, &mean);
+        charts += &learning_curve(report);
     }
-    let curves: Vec<_> = report.folds.iter().filter_map(|fold| fold.curve.as_ref()).collect();
-    if let Some(first) = curves.first() {
-        let title = if report.optimistic { "Mean test accuracy" } else { "Validation accuracy of each fold's choice" };
-        let folds: Vec<Line> = curves.iter().map(|curve| curve.points.clone()).collect();
-        charts += &chart(title, &first.setting, first.setting == "c", &folds, &Line::new());
+    let curves: Vec<&Curve> = report.folds.iter().filter_map(|fold| fold.curve.as_ref()).collect();
+    if let Some(Curve { setting, metric, .. }) = curves.first() {
+        let style = if curves.len() == 1 { Style::Line } else { Style::Faint };
+        let line = |curve: &&Curve| Series {
+            points: curve.points.iter().map(|&(x, y)| Point { x, y }).collect(),
+            style,
+            colour: BLUE,
+        };
+        let title = if report.optimistic { "The mean on the test folds" } else { "Validation of each fold's choice" };
+        let x = Axis { label: setting, scale: if setting == "epoch" { Scale::Linear } else { Scale::Doubling } };
+        let series = curves.iter().filter(|curve| curve.metric == *metric).map(line).collect();
+        charts += &Chart { title, width: 500.0, x, y: axis((*metric).into()), series }.draw();
     }
     if charts.is_empty() { "<p class=\"note\">There are too few graphs for a curve.</p>\n".into() } else { charts }
+}
+
+fn learning_curve(report: &Report) -> String {
+    let figure = Figure::from(report.metric);
+    let line = |fold: Option<usize>, style| {
+        let points = report.learning_curve.iter().filter_map(|point| {
+            let metrics = fold.map_or(&point.metrics, |fold| &point.fold_metrics[fold]);
+            Some(Point { x: point.graphs as f64, y: figure.of(metrics)? })
+        });
+        Series { points: points.collect(), style, colour: BLUE }
+    };
+    let folds = (0..report.folds.len()).map(|fold| line(Some(fold), Style::Faint));
+    Chart {
+        title: "On the test graphs: each fold, and their mean",
+        width: 500.0,
+        x: Axis { label: "training graphs", scale: Scale::Doubling },
+        y: axis(figure),
+        series: folds.chain([line(None, Style::Bold)]).collect(),
+    }
+    .draw()
+}
+
+fn axis(figure: Figure) -> Axis<'static> {
+    Axis { label: figure.label, scale: if figure.unit == Unit::Percent { Scale::Percent } else { Scale::Linear } }
 }
 
 fn confusion(report: &Report) -> String {

@@ -97,13 +97,12 @@ fn a_spec_is_serialised_as_the_options_that_were_given() {
 
 #[test]
 fn targets_hold_several_numbers_with_gaps() {
-    let folder = Folder::with([json!([0.5, 2.0]), json!([1.5])].map(|y| json!({"edges": [[0, 1]], "y": y})));
+    let folder = Folder::with([json!([0.5, 2.5]), json!([1.5])].map(|y| json!({"edges": [[0, 1]], "y": y})));
     let graphs = GraphSet::open(&Input::new(folder.path("data.jsonl")), &context()).unwrap();
     let targets = Targets::read(&graphs, &context()).unwrap();
     assert!(targets.task().targets().iter().map(|target| &target.kind).eq([&TargetKind::Numbers; 2]));
-    assert_eq!(targets.row(0).unwrap(), [0.5, 2.0]);
+    assert_eq!(targets.row(0).unwrap(), [0.5, 2.5]);
     assert!(matches!(targets.row(1).unwrap(), [1.5, missing] if missing.is_nan()));
-    assert!(matches!(train::fit(&ModelSpec::default(), &graphs, &targets, &context()), Err(TrainError::Targets)));
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn a_model_learns_and_records_how() {
     assert_eq!(model.classes(), ["c0", "c1", "c2"]);
     assert_eq!((&training.data[..], &training.class_sizes[..], training.seed), ("data.jsonl", &[100; 3][..], 4));
     assert_eq!(training.settings["height"], model.manifest().trees[0].height);
-    assert!(training.validation.is_some_and(|score| score.graphs == 300 && score.accuracy > 0.55));
+    assert!(training.validation.is_some_and(|score| score.graphs == 300 && score.accuracy.unwrap() > 0.55));
 
     assert_eq!(folder.json("inspect models/first --json")["training"]["seed"], 4);
     assert!(folder.run("inspect models/first", 0).0.contains("c0 (100), c1 (100)"));

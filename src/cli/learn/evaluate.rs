@@ -24,7 +24,7 @@ pub struct EvaluateArgs {
     /// Print the report as JSON, with every prediction
     #[arg(long)]
     json: bool,
-    /// Write a page with the folds, the confusion matrix, learning curves and the baselines; about twice the work
+    /// Write a page with the metrics, their curves, learning curves and the baselines; about twice the work
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
     /// Replace the page if it exists
@@ -77,7 +77,7 @@ pub fn evaluate(
     let (report, data) = Screen::watch(learning, spelling, None, |context| {
         let context = context.with_cluster(cluster);
         let graphs = GraphSet::open(&learning.input, &context)?;
-        let targets = Targets::read(&graphs, &context)?;
+        let targets = Targets::read_columns(&graphs, &learning.columns, &context)?;
         Ok((train::evaluate(&learning.spec, &graphs, &targets, &evaluation, &context)?, graphs.name().to_owned()))
     })?;
 

@@ -15,9 +15,9 @@ use super::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Train a classifier and save it as a model folder
+    /// Train a model of classes or numbers, and save it as a folder
     Train(Box<train::TrainArgs>),
-    /// Measure a classifier's accuracy by cross-validation
+    /// Measure a model by cross-validation, or on a given split
     Evaluate(Box<evaluate::EvaluateArgs>),
 }
 

@@ -4,12 +4,14 @@ use crate::cli::arguments::{InputArgs, WorkerArgs};
 use crate::cli::network::DeviceArgs;
 use crate::cli::table::{Flags, Selection};
 use crate::pipeline::Learning;
-use crate::train::ModelSpec;
+use crate::train::{Columns, ModelSpec};
 
 #[derive(clap::Args)]
 pub struct LearnArgs<S: Selection> {
     #[command(flatten)]
     input: InputArgs,
+    #[command(flatten)]
+    columns: Flags<Columns>,
     #[command(flatten)]
     spec: Flags<ModelSpec, S>,
     /// Decides the folds and all other chance
@@ -25,6 +27,7 @@ impl<S: Selection> LearnArgs<S> {
     pub fn learning(self) -> Learning {
         Learning {
             input: self.input.input(),
+            columns: self.columns.options,
             spec: self.spec.options,
             seed: self.seed,
             workers: self.workers.count(),

@@ -67,18 +67,24 @@ pub fn train(
     }
     let model = Screen::watch(learning, spelling, metrics, |context| {
         let graphs = GraphSet::open(&learning.input, &context)?;
-        fit_into(&learning.spec, &graphs, &Targets::read(&graphs, &context)?, destination, &context)
+        let targets = Targets::read_columns(&graphs, &learning.columns, &context)?;
+        fit_into(&learning.spec, &graphs, &targets, destination, &context)
     })?;
 
-    let Manifest { model, classes, training, .. } = model.manifest();
-    let graphs: usize = training.class_sizes.iter().sum();
+    let Manifest { model, task, training, .. } = model.manifest();
+    let learned = match (task.classes(), task.targets()) {
+        (Some(classes), _) => format!("of {} classes", classes.len()),
+        (None, [only]) => format!("to predict {:?}", only.name),
+        (None, targets) => format!("to predict {} targets", targets.len()),
+    };
     let seconds = started.elapsed().as_secs_f64();
-    note(format_args!("trained {model} on {graphs} graphs of {} classes in {seconds:.1} s", classes.len()));
+    note(format_args!("trained {model} on {} graphs {learned} in {seconds:.1} s", training.graphs));
     note(format_args!("settings: {}", describe(&training.settings)));
     if let Some(validation) = training.validation {
         note(format_args!(
-            "validation accuracy: {:.1}% on the {} held-out graphs that chose them; `evaluate` gives a fair estimate",
-            100.0 * validation.accuracy,
+            "validation {}: {} on the {} held-out graphs that chose them; `evaluate` gives a fair estimate",
+            validation.metric.label(),
+            validation.shown(),
             validation.graphs
         ));
     }

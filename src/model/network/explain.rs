@@ -16,10 +16,13 @@ const RARE: &str = "rare_values";
 
 /// `file` is the design's inference graph.
 pub(super) fn attribute(design: &Design, file: &[u8], question: Question) -> Result<Attribution, Cause> {
-    let Question { graph, tree, class, rival, classes } = question;
+    let Question { graph, tree, output, rival, subject } = question;
     let (encoding, forward) = (&design.encoding, design.architecture.forward());
     let mut contrast = vec![0.0; design.classes];
-    (contrast[class], contrast[rival]) = (1.0, -1.0);
+    contrast[output] = 1.0;
+    if let Some(rival) = rival {
+        contrast[rival] = -1.0;
+    }
     let slopes = design.network().slope_graph(file, contrast, &[DENSE, RARE])?;
     let mut session = Session::open(Runtime::get()?, &slopes)?;
 
@@ -81,6 +84,6 @@ pub(super) fn attribute(design: &Design, file: &[u8], question: Question) -> Res
         let clusters = shares.len() / (dense.len() / width);
         rows.iter().map(|&row| predicted_class(&shares[row as usize * clusters..][..clusters]) as u32).collect()
     });
-    let quantity = format!("the log-odds of {} against {}", classes[class], classes[rival]);
+    let quantity = format!("the log-odds of {subject}");
     Ok(Attribution { quantity, score, bias, nodes, measures: Vec::new(), clusters })
 }

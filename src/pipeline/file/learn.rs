@@ -10,12 +10,13 @@ use crate::model::DeviceChoice;
 use crate::options::{Entry, OptionError, given};
 use crate::pipeline::Learning;
 use crate::source::Input;
-use crate::train::{Evaluation, ModelSpec, WORKERS};
+use crate::train::{Columns, Evaluation, ModelSpec, WORKERS};
 
 /// A checked step that trains or evaluates.
 #[derive(Clone)]
 pub struct Learn {
     pub goal: Goal,
+    columns: Columns,
     spec: ModelSpec,
     means: Means,
     /// Its keys as they were written.
@@ -67,7 +68,8 @@ impl Learn {
     fn read(section: &mut Section, goal: Goal) -> Result<Self, Mistake> {
         let mut spec: ModelSpec = section.read()?;
         spec.model = spec.model.map(|kind| kind.to_lowercase());
-        let step = Self { goal, spec, means: section.read()?, entries: section.entries().to_vec() };
+        let step =
+            Self { goal, columns: section.read()?, spec, means: section.read()?, entries: section.entries().to_vec() };
         // A misspelt key may be why the others do not go together.
         section.finish()?;
         step.check().map_err(|error| section.mistake(error))?;
@@ -95,6 +97,7 @@ impl Learn {
     pub fn learning(&self, input: &Input, workers: usize) -> Learning {
         Learning {
             input: input.clone(),
+            columns: self.columns.clone(),
             spec: self.spec.clone(),
             seed: self.means.seed,
             workers: self.means.workers.unwrap_or(workers),

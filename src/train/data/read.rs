@@ -1,126 +1,297 @@
-//! From what a source says of its graphs to their targets.
+//! From what a source says of its graphs to their targets, groups and sides.
+//!
+//! No column becomes a target by accident: unless `predict` names it, it must be the only one that could be meant.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::HashMap;
 
+use rayon::prelude::*;
+use wildmatch::WildMatch;
+
+use super::cells::{Cell, Cells};
+use super::column::{TargetColumn, Typed};
+use super::columns::Columns;
 use super::graph_set::GraphSet;
-use super::targets::Targets;
-use super::task::{Target, TargetKind, Task};
-use crate::graph::Rows;
-use crate::train::context::Context;
-use crate::train::error::TrainError;
+use super::targets::{Side, Targets, seen};
+use crate::graph::{Property, Record};
+use crate::model::CLASS;
+use crate::train::context::{Context, Event};
+use crate::train::error::{ColumnFault, SplitError, TrainError};
 
-/// Work and memory for pairs of classes grow with the square of this.
-const MAX_CLASSES: usize = 256;
+/// The names under which a source may have given a graph's own class or number, which it does not keep.
+const OWN_NAMES: [&str; 6] = ["class", "label", "y", "target", "targets", "category"];
 
 impl Targets {
-    /// The graphs' own classes, or if they have none their numbers, in one pass.
-    ///
-    /// A single number that is whole throughout stands for a class.
+    /// The graphs' own classes, or else their own numbers, or else the only column that could be meant.
     pub fn read(graphs: &GraphSet, context: &Context) -> Result<Self, TrainError> {
-        let mut given = ClassColumn::default();
-        let mut implied = Some(ClassColumn::default());
-        let mut numbers = Rows::default();
-        graphs.pass(None, context, |batch| {
-            for record in batch.records {
-                given.push(record.class.as_deref());
-                match (&mut implied, record.implied_class()) {
-                    (Some(column), Some(class)) => column.push(class.as_deref()),
-                    _ => implied = None,
-                }
-                numbers.push(record.targets.iter().flatten().copied());
-            }
-            Ok::<_, TrainError>(())
-        })?;
-        let classes = implied.unwrap_or(given);
-        if classes.tallies.is_empty() && !numbers.values().is_empty() {
-            return Ok(Self::of_numbers(&numbers));
+        Self::read_columns(graphs, &Columns::default(), context)
+    }
+
+    /// The targets, groups and sides that `columns` chooses, in one pass.
+    pub fn read_columns(graphs: &GraphSet, columns: &Columns, context: &Context) -> Result<Self, TrainError> {
+        let mut found = Found::new(columns);
+        graphs.pass(None, context, |batch| found.add(batch.records))?;
+        if found.rows == 0 {
+            return Err(TrainError::NoGraphs);
         }
-        classes.into_targets()
+        let sides = found.sides()?;
+        let groups = found.groups()?;
+        let typed = found.into_typed(sides.as_deref(), context)?;
+        let targets = Self::new(typed, sides)?;
+        match groups {
+            Some(groups) => targets.with_groups(groups),
+            None => Ok(targets),
+        }
     }
+}
 
-    /// A class, or none, for each graph of a set, in its order.
-    pub fn from_classes(classes: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> Result<Self, TrainError> {
-        let mut column = ClassColumn::default();
-        classes.into_iter().for_each(|class| column.push(class.as_ref().map(AsRef::as_ref)));
-        column.into_targets()
-    }
+/// What graphs of one group have in common.
+#[derive(PartialEq, Eq, Hash)]
+enum GroupKey {
+    Name(String),
+    /// The row of a graph whose cell is empty.
+    Alone(usize),
+}
 
-    fn of_numbers(rows: &Rows<f64>) -> Self {
-        let width = rows.iter().map(<[f64]>::len).max().unwrap_or(0);
-        let target = |column| Target { name: format!("targets[{column}]"), kind: TargetKind::Numbers };
-        let padded = |row: &'_ [f64]| Vec::from_iter((0..width).map(|at| row.get(at).copied().unwrap_or(f64::NAN)));
+/// A column with no role, by name.
+struct Named {
+    name: String,
+    /// Whether the options could ask for it. The others' cells are not kept.
+    is_wanted: bool,
+    cells: Cells,
+}
+
+/// All that the records so far have said.
+struct Found<'a> {
+    options: &'a Columns,
+    patterns: Vec<Pattern<'a>>,
+    rows: usize,
+    classes: Cells,
+    /// The columns of [`Record::targets`].
+    numbers: Vec<Cells>,
+    /// The class, or a single whole number in its place, while every record has been so.
+    implied_classes: Option<Cells>,
+    named: Vec<Named>,
+    places: HashMap<String, usize>,
+}
+
+struct Pattern<'a> {
+    text: &'a str,
+    glob: WildMatch,
+}
+
+/// A column that `predict` could choose.
+struct Candidate {
+    column: TargetColumn,
+    /// Whether the source gave it as the graph's class or its only number.
+    is_own: bool,
+    /// Whether it must be usable, since it was not merely caught by a wildcard.
+    is_needed: bool,
+}
+
+impl<'a> Found<'a> {
+    fn new(options: &'a Columns) -> Self {
         Self {
-            task: Arc::new(Task { targets: (0..width).map(target).collect() }),
-            values: rows.iter().flat_map(padded).collect(),
+            options,
+            patterns: options.predict.iter().map(|text| Pattern { text, glob: WildMatch::new(text) }).collect(),
+            rows: 0,
+            classes: Cells::default(),
+            numbers: Vec::new(),
+            implied_classes: Some(Cells::default()),
+            named: Vec::new(),
+            places: HashMap::new(),
         }
     }
-}
 
-/// Classes by name, as they come.
-#[derive(Default)]
-struct ClassColumn {
-    tallies: BTreeMap<String, Tally>,
-    /// Each graph's class, by its `arrival`.
-    of_graph: Vec<Option<u32>>,
-}
+    fn add(&mut self, records: &[Record]) -> Result<(), TrainError> {
+        for record in records {
+            self.add_own(record);
+            for (name, property) in record.properties.iter() {
+                self.add_property(name, property);
+            }
+            self.rows += 1;
+        }
+        Ok(())
+    }
 
-struct Tally {
-    /// How many other classes came before its first graph.
-    arrival: u32,
-    graphs: usize,
-}
+    fn add_own(&mut self, record: &Record) {
+        self.classes.set(self.rows, record.class.as_deref().map_or(Cell::Missing, Cell::Text));
+        match (&mut self.implied_classes, record.implied_class()) {
+            (Some(cells), Some(class)) => cells.set(self.rows, class.as_deref().map_or(Cell::Missing, Cell::Text)),
+            _ => self.implied_classes = None,
+        }
+        let numbers = record.targets.as_deref().unwrap_or_default();
+        if numbers.len() > self.numbers.len() {
+            self.numbers.resize_with(numbers.len(), Cells::default);
+        }
+        for (cells, &number) in self.numbers.iter_mut().zip(numbers) {
+            cells.set(self.rows, Cell::Number(number));
+        }
+    }
 
-impl ClassColumn {
-    fn push(&mut self, class: Option<&str>) {
-        let arrival = class.map(|class| {
-            let arrival = self.tallies.len() as u32;
-            let tally = match self.tallies.get_mut(class) {
-                Some(tally) => tally,
-                None => self.tallies.entry(class.into()).or_insert(Tally { arrival, graphs: 0 }),
-            };
-            tally.graphs += 1;
-            tally.arrival
+    fn add_property(&mut self, name: &str, property: &Property) {
+        let place = self.places.get(name).copied().unwrap_or_else(|| {
+            let is_matched = self.patterns.is_empty() || self.patterns.iter().any(|pattern| pattern.glob.matches(name));
+            let is_wanted = is_matched || self.divides(name);
+            self.named.push(Named { name: name.into(), is_wanted, cells: Cells::default() });
+            self.places.insert(name.into(), self.named.len() - 1);
+            self.named.len() - 1
         });
-        self.of_graph.push(arrival);
-    }
-
-    fn into_targets(self) -> Result<Targets, TrainError> {
-        let names = self.names()?;
-        let mut places = vec![0.0; names.len()];
-        for (place, name) in names.iter().enumerate() {
-            places[self.tallies[name].arrival as usize] = place as f64;
-        }
-        let values = self.of_graph.iter().map(|class| class.map_or(f64::NAN, |arrival| places[arrival as usize]));
-        let target = Target { name: "class".into(), kind: TargetKind::Classes(names) };
-        Ok(Targets { task: Arc::new(Task { targets: vec![target] }), values: values.collect() })
-    }
-
-    /// The classes in order, if they make a classification task.
-    fn names(&self) -> Result<Vec<String>, TrainError> {
-        let mut names: Vec<String> = self.tallies.keys().cloned().collect();
-        match &names[..] {
-            [] if self.of_graph.is_empty() => return Err(TrainError::NoGraphs),
-            [] => return Err(TrainError::NoClasses),
-            [only] => return Err(TrainError::OneClass(only.clone())),
+        let column = &mut self.named[place];
+        match property {
+            Property::Number(number) if column.is_wanted => column.cells.set(self.rows, Cell::Number(*number)),
+            Property::Text(text) if column.is_wanted => column.cells.set(self.rows, Cell::Text(text)),
             _ => {}
         }
-        let distinct = names.len();
-        let number = |name: &String| name.parse::<f64>().ok().filter(|number| number.is_finite());
-        if names.iter().all(|name| number(name).is_some()) {
-            names.sort_by(|a, b| number(a).partial_cmp(&number(b)).expect("the numbers are finite"));
-            let graphs = self.tallies.values().map(|tally| tally.graphs).sum();
-            let fraction = names.iter().find(|name| number(name).is_some_and(|number| number.fract() != 0.0));
-            // A few well-filled grades such as 0.5, 1 and 1.5 are classes. Counts that hardly repeat are not.
-            let is_sparse = 2 * distinct > graphs;
-            if (fraction.is_some() && (distinct > 20 || is_sparse)) || (distinct > 20 && is_sparse) {
-                let example = fraction.unwrap_or(&names[0]).clone();
-                return Err(TrainError::Regression { distinct, graphs, example });
+    }
+
+    /// Whether a column gives the sides or the groups.
+    fn divides(&self, name: &str) -> bool {
+        [&self.options.split_column, &self.options.groups].iter().any(|option| option.as_deref() == Some(name))
+    }
+
+    fn column(&self, option: &'static str, name: &str) -> Result<&Cells, TrainError> {
+        let known = || self.named.iter().map(|column| column.name.clone()).collect();
+        let missing = || TrainError::NoColumn { option, name: name.into(), known: known() };
+        Ok(&self.named[*self.places.get(name).ok_or_else(missing)?].cells)
+    }
+
+    fn sides(&self) -> Result<Option<Vec<Side>>, TrainError> {
+        let Some(name) = &self.options.split_column else { return Ok(None) };
+        let cells = self.column("split_column", name)?;
+        let read = |row: usize| {
+            let found = || cells.get(row).name().map_or("nothing".into(), |name| format!("{name:?}"));
+            let fault =
+                || format!("has {} for graph {}; expected train, valid, test or a fold's number", found(), row + 1);
+            side(cells.get(row)).ok_or_else(|| SplitError::Sides(fault()))
+        };
+        Ok(Some((0..self.rows).map(read).collect::<Result<_, _>>()?))
+    }
+
+    fn groups(&mut self) -> Result<Option<Vec<GroupKey>>, TrainError> {
+        let Some(name) = &self.options.groups else { return Ok(None) };
+        let cells = self.column("groups", name)?;
+        let key = |row| cells.get(row).name().map_or(GroupKey::Alone(row), GroupKey::Name);
+        Ok(Some((0..self.rows).map(key).collect()))
+    }
+
+    /// The columns to learn.
+    fn into_typed(mut self, sides: Option<&[Side]>, context: &Context) -> Result<Vec<Typed>, TrainError> {
+        let is_seen = seen(sides);
+        let chosen = if self.patterns.is_empty() { self.by_default(&is_seen, context)? } else { self.by_patterns()? };
+        let results: Vec<_> = context.install(|| {
+            chosen.into_par_iter().map(|one| (one.column.typed(&is_seen), one.column.name, one.is_needed)).collect()
+        });
+        let has_usable = results.iter().any(|(typed, ..)| typed.is_ok());
+        let mut columns = Vec::new();
+        for (typed, name, is_needed) in results {
+            match typed {
+                Ok(typed) => columns.push(typed),
+                Err(fault) if has_usable && !is_needed && fault.leaves_nothing_to_learn() => {
+                    context.tell(Event::Warning(&format!("the column {name:?} is left out: it {fault}")));
+                }
+                Err(fault) => return Err(TrainError::Column { name, fault }),
             }
         }
-        if distinct > MAX_CLASSES {
-            return Err(TrainError::TooManyClasses { found: distinct, most: MAX_CLASSES });
+        for Typed { target, .. } in columns.iter().filter(|column| column.is_doubtful) {
+            let taken = if target.classes().is_some() { "classes" } else { "amounts" };
+            let note = format!("the whole numbers in {:?} are taken as {taken}; `task` decides that", target.name);
+            context.tell(Event::Note(&note));
         }
-        Ok(names)
+        Ok(columns)
+    }
+
+    fn candidate(&self, name: &str, cells: Cells) -> Candidate {
+        let column =
+            TargetColumn { name: name.into(), cells, rows: self.rows, kind: self.options.task, is_class: false };
+        Candidate { column, is_own: false, is_needed: false }
+    }
+
+    /// The graphs' class, if they have one, and then their numbers.
+    fn take_own(&mut self) -> Vec<Candidate> {
+        let numbers = if self.implied_classes.is_some() { Vec::new() } else { std::mem::take(&mut self.numbers) };
+        let classes = self.implied_classes.take().unwrap_or_else(|| std::mem::take(&mut self.classes));
+        let mut own = Vec::new();
+        if !classes.is_empty() {
+            own.push(Candidate { is_own: true, ..self.candidate(CLASS, classes) });
+            own[0].column.is_class = true;
+        }
+        let is_own = own.is_empty() && numbers.len() == 1;
+        for (place, cells) in numbers.into_iter().enumerate() {
+            let name = if is_own { "target".into() } else { format!("targets[{place}]") };
+            own.push(Candidate { is_own, ..self.candidate(&name, cells) });
+        }
+        // A table keeps the column that gave the class under its own name too. The two are one target.
+        if let Some(first) = own.first_mut().filter(|first| first.is_own)
+            && let Some(place) = self.named.iter().position(|column| column.cells.says_the_same(&first.column.cells))
+        {
+            first.column.name = self.named.remove(place).name;
+        }
+        own
+    }
+
+    /// The other columns, but for those that divide the graphs or plainly could.
+    fn take_named(&mut self) -> Vec<Candidate> {
+        let is_split = |cells: &Cells| {
+            !cells.is_empty() && cells.present().all(|(_, cell)| side(cell).is_some() && cell.number().is_none())
+        };
+        let named = std::mem::take(&mut self.named).into_iter();
+        let free = named.filter(|column| !self.divides(&column.name) && !is_split(&column.cells));
+        free.map(|column| self.candidate(&column.name, column.cells)).collect()
+    }
+
+    fn by_default(&mut self, is_seen: &dyn Fn(usize) -> bool, context: &Context) -> Result<Vec<Candidate>, TrainError> {
+        let mut own = self.take_own();
+        if let Some(first) = own.first() {
+            own.truncate(if first.column.is_class { 1 } else { own.len() });
+            return Ok(own);
+        }
+        let mut named = self.take_named();
+        named.retain(|one| !matches!(one.column.typed(is_seen), Err(ColumnFault::Empty | ColumnFault::Names { .. })));
+        match &named[..] {
+            [] => return Err(TrainError::NoTargets),
+            [only] => context.tell(Event::Note(&format!("learning {:?}, the only candidate", only.column.name))),
+            _ => return Err(TrainError::Candidates(names(&named))),
+        }
+        Ok(named)
+    }
+
+    /// In the input's order. A pattern that is a column's very name matches only that.
+    fn by_patterns(&mut self) -> Result<Vec<Candidate>, TrainError> {
+        let mut all = self.take_own();
+        all.extend(self.take_named());
+        let mut is_chosen = vec![false; all.len()];
+        for Pattern { text, glob } in &self.patterns {
+            let means_own = OWN_NAMES.contains(&text.to_lowercase().as_str());
+            let exact = all.iter().rposition(|one| one.column.name == *text);
+            if let Some(place) = exact.or_else(|| all.iter().position(|one| one.is_own && means_own)) {
+                all[place].is_needed = true;
+                is_chosen[place] = true;
+                continue;
+            }
+            let is_match = |one: &Candidate| {
+                glob.matches(&one.column.name) || (means_own && one.column.name.starts_with("targets["))
+            };
+            if !all.iter().any(is_match) {
+                return Err(TrainError::NoColumn { option: "predict", name: (*text).into(), known: names(&all) });
+            }
+            is_chosen.iter_mut().zip(&all).for_each(|(is_chosen, one)| *is_chosen |= is_match(one));
+        }
+        Ok(all.into_iter().zip(is_chosen).filter_map(|(one, is_chosen)| is_chosen.then_some(one)).collect())
+    }
+}
+
+fn names(candidates: &[Candidate]) -> Vec<String> {
+    candidates.iter().map(|one| one.column.name.clone()).collect()
+}
+
+fn side(cell: Cell) -> Option<Side> {
+    if let Some(number) = cell.number() {
+        return (number.fract() == 0.0).then_some(Side::Fold(number as i64));
+    }
+    match cell.name()?.trim().to_lowercase().as_str() {
+        "train" | "training" => Some(Side::Train),
+        "valid" | "validation" | "val" | "dev" => Some(Side::Valid),
+        "test" | "testing" => Some(Side::Test),
+        _ => None,
     }
 }

@@ -1,32 +1,125 @@
-//! The values to be predicted, of all graphs or of a part.
+//! The values to be predicted, and what divides the graphs.
 
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
-use super::task::Task;
-use crate::train::error::TrainError;
+use super::column::{TargetColumn, Typed};
+use super::part::{Part, Table};
+use crate::model::{CLASS, Task};
+use crate::train::error::{SplitError, TrainError};
 
-/// A row for each graph, with a value for each of a [`Task`]'s columns.
+/// A row for each graph, with a value for each of a [`Task`]'s columns; and the graphs' groups and sides, if any.
 #[derive(Clone, Debug)]
 pub struct Targets {
-    pub(super) task: Arc<Task>,
-    /// Row after row.
-    pub(super) values: Vec<f64>,
+    table: Arc<Table>,
+    /// For each target, the classes that only test graphs have.
+    unseen: Vec<Vec<String>>,
+    groups: Option<Vec<u32>>,
+    sides: Option<Vec<Side>>,
+}
+
+/// What a graph is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    /// Models train on it.
+    Train,
+    /// It chooses settings, and no model trains on it.
+    Valid,
+    /// It is only tested.
+    Test,
+    /// It is tested in this fold of an evaluation, and trained on in the others.
+    Fold(i64),
 }
 
 impl Targets {
+    /// A class, or none, for each graph of a set, in its order.
+    pub fn from_classes(classes: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> Result<Self, TrainError> {
+        Self::from_columns([TargetColumn::classes(CLASS, classes)])
+    }
+
+    /// One or more columns of the same length, with different names.
+    pub fn from_columns(columns: impl IntoIterator<Item = TargetColumn>) -> Result<Self, TrainError> {
+        Self::of_columns(columns, None)
+    }
+
+    /// The same, with a side for each graph: either [`Side::Fold`] throughout, or the other three.
+    pub fn from_split_columns(
+        columns: impl IntoIterator<Item = TargetColumn>,
+        sides: Vec<Side>,
+    ) -> Result<Self, TrainError> {
+        Self::of_columns(columns, Some(sides))
+    }
+
+    /// Keeps the graphs that have the same one of these keys on one side of every split.
+    pub fn with_groups(self, keys: impl IntoIterator<Item = impl Hash + Eq>) -> Result<Self, TrainError> {
+        let mut numbers = HashMap::new();
+        let number = |key| {
+            let next = numbers.len() as u32;
+            *numbers.entry(key).or_insert(next)
+        };
+        let groups: Vec<u32> = keys.into_iter().map(number).collect();
+        check_length("groups", groups.len(), self.num_graphs())?;
+        Ok(Self { groups: Some(groups), ..self })
+    }
+
+    fn of_columns(
+        columns: impl IntoIterator<Item = TargetColumn>,
+        sides: Option<Vec<Side>>,
+    ) -> Result<Self, TrainError> {
+        let is_seen = seen(sides.as_deref());
+        let typed = |column: TargetColumn| match column.rows {
+            0 => Err(TrainError::NoGraphs),
+            _ => column.typed(&is_seen).map_err(|fault| TrainError::Column { name: column.name, fault }),
+        };
+        let columns = columns.into_iter().map(typed).collect::<Result<_, _>>()?;
+        drop(is_seen);
+        Self::new(columns, sides)
+    }
+
+    pub(super) fn new(columns: Vec<Typed>, sides: Option<Vec<Side>>) -> Result<Self, TrainError> {
+        let graphs = columns.first().ok_or(TrainError::NoTargets)?.values.len();
+        let mut names = HashSet::new();
+        for column in &columns {
+            check_length(&column.target.name, column.values.len(), graphs)?;
+            if !names.insert(&column.target.name) {
+                return Err(TrainError::SameName(column.target.name.clone()));
+            }
+        }
+        if let Some(sides) = &sides {
+            check_length("sides", sides.len(), graphs)?;
+            let folds = sides.iter().filter(|side| matches!(side, Side::Fold(_))).count();
+            if folds != 0 && folds != graphs {
+                return Err(SplitError::Sides("has both fold numbers and names".into()).into());
+            }
+        }
+        let values = (0..graphs).flat_map(|graph| columns.iter().map(move |column| column.values[graph])).collect();
+        let (targets, unseen) = columns.into_iter().map(|column| (column.target, column.unseen)).unzip();
+        Ok(Self { table: Arc::new(Table { task: Task::new(targets), values }), unseen, groups: None, sides })
+    }
+
     /// What the columns are.
     pub fn task(&self) -> &Task {
-        &self.task
+        &self.table.task
     }
 
     /// The number of rows.
     pub fn num_graphs(&self) -> usize {
-        self.values.len() / self.task.targets.len()
+        self.table.values.len() / self.task().targets().len()
     }
 
     /// A graph's values: a class as its place among the names, and NaN for one that is missing.
     pub fn row(&self, graph: usize) -> Option<&[f64]> {
-        self.values.chunks(self.task.targets.len()).nth(graph)
+        (graph < self.num_graphs()).then(|| self.table.row(graph))
+    }
+
+    /// The classes of a target that only test graphs have. No model knows them, and their places follow the others'.
+    pub(in crate::train) fn unseen(&self, target: usize) -> &[String] {
+        &self.unseen[target]
+    }
+
+    pub(in crate::train) fn sides(&self) -> Option<&[Side]> {
+        self.sides.as_deref()
     }
 
     /// Whether there is anything to learn from a graph.
@@ -37,7 +130,8 @@ impl Targets {
     /// Those of the graphs at `indices` that have a target.
     pub(in crate::train) fn part(&self, indices: impl IntoIterator<Item = usize>) -> Part {
         let indices: Vec<usize> = indices.into_iter().filter(|&index| self.is_known(index)).collect();
-        Part { targets: self.select(&indices), indices }
+        let groups = self.groups.as_ref().map(|groups| indices.iter().map(|&index| groups[index]).collect());
+        Part::new(self.table.clone(), indices, groups)
     }
 
     /// All the graphs that have a target, in order.
@@ -45,49 +139,32 @@ impl Targets {
         self.part(0..self.num_graphs())
     }
 
-    fn select(&self, rows: &[usize]) -> Self {
-        let values = rows.iter().filter_map(|&row| self.row(row)).flatten().copied().collect();
-        Self { task: self.task.clone(), values }
-    }
-}
-
-/// Some of a set's graphs, with their targets. It may lack some classes.
-#[derive(Clone, Debug)]
-pub struct Part {
-    /// Positions in the set.
-    pub indices: Vec<usize>,
-    /// A row for each of those graphs, in the same order.
-    pub targets: Targets,
-}
-
-impl Part {
-    pub fn len(&self) -> usize {
-        self.indices.len()
+    /// The graphs with a target whose side `is_wanted`. Without sides, all are for training.
+    pub(in crate::train) fn on_side(&self, is_wanted: impl Fn(Side) -> bool) -> Part {
+        let side = |graph: usize| self.sides().map_or(Side::Train, |sides| sides[graph]);
+        self.part((0..self.num_graphs()).filter(|&graph| is_wanted(side(graph))))
     }
 
-    /// The graphs at these places within the part.
-    pub fn select(&self, places: &[usize]) -> Self {
-        Self {
-            indices: places.iter().map(|&place| self.indices[place]).collect(),
-            targets: self.targets.select(places),
+    /// What one model is given: all but the test graphs, with the `valid` ones apart.
+    pub(in crate::train) fn training(&self) -> Result<Part, SplitError> {
+        let mut train = self.on_side(|side| matches!(side, Side::Train | Side::Fold(_)));
+        let valid = self.on_side(|side| side == Side::Valid);
+        if train.len() == 0 {
+            return Err(SplitError::Sides("has no train graph with a target".into()));
         }
+        if let Some(class) = train.only_class() {
+            return Err(SplitError::Sides(format!("gives every train graph the class {class:?}")));
+        }
+        train.valid = (valid.len() > 0).then(|| valid.into());
+        Ok(train)
     }
+}
 
-    /// Each graph's class, if the task is a single column of them.
-    pub fn classes(&self) -> Result<Vec<u32>, TrainError> {
-        self.targets.task.classes()?;
-        Ok(self.targets.values.iter().map(|&class| class as u32).collect())
-    }
+/// Whether a row may have a say in a model.
+pub(super) fn seen(sides: Option<&[Side]>) -> impl Fn(usize) -> bool {
+    move |row| sides.and_then(|sides| sides.get(row)) != Some(&Side::Test)
+}
 
-    /// The number of graphs of each class, likewise.
-    pub fn class_sizes(&self) -> Result<Vec<usize>, TrainError> {
-        let mut sizes = vec![0; self.targets.task.classes()?.len()];
-        self.targets.values.iter().for_each(|&class| sizes[class as usize] += 1);
-        Ok(sizes)
-    }
-
-    /// For each graph, the group of which every fold and sample is to have its share: its class, or else one for all.
-    pub fn strata(&self) -> Vec<u32> {
-        self.classes().unwrap_or_else(|_| vec![0; self.len()])
-    }
+fn check_length(name: &str, length: usize, graphs: usize) -> Result<(), TrainError> {
+    if length == graphs { Ok(()) } else { Err(TrainError::ColumnLength { name: name.into(), length, graphs }) }
 }

@@ -26,8 +26,7 @@ impl Learner for CommonestLearner {
     }
 
     fn fit(&self, _: Study, train: &Part) -> Result<Fitted, TrainError> {
-        let shares = train.class_sizes()?.iter().map(|&size| size as f64 / train.len() as f64).collect();
-        Fitted::new(Arc::new(Commonest { shares }), Chosen::default(), train)
+        Ok(Fitted::new(Arc::new(Commonest { shares: train.prior() }), Chosen::default(), train))
     }
 
     fn load(&self, _: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
@@ -91,6 +90,6 @@ mod tests {
         assert_eq!(answers[0].as_ref().unwrap().scores, [0.25, 0.75]);
 
         let report = train::evaluate(&spec, &graphs, &targets, &Evaluation::default(), &context).unwrap();
-        assert_eq!(report.accuracy, 0.75);
+        assert_eq!(report.accuracy, Some(0.75));
     }
 }

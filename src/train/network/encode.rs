@@ -35,7 +35,7 @@ impl Encoded {
         validation: f64,
         folder: &Path,
     ) -> Result<Self, NetworkError> {
-        let names = study.task.classes()?;
+        let names = study.task.classes().ok_or(TrainError::Task)?;
         let classes = train.classes()?;
         let mut draws: Vec<_> = names.iter().map(|name| Draw::new(validation, study.context.seed, name)).collect();
         let is_held_out: Vec<bool> = classes.iter().map(|&class| draws[class as usize].holds_out_next()).collect();

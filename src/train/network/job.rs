@@ -11,7 +11,7 @@ use super::examples::Examples;
 use super::recipe::Recipe;
 use super::run::{Run, Setup, Snapshot};
 use crate::model::network::Trained;
-use crate::model::{Files, Model, Validation, check_destination};
+use crate::model::{Files, Metric, Model, Validation, check_destination};
 use crate::options::fields;
 use crate::store::Store;
 use crate::train::context::Event;
@@ -33,7 +33,7 @@ pub(in crate::train) fn fit(study: Study, recipe: &Recipe, train: &Part) -> Resu
     let job = Job::new(study, recipe, train, &std::env::temp_dir())?;
     let mut run = job.start(None)?;
     job.train(&mut run, None)?;
-    Ok(job.fitted(&run))
+    Ok(job.fitted(&run, train))
 }
 
 /// Trains from the last checkpoint on, and saves the model.
@@ -62,7 +62,7 @@ pub(in crate::train) fn fit_into(
     }
     job.train(&mut run, Some(&workspace)).map_err(|error| with_advice(error, workspace.store.folder().into()))?;
 
-    let fitted = job.fitted(&run);
+    let fitted = job.fitted(&run, train);
     let model = if is_saved { fitted.into_model(study) } else { fitted.save(study, destination) };
     match model {
         Ok(_) => workspace.discard(),
@@ -98,7 +98,7 @@ impl<'a> Job<'a> {
     fn new(study: Study<'a>, recipe: &Recipe, train: &Part, folder: &Path) -> Result<Self, NetworkError> {
         let validation = study.spec.validation.unwrap_or(VALIDATION);
         let encoded = Encoded::new(study, recipe, train, validation, folder)?;
-        let class_weights = study.class_weight().weights(study.task.classes()?, &encoded.training.class_sizes)?;
+        let class_weights = study.class_weight().weights(study.task, &encoded.training.class_sizes)?;
         let identity = Identity {
             recipe: recipe.clone(),
             class_weight: study.class_weight().to_string(),
@@ -198,7 +198,7 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn fitted(&self, run: &Run) -> Fitted {
+    fn fitted(&self, run: &Run, train: &Part) -> Fitted {
         let Encoded { design, training, validation, .. } = &self.encoded;
         let mut last = run.sound().clone();
         // Without its times, a run gives the same bytes whenever it is repeated.
@@ -209,11 +209,13 @@ impl<'a> Job<'a> {
         let mut settings = fields(&Recipe { architecture: design.architecture.clone(), ..self.identity.recipe });
         settings.insert("epoch".into(), run.best().epoch.into());
         let graphs = validation.count();
-        let validation = run.best().validation_accuracy.map(|accuracy| Validation { accuracy, graphs, folds: 1 });
-        Fitted {
-            classifier: Arc::new(Trained::new(design.clone(), &last.best, records)),
-            chosen: Chosen { settings, validation, curve: None },
-            class_sizes: training.class_sizes.clone(),
-        }
+        let accuracy = run.best().validation_accuracy;
+        let validation =
+            accuracy.map(|_| Validation { metric: Metric::Accuracy, value: accuracy, accuracy, graphs, folds: 1 });
+        let classifier = Arc::new(Trained::new(design.clone(), &last.best, records));
+        let mut fitted = Fitted::new(classifier, Chosen { settings, validation, curve: None }, train);
+        fitted.graphs = training.count();
+        fitted.class_sizes.clone_from(&training.class_sizes);
+        fitted
     }
 }

@@ -14,6 +14,8 @@ use crate::train::error::SplitError;
 pub(super) struct Fold {
     pub train: Vec<usize>,
     pub test: Vec<usize>,
+    /// Graphs outside `train` that only choose settings.
+    pub valid: Option<Vec<usize>>,
     /// Pairs of training and validation lists.
     pub validation: Vec<[Vec<usize>; 2]>,
 }
@@ -77,21 +79,20 @@ fn json(path: &Path) -> Result<Vec<Fold>, SplitError> {
         if train.is_empty() {
             train = BTreeSet::from_iter(validation.iter().flatten().flatten().copied()).into_iter().collect();
         }
-        Fold { train, test, validation }
+        Fold { train, test, valid: None, validation }
     };
     Ok(folds.into_iter().map(fold).collect())
 }
 
 fn dgcnn(folder: &Path, number: u32) -> Result<Fold, SplitError> {
     let list = |name| positions(&folder.join(format!("{name}_idx-{number}.txt")));
-    Ok(Fold { train: list("train")?, test: list("test")?, validation: Vec::new() })
+    Ok(Fold { train: list("train")?, test: list("test")?, valid: None, validation: Vec::new() })
 }
 
 /// As OGB's rules ask, the validation graphs only choose settings, and no model trains on them.
 fn ogb(folder: &Path) -> Result<Fold, SplitError> {
     let list = |name| positions(&ogb_list(folder, name));
-    let train = list("train")?;
-    Ok(Fold { validation: vec![[train.clone(), list("valid")?]], train, test: list("test")? })
+    Ok(Fold { train: list("train")?, valid: Some(list("valid")?), test: list("test")?, validation: Vec::new() })
 }
 
 fn ogb_list(folder: &Path, name: &str) -> PathBuf {

@@ -1,30 +1,23 @@
 //! Which graphs train and which test: seeded stratified folds, or published ones.
 
+mod draw;
 mod files;
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
-
-use super::data::{Part, Targets};
+use super::data::{Part, Side, Targets};
 use super::error::SplitError;
+#[allow(unused_imports)]
+pub(super) use draw::{Holdout, hold_out, holdouts, sample};
 use files::Fold;
-
-/// Graphs to train on, and others to score.
-#[derive(Clone, Debug)]
-pub(super) struct Holdout {
-    pub train: Part,
-    pub held_out: Part,
-}
 
 /// One fold of an evaluation. It has test graphs, and none of them is among its other graphs.
 #[derive(Clone, Debug)]
 pub(super) struct Split {
     pub train: Part,
     pub test: Part,
-    /// The published ways to choose settings, if any.
+    /// The published ways to choose settings within `train`, if any.
     pub validation: Vec<Holdout>,
 }
 
@@ -35,8 +28,41 @@ impl Split {
         if let Some((size, class)) = class_sizes(&all).min().filter(|&(size, _)| size < folds) {
             return Err(SplitError::SmallClass { class: class.clone(), size, folds });
         }
-        let split = |Holdout { train, held_out }| Self { train, test: held_out, validation: Vec::new() };
-        Ok(holdouts(&all, folds, seed).into_iter().map(split).collect())
+        let holdouts = holdouts(&all, folds, seed);
+        if holdouts.len() < folds {
+            let things = if all.groups().is_some() { "groups" } else { "graphs" };
+            return Err(SplitError::TooFew { found: holdouts.len(), things, folds });
+        }
+        Ok(holdouts.into_iter().map(|Holdout { train, held_out }| Self::new(train, held_out)).collect())
+    }
+
+    fn new(train: Part, test: Part) -> Self {
+        Self { train, test, validation: Vec::new() }
+    }
+
+    /// The one split that the graphs' sides make, or one for each fold number.
+    pub fn by_sides(targets: &Targets, sides: &[Side]) -> Result<Vec<Self>, SplitError> {
+        let folds: BTreeSet<Side> = sides.iter().copied().filter(|side| matches!(side, Side::Fold(_))).collect();
+        let of_fold =
+            |&fold: &Side| Self::new(targets.on_side(|side| side != fold), targets.on_side(|side| side == fold));
+        let mut splits: Vec<Self> = folds.iter().map(of_fold).collect();
+        if folds.is_empty() {
+            splits.push(Self::new(targets.training()?, targets.on_side(|side| side == Side::Test)));
+        }
+        splits.retain(|split| split.test.len() > 0);
+        let fault = match splits.iter().find_map(|split| split.train.only_class()) {
+            _ if splits.is_empty() => "has no test graph with a target".into(),
+            _ if splits[0].train.len() == 0 => "has only one fold".into(),
+            Some(class) => format!("leaves a fold to train on the class {class:?} alone"),
+            None => return Ok(splits),
+        };
+        Err(SplitError::Sides(fault))
+    }
+
+    /// How many test graphs have one of their group among the training graphs.
+    pub fn leaked(&self) -> usize {
+        let trained: HashSet<&u32> = self.train.groups().into_iter().flatten().collect();
+        self.test.groups().into_iter().flatten().filter(|group| trained.contains(group)).count()
     }
 
     /// Reads published splits, and checks that they belong to a data set with these targets.
@@ -61,8 +87,9 @@ impl Split {
 
     /// The same test graphs, with about one in `divisor` of the training graphs.
     pub fn thinned(&self, divisor: usize, seed: u64) -> Self {
-        let train = sample(&self.train, self.train.len() / divisor, seed);
-        Self { train, test: self.test.clone(), validation: Vec::new() }
+        let mut train = sample(&self.train, self.train.len() / divisor, seed);
+        train.valid.clone_from(&self.train.valid);
+        Self::new(train, self.test.clone())
     }
 
     /// The test graphs as a validation set, for the `paper` protocol alone.
@@ -97,7 +124,7 @@ impl Split {
                     }
                 }
                 if list.iter().all(|&index| !targets.is_known(index)) {
-                    return Err(format!("the {name} list has no graph with a class"));
+                    return Err(format!("the {name} list has no graph with a class or other target"));
                 }
             }
             Ok(())
@@ -105,12 +132,18 @@ impl Split {
         for [train, validation] in &fold.validation {
             check_apart(&[("training", train), ("validation", validation), ("test", &fold.test)])?;
         }
-        check_apart(&[("training", &fold.train), ("test", &fold.test)])?;
-        if let Some(index) = fold.test.iter().find(|&&index| !targets.is_known(index)) {
+        match &fold.valid {
+            Some(valid) => check_apart(&[("training", &fold.train), ("validation", valid), ("test", &fold.test)])?,
+            None => check_apart(&[("training", &fold.train), ("test", &fold.test)])?,
+        }
+        // Sets of several targets, such as OGB's, have graphs that lack them all.
+        let needs_class = targets.task().classes().is_some();
+        if let Some(index) = fold.test.iter().find(|&&index| needs_class && !targets.is_known(index)) {
             return Err(format!("the test graph at position {index} has no class"));
         }
-        let train = targets.part(fold.train);
-        if let Some((_, class)) = class_sizes(&train).find(|&(size, _)| size == train.len()) {
+        let mut train = targets.part(fold.train);
+        train.valid = fold.valid.map(|valid| targets.part(valid).into());
+        if let Some(class) = train.only_class() {
             return Err(format!("every training graph has the class {class:?}"));
         }
         let holdout = |[train, held_out]: [Vec<usize>; 2]| Holdout {
@@ -127,37 +160,5 @@ impl Split {
 
 /// The number of graphs and the name of each class, if the task is a single column of them.
 fn class_sizes(part: &Part) -> impl Iterator<Item = (usize, &String)> {
-    part.class_sizes().unwrap_or_default().into_iter().zip(part.targets.task().classes().unwrap_or_default())
-}
-
-/// Stratified folds of `part`, or with 1 a single holdout of a tenth. Strata smaller than that are spread thin.
-pub(super) fn holdouts(part: &Part, folds: usize, seed: u64) -> Vec<Holdout> {
-    let order = shuffled_by_stratum(&part.strata(), seed);
-    let shares = if folds == 1 { 10 } else { folds }.min(order.len());
-    let mut fold_of = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(rank, &place)| fold_of[place] = rank % shares);
-    let holdout = |fold| {
-        let (held_out, train): (Vec<usize>, Vec<usize>) = (0..part.len()).partition(|&place| fold_of[place] == fold);
-        Holdout { train: part.select(&train), held_out: part.select(&held_out) }
-    };
-    (0..folds.min(shares)).map(holdout).collect()
-}
-
-/// All of `part` if it has at most `size` graphs, and otherwise each stratum's share of that many, rounded up.
-pub(super) fn sample(part: &Part, size: usize, seed: u64) -> Part {
-    let strata = part.strata();
-    let order = shuffled_by_stratum(&strata, seed);
-    let mut chosen = Vec::new();
-    for stratum in order.chunk_by(|&a, &b| strata[a] == strata[b]) {
-        chosen.extend(stratum.iter().take((stratum.len() * size).div_ceil(order.len())));
-    }
-    chosen.sort_unstable();
-    part.select(&chosen)
-}
-
-fn shuffled_by_stratum(strata: &[u32], seed: u64) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..strata.len()).collect();
-    order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
-    order.sort_by_key(|&place| strata[place]);
-    order
+    part.class_sizes().unwrap_or_default().into_iter().zip(part.task().classes().unwrap_or_default())
 }

@@ -70,7 +70,7 @@ impl Learner for EnsembleLearner {
         let mut rows = selection.scores.into_iter();
         let answers = |split: &Split| {
             let scores = rows.by_ref().take(split.test.len()).collect();
-            Answers { chosen: chosen.clone(), peak: None, scores }
+            Answers { chosen: chosen.clone(), scores, ..Answers::default() }
         };
         Ok(splits.iter().map(answers).collect())
     }

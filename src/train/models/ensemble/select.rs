@@ -16,8 +16,8 @@ use crate::model::ensemble::{Design, Ensemble, Member};
 use crate::model::{Settings, predicted_class};
 use crate::train::data::Part;
 use crate::train::error::TrainError;
+use crate::train::judge::Judge;
 use crate::train::learner::{Chosen, Fitted};
-use crate::train::metrics::Judge;
 use crate::train::splits::{self, Holdout};
 use crate::train::study::Study;
 
@@ -74,16 +74,16 @@ pub(super) fn fit(counts: &ViewCounts, study: Study, train: &Part) -> Result<Fit
     }
     let design = Design { kind: counts.kind, reading, scale, members, blend, plain_blend };
     let ensemble = Ensemble { design, trees: counts.tree_settings, classes: study.task.outputs(), machines };
-    Fitted::new(Arc::new(ensemble), chosen, train)
+    Ok(Fitted::new(Arc::new(ensemble), chosen, train))
 }
 
 /// As many of the inner folds as it takes to hold out enough graphs.
 fn inner_holdouts(study: Study, train: &Part) -> Result<Vec<Holdout>, TrainError> {
-    let classes = study.task.classes()?.len();
+    let classes = study.task.outputs();
     let seed = study.context.seed;
     let mut wanted = HELD_OUT.min(DECISIONS / (classes * (classes - 1) / 2));
     let mut holdouts = Vec::new();
-    for Holdout { train, held_out } in splits::holdouts(train, study.spec.inner_folds.unwrap_or(INNER_FOLDS), seed) {
+    for Holdout { train, held_out } in study.holdouts(train, INNER_FOLDS)? {
         if wanted == 0 {
             break;
         }
