@@ -15,6 +15,7 @@ mod topic;
 pub mod graph;
 mod options;
 
+pub mod molecule;
 pub mod tree;
 
 pub mod kernel;

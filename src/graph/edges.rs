@@ -58,18 +58,20 @@ fn differ_by_rounding(a: f64, b: f64) -> bool {
 pub(crate) struct Listed {
     pub edges: usize,
     pub zero_weights: usize,
+    /// Whether it is a molecule with more bonds on an atom than the element allows.
+    pub has_excess_bonds: bool,
 }
 
 impl Listed {
     pub fn of(edges: &EdgeList) -> Self {
         let zero_weights = edges.weights.iter().flatten().filter(|&&weight| weight == 0.0).count();
-        Self { edges: edges.pairs.len(), zero_weights }
+        Self { zero_weights, ..edges.pairs.len().into() }
     }
 }
 
 impl From<usize> for Listed {
     fn from(edges: usize) -> Self {
-        Self { edges, zero_weights: 0 }
+        Self { edges, zero_weights: 0, has_excess_bonds: false }
     }
 }
 

@@ -17,6 +17,7 @@ pub use edges::{EdgeList, Repeats};
 pub(crate) use live::{Edit, Effect, Label, LiveGraph, NodeName};
 pub use parts::{GraphError, GraphParts, MAX_EDGES, MAX_NODES};
 pub(crate) use parts::{MAX_UNLISTED_NODES, check_stated_nodes};
+pub(crate) use properties::is_missing;
 pub use properties::{Properties, Property};
 pub use record::Record;
 pub(crate) use record::{MAX_ID_BYTES, check_id};

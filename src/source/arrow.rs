@@ -80,6 +80,9 @@ impl Position {
                 }
             }
         }
+        if self.trees.is_none() {
+            decoded.note_properties("column");
+        }
         Ok(())
     }
 }

@@ -30,6 +30,12 @@ impl Context {
         options
     }
 
+    /// The columns that the options name in a table with a graph a row, whose ids the graph table may name alike.
+    pub fn columns_of(&self, head: &Head) -> Vec<ColumnRole> {
+        let is_own = |option: &&ColumnRole| !self.is_taken(option) || head.has_name(&option.name);
+        self.options.column.iter().filter(is_own).cloned().collect()
+    }
+
     /// The columns that the options name in the input itself.
     pub fn own_columns(&self) -> impl Iterator<Item = &ColumnRole> {
         self.options.column.iter().filter(|option| !self.is_taken(option))
@@ -55,19 +61,18 @@ impl Context {
             let field = match option.role {
                 Role::Id | Role::Graph => Some("id"),
                 Role::Class => Some("class"),
+                Role::Smiles => Some("smiles"),
                 Role::Ignore => None,
                 _ => {
                     let cause = format!(
-                        "--column {option} has no use where a row is a whole graph: it takes id, class and ignore"
+                        "--column {option} has no use where a row is a whole graph: it takes id, class, smiles and ignore"
                     );
                     return Err(Place::file(name).invalid(cause));
                 }
             };
             rules.rename(&option.name, field);
         }
-        for key in file.map(hive::keys).unwrap_or_default() {
-            rules.give(&key.name, key.value);
-        }
+        rules.keys = file.map(hive::keys).unwrap_or_default().into_iter().map(|key| (key.name, key.value)).collect();
         Ok(Arc::new(rules))
     }
 

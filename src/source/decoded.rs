@@ -1,6 +1,8 @@
 //! The graphs of a chunk, and the limits that hold for those of every source.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -84,14 +86,31 @@ impl Decoded {
     }
 
     /// Adds a graph, with what the source `listed` of its edges.
-    pub(super) fn push(&mut self, record: Record, listed: impl Into<Listed>) {
-        let Listed { edges, zero_weights } = listed.into();
+    pub(super) fn push(&mut self, mut record: Record, listed: impl Into<Listed>) {
+        let Listed { edges, zero_weights, has_excess_bonds } = listed.into();
         self.summary.count(&record, edges - zero_weights);
         self.summary.zero_weights += zero_weights as u64;
         if record.node_names.as_deref().is_some_and(differ_only_in_case) {
             self.summary.note("some node names differ only in letter case, and are different nodes".to_owned());
         }
+        if has_excess_bonds {
+            self.summary
+                .note("some atoms have more bonds than their element allows, and are read as written".to_owned());
+        }
+        if let Some(last) = self.records.last() {
+            record.properties.share_names(&last.properties);
+        }
         self.records.push(record);
+    }
+
+    /// Has the summary name the properties of graphs that each name their own, so that a misspelt `kind` of field shows.
+    pub(super) fn note_properties(&mut self, kind: &str) {
+        const SHOWN: usize = 12;
+        let runs = self.records.chunk_by(|a, b| Arc::ptr_eq(a.properties.names(), b.properties.names()));
+        let names: BTreeSet<_> = runs.flat_map(|run| run[0].properties.names().iter()).collect();
+        for name in names.into_iter().take(SHOWN) {
+            self.summary.note(format!("kept the {kind} {name:?} as a property"));
+        }
     }
 
     /// Adds the graph that was `read`, or its rejection under the id and index that were `known` before.

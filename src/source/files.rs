@@ -1,5 +1,6 @@
 //! Opens files, and the members of a folder or zip archive, as uncompressed bytes.
 
+use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -162,6 +163,11 @@ pub(super) fn fingerprint<'a>(members: impl IntoIterator<Item = &'a Member>) -> 
         hash.update(format!("{file:?} {inner:?} {size} {}", stored_time(*modified)).as_bytes());
     }
     hash.digest128()
+}
+
+/// That of `first` and the parts after it. A pipe has none.
+pub(super) fn fingerprint_of_parts(first: &Opened, rest: &VecDeque<Member>) -> Option<u128> {
+    first.member.as_ref().map(|first| fingerprint([first].into_iter().chain(rest)))
 }
 
 /// A time as stored fingerprints have it. It is spelled out, since `Debug` may change with the compiler.

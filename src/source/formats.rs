@@ -14,7 +14,8 @@ use super::files::{self, Member, Opened, TEXT_TABLES};
 use super::graph_rows::{self, GraphRows};
 use super::lines::{Block, Lines};
 use super::meter::Meter;
-use super::options::Format;
+use super::molecules::{self, MoleculeRows, sdf, smi};
+use super::options::{Format, Role};
 use super::tables::{Content, Konect, Subject, Table};
 use super::{arrow, dgcnn, edges, graphml, jsonl, matrix_market, parquet};
 use crate::graph::Record;
@@ -77,6 +78,12 @@ static KINDS: &[Kind] = &[
         extensions: &["mtx"],
         sign: Sign::Text(matrix_market::is_matrix_market),
         reader: Reader::Whole(Format::Mtx, matrix_market::read),
+    },
+    Kind { extensions: &["smi", "smiles", "ism"], sign: Sign::None, reader: Reader::Parts(Format::Smi, smi::open) },
+    Kind {
+        extensions: &["sdf", "sd", "mol"],
+        sign: Sign::Text(sdf::is_sdf),
+        reader: Reader::Parts(Format::Sdf, sdf::open),
     },
     refused(
         "GEXF",
@@ -252,7 +259,10 @@ pub(super) fn read_graph(file: &Member, known: Record, context: &Context, decode
         Some(Reader::Parts(Format::Jsonl, _)) => jsonl::read_graph(&lines.take_rest()?, known, context, decoded),
         _ => match Table::of_file(Content::Text(lines), file, &context.options)? {
             Some(table) => edges::read_graph(table, known, context, decoded),
-            None => Ok(decoded.push(Record { node_names: Some(Vec::new()), ..known }, 0)),
+            None => {
+                decoded.push(Record { node_names: Some(Vec::new()), ..known }, 0);
+                Ok(())
+            }
         },
     }
 }
@@ -278,33 +288,37 @@ impl Cutter for Whole {
     }
 }
 
-fn fingerprint(first: &Opened, rest: &VecDeque<Member>) -> Option<u128> {
-    first.member.as_ref().map(|first| files::fingerprint([first].into_iter().chain(rest)))
-}
-
 fn open_dgcnn(file: Opened, _: VecDeque<Member>, context: &Context) -> Result<Source, Error> {
     context.refuse(&file.name, Setting::ALL)?;
     let (meter, fingerprint) = (file.meter.clone(), file.fingerprint());
     Ok(Source::new(dgcnn::Dgcnn::new(Lines::new(file))?, meter, fingerprint))
 }
 
-/// A table as text, whose rows are edges or graphs.
+/// Reads each row of `table` as a molecule, a graph or an edge. `id` is that of a graph that no column names.
+fn cut_table(table: Table, id: String, context: &Context) -> Result<Box<dyn Cutter>, Error> {
+    Ok(match molecules::find_column(&table.head, &context.options).map_err(|cause| table.invalid(cause))? {
+        Some(smiles) => Box::new(MoleculeRows::new(table, smiles, context)?),
+        None if graph_rows::has_graph_rows(&table.head) => Box::new(GraphRows::new(table, context)?),
+        None => edges::open(table, id, context)?,
+    })
+}
+
+/// A table as text, whose rows are edges, graphs or molecules.
 fn open_table(first: Opened, rest: VecDeque<Member>, context: &Context) -> Result<Source, Error> {
-    let fingerprint = fingerprint(&first, &rest);
+    let fingerprint = files::fingerprint_of_parts(&first, &rest);
     let meter = first.meter.clone();
     let id = context.id.clone().unwrap_or_else(|| first.stem());
     let cutter: Box<dyn Cutter> = match Table::open(first, rest, Subject::Edges, &context.options)? {
-        Some(table) if graph_rows::has_graph_rows(&table.head) => Box::new(GraphRows::new(table, context)?),
-        Some(table) => edges::open(table, id, context)?,
+        Some(table) => cut_table(table, id, context)?,
         // A file with nothing in it is a failed export, not an empty graph.
         None => Box::new(Empty),
     };
     Ok(Source::new(cutter, meter, fingerprint))
 }
 
-/// A table in Parquet or Arrow, whose rows are edges or graphs.
+/// A table in Parquet or Arrow, whose rows are edges, graphs or molecules.
 fn open_typed(mut first: Opened, rest: VecDeque<Member>, context: &Context) -> Result<Source, Error> {
-    let fingerprint = fingerprint(&first, &rest);
+    let fingerprint = files::fingerprint_of_parts(&first, &rest);
     let (meter, member) = (first.meter.clone(), first.member.clone());
     if first.start()?.is_empty() && member.is_none() {
         return Ok(Source::new(Empty, meter, None));
@@ -312,10 +326,11 @@ fn open_typed(mut first: Opened, rest: VecDeque<Member>, context: &Context) -> R
     let is_parquet = batches::is_parquet(first.start()?);
     let id = context.id.clone().unwrap_or_else(|| first.stem());
     let batches = Batches::open(first)?;
-    if !arrow::has_graph_rows(&batches.schema) {
+    let names_smiles = context.own_columns().any(|option| option.role == Role::Smiles);
+    if names_smiles || !arrow::has_graph_rows(&batches.schema) {
         let table = Table::new(Content::Typed(batches), member, rest, Subject::Edges, &meter, &context.options)?;
         let table = table.expect("a typed table has columns");
-        return Ok(Source::new(edges::open(table, id, context)?, meter, fingerprint));
+        return Ok(Source::new(cut_table(table, id, context)?, meter, fingerprint));
     }
     context.check_columns(&batches.file, batches.names(), member.as_ref())?;
     match member {

@@ -10,9 +10,10 @@ use super::decoded::Decoded;
 use super::error::Error;
 use super::jsonl::{self, Texts};
 use super::tables::words::{self, word};
-use super::tables::{Cells, Head, Row, Table};
+use super::tables::{Cells, Head, Kept, Row, Table};
 use super::values;
-use crate::table::{Fields, Rules, is_missing};
+use crate::graph::is_missing;
+use crate::table::{Fields, Rules};
 
 /// Whether a column holds all of a graph's edges.
 pub(super) fn has_graph_rows(head: &Head) -> bool {
@@ -29,6 +30,7 @@ pub(super) struct GraphRows {
 struct Layout {
     /// Each column's field, or `None` if it has none.
     fields: Vec<Option<String>>,
+    kept: Kept,
     description: String,
     rules: Arc<Rules>,
 }
@@ -50,12 +52,16 @@ impl GraphRows {
         {
             fields[column].get_or_insert_with(|| "id".to_owned());
         }
+        let kept = Kept::new(head, |column| {
+            let name = head.names[column].to_lowercase();
+            fields[column].is_none() && !rules.ignores(&name) && !Fields::is_incidental(&name)
+        });
         let each = |(column, field): (usize, &Option<String>)| {
-            format!("{}={}", field.as_deref().unwrap_or("ignore"), head.name(column))
+            format!("{}={}", field.as_deref().or(kept.role(column)).unwrap_or("ignore"), head.name(column))
         };
         let description = fields.iter().enumerate().map(each).collect::<Vec<_>>().join(", ");
         let rules = Arc::new(Rules { repeats: rules.repeats, ..Rules::default() });
-        Ok(Self { table, layout: Arc::new(Layout { fields, description, rules }), next: 0 })
+        Ok(Self { table, layout: Arc::new(Layout { fields, kept, description, rules }), next: 0 })
     }
 }
 
@@ -90,14 +96,25 @@ impl Layout {
     fn decode(&self, cells: &Cells, first: u64) -> Result<Decoded, Error> {
         let mut texts = Texts { file: cells.origin.file.clone(), rules: self.rules.clone(), ..Texts::default() };
         let mut faults = Vec::new();
+        let mut properties = Vec::new();
         for (index, row) in (first..).zip(cells.rows()) {
             let start = texts.text.len();
-            match self.write_object(cells, row, &mut texts.text) {
-                Ok(()) => texts.rows.push((index, row.line, start..texts.text.len())),
+            let kept = self.kept.read(|column| row.cell(column), cells.decimal_comma);
+            match self.write_object(cells, row, &mut texts.text).and(kept) {
+                Ok(kept) => {
+                    texts.rows.push((index, row.line, start..texts.text.len()));
+                    properties.push((index, kept));
+                }
                 Err(cause) => faults.push((index, cells.invalid(row, cause))),
             }
         }
         let mut decoded = texts.decode(false);
+        let mut records = decoded.records.iter_mut().peekable();
+        for (index, kept) in properties {
+            if let Some(record) = records.next_if(|record| record.index == index) {
+                record.properties = kept;
+            }
+        }
         for rejection in &mut decoded.rejected {
             rejection.cause = jsonl::without_column(&rejection.cause);
         }
@@ -114,7 +131,7 @@ fn write_value(value: impl serde::Serialize, json: &mut Vec<u8>) {
 
 impl Cutter for GraphRows {
     fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
-        let Some(cells) = self.table.next(bytes)? else { return Ok(None) };
+        let Some(cells) = self.table.next(self.layout.kept.chunk_bytes(bytes))? else { return Ok(None) };
         let (layout, first) = (self.layout.clone(), self.next);
         self.next += cells.len() as u64;
         Ok(Some(Chunk::new(cells.bytes, move || layout.decode(&cells, first))))

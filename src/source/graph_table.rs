@@ -1,4 +1,4 @@
-//! A table with a row for each graph, which gives the graphs of any source their class, target or number of nodes.
+//! A table with a row for each graph, which gives the graphs of any source their class, properties or number of nodes.
 
 use std::path::Path;
 
@@ -8,9 +8,9 @@ use super::decoded::Decoded;
 use super::error::Error;
 use super::files::{Member, graph_id};
 use super::options::{ColumnRole, ReadOptions, Role};
-use super::tables::{Roles, Row, Subject, Table, words};
+use super::tables::{Kept, Roles, Row, Subject, Table, words};
 use super::{numbers, values};
-use crate::graph::{MAX_UNLISTED_NODES, Record, check_stated_nodes};
+use crate::graph::{MAX_UNLISTED_NODES, Properties, Property, Record, check_stated_nodes};
 
 const OWN_ROLES: [Role; 4] = [Role::Id, Role::Graph, Role::Class, Role::Ignore];
 
@@ -19,6 +19,7 @@ pub(super) struct GraphRow {
     pub id: String,
     pub class: Option<String>,
     pub num_nodes: Option<usize>,
+    properties: Properties,
 }
 
 pub(super) struct GraphTable {
@@ -44,6 +45,7 @@ struct Columns {
     id: usize,
     class: Option<usize>,
     num_nodes: Option<usize>,
+    kept: Kept,
     width: usize,
 }
 
@@ -53,7 +55,7 @@ impl Columns {
         if !head.has_header && keys == Keys::Files && roles.free().count() == head.names.len() {
             roles.set(0, Role::Id);
             roles.set(1, Role::Class);
-            return Ok(Self { id: 0, class: Some(1), num_nodes: None, width: 2 });
+            return Ok(Self { id: 0, class: Some(1), num_nodes: None, kept: Kept::new(head, |_| false), width: 2 });
         }
         if roles.column(Role::Graph).is_none() {
             roles.give(Role::Id, words::GRAPH_IDS);
@@ -70,10 +72,14 @@ impl Columns {
             ));
         };
         roles.set(id, Role::Id);
-        Ok(Self { id, class, num_nodes, width: if head.has_header { head.names.len() } else { usize::MAX } })
+        // The class's column can then be asked for by its own name.
+        let is_renamed = |column| Some(column) == class && head.names[column] != "class";
+        let is_free = |column| roles.get(column).is_none() && Some(column) != num_nodes;
+        let kept = Kept::new(head, |column| head.has_header && (is_free(column) || is_renamed(column)));
+        Ok(Self { id, class, num_nodes, kept, width: if head.has_header { head.names.len() } else { usize::MAX } })
     }
 
-    fn read(&self, row: Row, keys: Keys) -> Result<GraphRow, String> {
+    fn read(&self, row: Row, keys: Keys, decimal_comma: bool) -> Result<GraphRow, String> {
         if row.cell(self.id).is_empty() || row.len() > self.width {
             return Err(
                 "a row is a graph's name and its class; more columns need a header with `id` and `class`".into()
@@ -85,7 +91,12 @@ impl Columns {
         };
         let class = self.class.map(|column| numbers::class(values::text(row.cell(column))?.as_bytes()));
         let count = self.num_nodes.map(|column| row.cell(column)).filter(|cell| !cell.is_empty());
-        Ok(GraphRow { id, class: class.transpose()?.flatten(), num_nodes: count.map(numbers::count).transpose()? })
+        Ok(GraphRow {
+            id,
+            class: class.transpose()?.flatten(),
+            num_nodes: count.map(numbers::count).transpose()?,
+            properties: self.kept.read(|column| row.cell(column), decimal_comma)?,
+        })
     }
 }
 
@@ -97,7 +108,11 @@ impl GraphTable {
         let columns = Columns::find(&mut roles, keys).map_err(invalid)?;
         let may_be_targets = columns.class.is_some_and(|class| ["y", "target"].contains(&&*roles.words[class]))
             && !options.column.iter().any(|option| option.role == Role::Class);
-        let described = roles.describe_with(|column| (Some(column) == columns.num_nodes).then_some("num_nodes"));
+        let described = roles.describe_with(|column| match Some(column) {
+            own if own == columns.num_nodes => Some("num_nodes"),
+            own if own == columns.class => None,
+            _ => columns.kept.role(column),
+        });
         let mut graphs = Self {
             file: parts[0].name(),
             rows: Vec::new(),
@@ -109,11 +124,11 @@ impl GraphTable {
         let mut held = 0;
         while let Some(cells) = table.next_batch()? {
             for row in cells.rows() {
-                let added = columns.read(row, keys).and_then(|mut graph| {
+                let added = columns.read(row, keys, cells.decimal_comma).and_then(|mut graph| {
                     // A class is text, in which a decimal comma would stay.
                     let number = graph.class.as_ref().and_then(|class| cells.real(class.as_bytes()).ok());
                     graph.class = number.filter(|_| may_be_targets).map(|value| value.to_string()).or(graph.class);
-                    held += graph.id.len() + graph.class.as_ref().map_or(0, String::len);
+                    held += row.cells().map(<[u8]>::len).sum::<usize>() + columns.kept.len() * size_of::<Property>();
                     table.allowance.check(held).and_then(|()| graphs.add(graph))
                 });
                 added.map_err(|cause| cells.invalid(row, cause))?;
@@ -132,7 +147,7 @@ impl GraphTable {
         let at = *self.by_id.entry(row.id.clone()).or_insert(self.rows.len());
         match self.rows.get(at) {
             Some(before) if *before != row => {
-                return Err("the graph has another class or size on an earlier row".into());
+                return Err("the graph has another class, size or property on an earlier row".into());
             }
             Some(_) => {}
             None => self.rows.push(row),
@@ -168,6 +183,7 @@ impl GraphTable {
         let mut added = 0;
         decoded.amend(|record| {
             let Some(row) = row_of(record)? else { return Ok(()) };
+            record.properties.overlay(&row.properties);
             match &row.class {
                 Some(value) if self.has_targets => record.targets = value.parse().ok().map(|target| vec![target]),
                 Some(class) => record.class = Some(class.clone()),

@@ -211,7 +211,7 @@ impl Cutter for Reader {
         let Some(mut message) = self.held.take().map_or_else(|| self.poll(POLL), |held| Ok(Some(held)))? else {
             return Ok(Some(Chunk::idle()));
         };
-        let (partition, mut texts) = (message.partition(), Texts::default());
+        let (partition, mut texts) = (message.partition(), Texts { are_messages: true, ..Texts::default() });
         texts.file = format!("topic {}, partition {partition}", self.subscription.topic.name).into();
         loop {
             // A message without a value only tells compaction to forget its key.

@@ -21,7 +21,7 @@ use super::shards::Shards;
 use super::sides::{self, Sorted};
 use super::tables::words::{self, has_any};
 use super::tables::{Subject, Table};
-use super::{download, graph_rows, hive, ogb, parquet, tu};
+use super::{download, graph_rows, hive, molecules, ogb, parquet, tu};
 use crate::table::MANIFEST;
 
 /// An input that is being opened.
@@ -199,7 +199,16 @@ impl Opening {
         };
         let formats: Vec<_> = files.iter().map(format_of).collect();
         let has_lines = files.iter().any(is_json_lines);
-        let precedence = [Format::Parquet, Format::Edges, Format::Jsonl, Format::Graphml, Format::Mtx, Format::Arrow];
+        let precedence = [
+            Format::Parquet,
+            Format::Edges,
+            Format::Jsonl,
+            Format::Graphml,
+            Format::Mtx,
+            Format::Arrow,
+            Format::Sdf,
+            Format::Smi,
+        ];
         let named = self.context.options.format;
         let found = precedence
             .into_iter()
@@ -216,7 +225,7 @@ impl Opening {
                 }
                 return Err(self.invalid(
                     "it holds no graphs: a folder or zip needs TU or OGB files, Parquet, Arrow, JSON, GraphML, Matrix \
-                     Market, or edge lists named *.edges, *.txt, *.csv, *.tsv or *.cites",
+                     Market, SDF, SMILES, or edge lists named *.edges, *.txt, *.csv, *.tsv or *.cites",
                 ));
             }
         };
@@ -240,7 +249,7 @@ impl Opening {
             return Ok(false);
         }
         let has_nodes = !self.context.nodes.is_empty() || !sorted.nodes_of(first).is_empty();
-        if are_parts || is_alone && has_nodes {
+        if are_parts || is_alone && has_nodes || matches!(format, Format::Sdf | Format::Smi) {
             return Ok(true);
         }
         let options = &self.context.options;
@@ -250,6 +259,9 @@ impl Opening {
         else {
             return Ok(format != Format::Edges);
         };
+        if molecules::find_column(&table.head, options) != Ok(None) {
+            return Ok(true);
+        }
         let words = table.head.words();
         let is_graph = |option: &super::options::ColumnRole| option.role == super::options::Role::Graph;
         let names_graphs = has_any(&words, words::GRAPHS) || options.column.iter().any(is_graph);

@@ -4,7 +4,7 @@ use super::error::{Error, quote};
 use super::lines::Block;
 use super::runs::{ONES, eight_digits, read_like};
 use crate::graph::Rows;
-use crate::table::is_missing;
+use crate::graph::is_missing;
 
 /// The number of up to eight digits that starts at `at`, and where it ends. This is the fast path of every text
 /// format; it declines within eight bytes of the end, and the general path reads those.
@@ -79,7 +79,7 @@ pub(super) fn class(field: &[u8]) -> Result<Option<String>, String> {
 
 /// The fields of a row of numbers, separated by semicolons, tabs, commas or spaces: the first of these that it has.
 pub(super) fn fields(row: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let separator = [b';', b'\t', b','].into_iter().find(|separator| row.contains(separator)).unwrap_or(b' ');
+    let separator = b";\t,".iter().copied().find(|separator| row.contains(separator)).unwrap_or(b' ');
     let fields = row.split(move |&byte| byte == separator).filter(move |field| separator != b' ' || !field.is_empty());
     fields.map(|field| match field.trim_ascii() {
         [b'"', inner @ .., b'"'] => inner.trim_ascii(),

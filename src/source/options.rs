@@ -33,6 +33,10 @@ pub enum Format {
     Graphml,
     /// Matrix Market
     Mtx,
+    /// Molecules as SMILES, one a line, each with an optional name
+    Smi,
+    /// Molecules as SDF or MOL
+    Sdf,
 }
 
 /// What an edge list's third column holds.
@@ -74,6 +78,8 @@ pub enum Role {
     Label,
     /// A number that describes the row's edge or node
     Attribute,
+    /// The row's molecule
+    Smiles,
     /// Nothing to keep
     Ignore,
 }

@@ -7,6 +7,7 @@ use super::chunk::Cutter;
 use super::files::Meter;
 use super::jsonl::Texts;
 use super::lines::Block;
+use super::molecules::sdf;
 use super::{Chunk, Decoded, Error, Source};
 use crate::graph::Record;
 
@@ -30,6 +31,12 @@ impl<R> Piece<R> {
     pub fn rows(&self) -> u64 {
         super::lines::count_rows(&self.text) as u64
     }
+}
+
+/// A body in SDF as JSON Lines, with a line for each record. `None` for any other body.
+pub(crate) fn sdf_as_lines(body: &[u8]) -> Option<Vec<u8>> {
+    let line = |record| format!("{}\n", serde_json::json!({"sdf": String::from_utf8_lossy(record)})).into_bytes();
+    sdf::is_sdf(body).then(|| sdf::records(body).flat_map(line).collect())
 }
 
 struct Requests<R, F> {
@@ -60,7 +67,8 @@ impl<R: Send, F: FnMut(std::ops::Range<u64>, R) + Send> Cutter for Requests<R, F
             bytes += piece.text.len();
             pieces.push(piece);
         }
-        let (first, mut all) = (self.next, Texts { spare_nodes: Some(SPARE_NODES), ..Texts::default() });
+        let (first, mut all) =
+            (self.next, Texts { spare_nodes: Some(SPARE_NODES), are_messages: true, ..Texts::default() });
         for piece in pieces {
             let block = Block { file: all.file.clone(), first_line: piece.first_line, text: piece.text.to_vec() };
             let (Texts { text, rows, .. }, start) = (Texts::of_block(block, piece.first_index), all.text.len());

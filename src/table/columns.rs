@@ -5,12 +5,14 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
 use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, LargeListArray, RecordBatch, StringViewArray};
-use arrow_cast::{CastOptions, cast_with_options};
+use arrow_cast::cast_with_options;
 use arrow_json::writer::{EncoderOptions, make_encoder};
 use arrow_schema::{ArrowError, DataType, FieldRef};
 
 use super::fields::{Fields, Scalar, Values};
+use super::properties::PropertyColumn;
 use super::rules::Rules;
+use super::text::{STRICT, as_text};
 use crate::graph::Rows;
 use crate::tree::Tree;
 
@@ -19,22 +21,6 @@ enum Leaves {
     Real(Float64Array),
     Text(StringViewArray),
 }
-
-/// A column's values as people write them. Sixteen bytes are a UUID.
-pub(crate) fn as_text(array: &ArrayRef) -> Result<StringViewArray, ArrowError> {
-    let uuid = |bytes: &[u8]| {
-        let digits = format!("{:032x}", u128::from_be_bytes(bytes.try_into().expect("the type says its length")));
-        [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-")
-    };
-    match array.data_type() {
-        DataType::FixedSizeBinary(16) => Ok(array.as_fixed_size_binary().iter().map(|bytes| bytes.map(uuid)).collect()),
-        DataType::FixedSizeBinary(_) => as_text(&cast_with_options(array, &DataType::Binary, &STRICT)?),
-        _ => Ok(cast_with_options(array, &DataType::Utf8View, &STRICT)?.as_string_view().clone()),
-    }
-}
-
-/// A value that does not fit is an error, not a null.
-const STRICT: CastOptions = CastOptions { safe: false, format_options: arrow_cast::display::FormatOptions::new() };
 
 /// Whether a column of edges or nodes is other than lists of numbers: it has names or structs, or is JSON as text.
 fn needs_json(name: &str, kind: &DataType) -> bool {
@@ -170,12 +156,14 @@ fn copy_rows<T: Copy>(values: &[T], rows: impl Iterator<Item = Range<usize>> + C
 }
 
 /// The columns of a batch that describe graphs.
+#[derive(Default)]
 pub(crate) struct Columns {
     scalars: Vec<Column>,
     lists: Vec<Column>,
     /// The columns that are read as JSON is, by name.
     nested: Vec<(String, Vec<Vec<u8>>)>,
-    /// The names of the columns that mean nothing here.
+    properties: Vec<PropertyColumn>,
+    /// The names of the columns that mean nothing here, and hold no cells.
     pub ignored: Vec<String>,
     /// `index`, `entropy` and `parents`, in a table that `convert` wrote.
     stored: Option<[Column; 3]>,
@@ -185,11 +173,13 @@ impl Columns {
     /// With `converted`, the batch is from a finished table of trees, whose own columns can be trusted.
     pub fn new(batch: &RecordBatch, rules: &Rules, converted: bool) -> Result<Self, String> {
         let column = |name: &str, array| Column::new(name, array).map_err(|error| format!("column `{name}`: {error}"));
-        let mut columns =
-            Self { scalars: Vec::new(), lists: Vec::new(), nested: Vec::new(), ignored: Vec::new(), stored: None };
+        let mut columns = Self::default();
         for (field, array) in batch.schema().fields().iter().zip(batch.columns()) {
-            let name = rules.field(&field.name().to_lowercase()).unwrap_or_default().to_owned();
-            if array.null_count() == array.len() || Fields::DERIVED.contains(&name.as_str()) {
+            let lower = field.name().to_lowercase();
+            let name = rules.field(&lower).unwrap_or_default().to_owned();
+            let is_unused = array.null_count() == array.len()
+                && (Fields::is_field(&name) || array.data_type().is_nested() || needs_json(&name, array.data_type()));
+            if is_unused || Fields::is_incidental(&name) || rules.ignores(&lower) {
             } else if needs_json(&name, array.data_type()) {
                 let json = as_json(field, array).map_err(|error| format!("column `{name}`: {error}"))?;
                 columns.nested.push((name, json));
@@ -198,7 +188,11 @@ impl Columns {
             } else if Fields::LISTS.contains(&name.as_str()) {
                 columns.lists.push(column(&name, array)?);
             } else {
-                columns.ignored.push(field.name().clone());
+                let maps = (name == Fields::PROPERTIES).then(|| PropertyColumn::of_maps(array)).flatten();
+                match maps.or_else(|| PropertyColumn::of_cells(field.name(), array)) {
+                    Some(column) => columns.properties.push(column),
+                    None => columns.ignored.push(field.name().clone()),
+                }
             }
         }
         if converted {
@@ -216,6 +210,7 @@ impl Columns {
         for column in &self.lists {
             column.values(row)?.map(|values| fields.set_list(&column.name, values)).transpose()?;
         }
+        self.properties.iter().for_each(|column| column.read(row, &mut fields.properties));
         Ok(())
     }
 

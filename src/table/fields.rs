@@ -1,17 +1,12 @@
 //! A graph as named fields, which JSON Lines and Arrow rows both give, and what each name means.
 
 use crate::graph::{
-    EdgeList, Graph, GraphError, GraphParts, Labels, Listed, MAX_NODES, Record, Repeats, Rows, check_id,
-    check_stated_nodes,
+    EdgeList, Graph, GraphError, GraphParts, Labels, Listed, MAX_NODES, Property, Record, Repeats, Rows, check_id,
+    check_stated_nodes, is_missing,
 };
 
 /// How many nodes a graph may have, beyond four an edge, without saying so.
 const MAX_IMPLIED: usize = 10_000;
-
-/// Whether `text` is what R, pandas, databases and spreadsheets write for a missing value. `None` and `Na` may be classes.
-pub(crate) fn is_missing(text: &str) -> bool {
-    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"].contains(&text) || text.eq_ignore_ascii_case("nan")
-}
 
 /// A list with one entry for each node or edge, typed by how the source spelled it.
 #[derive(Clone, Debug)]
@@ -144,6 +139,8 @@ pub(crate) struct Fields {
     /// The class, unless another field gives one.
     label: Option<String>,
     targets: Option<Vec<f64>>,
+    /// The other fields, by their names as they were written.
+    pub properties: Vec<(String, Property)>,
 }
 
 /// Checks that `value` can number a node.
@@ -203,6 +200,14 @@ impl Fields {
 
     /// Names in the tables that `convert` writes, which describe no more than the other fields do.
     pub const DERIVED: &[&str] = &["index", "num_edges", "entropy", "parents"];
+
+    /// The name under which those tables hold all properties.
+    pub const PROPERTIES: &str = "properties";
+
+    /// Whether `name`, in lower case, is one that programs add to any graph, and so is no property worth keeping.
+    pub fn is_incidental(name: &str) -> bool {
+        Self::DERIVED.contains(&name) || ["directed", "multigraph", "key", "__index_level_0__"].contains(&name)
+    }
 
     pub fn is_field(name: &str) -> bool {
         Self::SCALARS.contains(&name) || Self::LISTS.contains(&name)
@@ -274,7 +279,8 @@ impl Fields {
     /// The graph at `index` of its source, and what was listed of its edges.
     pub fn into_record(self, index: u64) -> Result<(Record, Listed), String> {
         let EdgeFields { pairs, weights, labels, attributes } = self.edges;
-        let pairs = pairs.ok_or("there is no `edges` or `edge_index`: each line or row is one whole graph")?;
+        let pairs =
+            pairs.ok_or("there is no `edges` or `edge_index`, and no `smiles`: each line or row is one whole graph")?;
         let mut edges = EdgeList { pairs, weights, labels, attributes };
         if let EdgeFields { pairs: Some(pairs), weights, labels, attributes } = self.extra {
             edges.append(EdgeList { pairs, weights, labels, attributes });
@@ -302,10 +308,8 @@ impl Fields {
         })?;
         let id = self.id.unwrap_or_else(|| (index + 1).to_string());
         let class = self.class.or(self.label);
-        Ok((
-            Record { id, index, class, graph, node_names: self.node_names, targets: self.targets, ..Record::default() },
-            listed,
-        ))
+        let properties = self.properties.into_iter().collect();
+        Ok((Record { id, index, class, graph, node_names: self.node_names, targets: self.targets, properties }, listed))
     }
 }
 

@@ -1,15 +1,15 @@
 //! What the user's options and a file's place change about the fields of its graphs.
 
 use super::fields::{Fields, Scalar};
-use crate::graph::Repeats;
+use crate::graph::{Property, Repeats};
 
 #[derive(Default)]
 pub(crate) struct Rules {
     pub repeats: Repeats,
     /// Names in lower case, and the field that each stands for, if any.
     pub renamed: Vec<(String, Option<&'static str>)>,
-    /// Fields that all of the file's graphs share, with their values.
-    pub given: Vec<(String, String)>,
+    /// What all of the file's graphs share, as the folders of a partition name it.
+    pub keys: Vec<(String, String)>,
 }
 
 impl Rules {
@@ -17,11 +17,14 @@ impl Rules {
         self.renamed.push((name.to_lowercase(), field));
     }
 
-    /// Gives all graphs a value, as the folder of a partition does, if its name is a field's.
-    pub fn give(&mut self, name: &str, value: String) {
-        let name = name.to_lowercase();
-        let field = self.field(&name).filter(|field| Fields::SCALARS.contains(field) && !value.is_empty());
-        self.given.extend(field.map(str::to_owned).map(|field| (field, value)));
+    /// Whether the user has asked to drop `name`, which is in lower case.
+    pub fn ignores(&self, name: &str) -> bool {
+        self.renamed.iter().any(|(renamed, field)| renamed == name && field.is_none())
+    }
+
+    /// Whether the user has said which field holds SMILES.
+    pub fn names_smiles(&self) -> bool {
+        self.renamed.iter().any(|&(_, field)| field == Some("smiles"))
     }
 
     /// The field that `name`, in lower case, stands for. `None` if it is ignored, or another name has taken its field.
@@ -37,9 +40,15 @@ impl Rules {
     pub fn fields(&self) -> Fields {
         let mut fields = Fields::default();
         fields.repeats = self.repeats;
-        for (field, value) in &self.given {
-            // A value that is no good leaves its field unset.
-            _ = fields.set_scalar(field, Scalar::Name(value.clone()));
+        for (name, value) in &self.keys {
+            let lower = name.to_lowercase();
+            match self.field(&lower).filter(|field| Fields::SCALARS.contains(field)) {
+                Some(_) if value.is_empty() => {}
+                // A value that is no good leaves its field unset.
+                Some(field) => _ = fields.set_scalar(field, Scalar::Name(value.clone())),
+                None if self.ignores(&lower) => {}
+                None => fields.properties.push((name.clone(), Property::parse(value))),
+            }
         }
         fields
     }

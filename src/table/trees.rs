@@ -6,7 +6,8 @@ use arrow_array::types::{Float64Type, Int32Type, Int64Type};
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use arrow_schema::ArrowError;
 
-use super::lists;
+use super::fields::Fields;
+use super::{lists, properties};
 use crate::graph::{EdgeList, Labels, Record, Rows};
 use crate::tree::Tree;
 
@@ -37,6 +38,7 @@ pub fn batch(records: &[Record], trees: &[Tree]) -> Result<RecordBatch, ArrowErr
         ("targets".into(), lists::numbers::<Float64Type>(records.iter().map(|one| one.targets.as_deref()))?, true),
     ]);
     columns.extend(edge_columns("extra_", graphs().map(|graph| graph.extra_edges()))?);
+    columns.push((Fields::PROPERTIES.into(), properties::map(records.iter().map(|record| &record.properties))?, true));
     RecordBatch::try_from_iter_with_nullable(columns)
 }
 

@@ -119,13 +119,17 @@ fn a_tu_edge_file_that_is_cut_anywhere_in_its_last_graphs_is_an_error() {
         if !is_sorted {
             edges.swap(0, 20);
         }
-        let lines: Vec<_> = edges.iter().flat_map(|a| [format!("{a}, {}\n", a + 1), format!("{}, {a}\n", a + 1)]).collect();
+        let lines: Vec<_> =
+            edges.iter().flat_map(|a| [format!("{a}, {}\n", a + 1), format!("{}, {a}\n", a + 1)]).collect();
         let owners: String = (1..=graphs).map(|graph| format!("{graph}\n").repeat(4)).collect();
         let folder = scratch.folder(&[("S_graph_indicator.txt", owners)]);
         let whole = lines.concat();
         for lost in (0..13).map(|lost| lines[lines.len() - lost..].concat().len()).chain([2, 4]) {
             fs::write(folder.join("S_A.txt"), &whole[..whole.len() - lost]).unwrap();
-            scratch.run(&folder, &[]).0.ends(i32::from(lost > 0), &[if lost > 0 { "S_A.txt, line" } else { "Converted" }]);
+            scratch
+                .run(&folder, &[])
+                .0
+                .ends(i32::from(lost > 0), &[if lost > 0 { "S_A.txt, line" } else { "Converted" }]);
         }
     }
     let restarted = [("S_A.txt", "1, 2\n2, 1\n1, 2\n2, 1\n"), ("S_graph_indicator.txt", "1\n1\n2\n2\n")];

@@ -5,6 +5,7 @@ mod common;
 
 mod bad_input;
 mod commands;
+mod costs;
 mod docs;
 mod download;
 mod fuzz;
@@ -14,3 +15,5 @@ mod sample;
 mod saved;
 mod scratch;
 mod sources;
+mod tables;
+mod typed;

@@ -128,6 +128,11 @@ fn value(array: &dyn Array, at: usize) -> Value {
         DataType::Int32 => array.as_primitive::<Int32Type>().value(at).into(),
         DataType::Int64 => array.as_primitive::<Int64Type>().value(at).into(),
         DataType::Float64 => array.as_primitive::<Float64Type>().value(at).into(),
+        DataType::Map(..) => {
+            let entries = array.as_map().value(at);
+            let entry = |at| (entries.column(0).as_string::<i32>().value(at).to_owned(), value(entries.column(1), at));
+            Value::Object((0..entries.len()).map(entry).collect())
+        }
         _ => {
             let list = array.as_list::<i32>().value(at);
             (0..list.len()).map(|at| value(&list, at)).collect()

@@ -10,7 +10,8 @@ pub fn named_edges(rows: &[Value]) -> Value {
     let edges = |row: &Value| {
         let name = |node: &Value| row["node_names"][node.as_u64().unwrap() as usize].as_str().unwrap().to_owned();
         let [from, to] = [0, 1].map(|end| row["edge_index"][end].as_array().unwrap().iter().map(name));
-        let mut edges: Vec<_> = from.zip(to).map(|(a, b)| if a < b { format!("{a}-{b}") } else { format!("{b}-{a}") }).collect();
+        let mut edges: Vec<_> =
+            from.zip(to).map(|(a, b)| if a < b { format!("{a}-{b}") } else { format!("{b}-{a}") }).collect();
         edges.sort();
         edges.join(" ")
     };
@@ -29,7 +30,11 @@ fn the_ends_are_found_by_name_and_the_summary_says_so() {
         ("start,end,from_id,to_id\n0.5,1.5,1,2\n1.5,2.5,2,3\n", &[], "source=from_id, target=to_id"),
         ("from,to,source\n1,2,survey\n2,3,phone\n", &[], "source=from, target=to, label=source"),
         ("source,target,tags\n1,2,red;blue\n2,3,a;b\n", &[], "label=tags"),
-        ("n,who,whom\n7,1,2\n8,2,3\n", &["--column", "source=WHO", "--column", "target=whom"], "source=who, target=whom"),
+        (
+            "n,who,whom\n7,1,2\n8,2,3\n",
+            &["--column", "source=WHO", "--column", "target=whom"],
+            "source=who, target=whom",
+        ),
         ("7 1 2\n8 2 3\n", &["--column", "ignore=1"], "ignore=1, source=2, target=3"),
     ] {
         let (run, output) = scratch.run(&scratch.file("g.csv", table), options);
@@ -76,7 +81,11 @@ fn other_formats_are_refused_by_name() {
         ("g.txt", "0 1 0 0\n1 0 1 0\n0 1 0 1\n0 0 1 0\n", "adjacency matrix"),
     ] {
         scratch.refuses(&scratch.file(name, content), &[], &[format, "not read"]);
-        scratch.refuses(&scratch.folder(&[(name, content)]), &[], &[if name == "g.xml" { "no graphs" } else { format }]);
+        scratch.refuses(
+            &scratch.folder(&[(name, content)]),
+            &[],
+            &[if name == "g.xml" { "no graphs" } else { format }],
+        );
     }
     scratch.refuses(&scratch.folder(&[("_delta_log/0.json", "{}"), ("part-0.parquet", "")]), &[], &["Delta table"]);
 }
@@ -99,7 +108,8 @@ fn node_and_edge_tables_are_one_graph() {
     let expected = json!({"node_names": ["c", "a", "b", "d"], "node_label_texts": ["Cedar", "Ash", "Birch", "Dogwood"],
         "node_attributes": [[3.0], [1.0], [null], [4.0]], "edge_index": [[0, 1], [2, 2]], "edge_weights": [2.0, 1.0]});
     let named = [("trees [Nodes].csv", nodes), ("trees [Edges].csv", edges)];
-    for input in [scratch.folder(&[("nodes.csv", nodes), ("edges.csv", edges)]), scratch.file("t.zip", zip("", &named))] {
+    for input in [scratch.folder(&[("nodes.csv", nodes), ("edges.csv", edges)]), scratch.file("t.zip", zip("", &named))]
+    {
         let rows = scratch.rows(&input, &[]);
         assert_eq!(rows.len(), 1);
         assert_has(&rows[0], expected.clone());
@@ -168,7 +178,11 @@ fn a_row_may_hold_a_graph() {
 #[test]
 fn parts_are_one_table_and_keys_are_columns() {
     let scratch = Scratch::new();
-    let parts = [("part-00000-a.csv", "src,dst\n"), ("part-00001-a.csv", "src,dst\na,b\n"), ("part-00002-a.csv", "src,dst\nb,c\n")];
+    let parts = [
+        ("part-00000-a.csv", "src,dst\n"),
+        ("part-00001-a.csv", "src,dst\na,b\n"),
+        ("part-00002-a.csv", "src,dst\nb,c\n"),
+    ];
     assert_eq!(named_edges(&scratch.rows(&scratch.folder(&parts), &[])), json!(["a-b b-c"]));
     let unlike = [parts[1], ("part-00002-a.csv", "dst,src\nb,c\n")];
     scratch.refuses(&scratch.folder(&unlike), &[], &["part-00002-a.csv", "dst, src"]);
@@ -184,7 +198,8 @@ fn parts_are_one_table_and_keys_are_columns() {
     assert_eq!(named_edges(&rows), json!(["1-3", "1-2 2-3"]));
 
     let two = "{\"edges\": []}\n{\"edges\": []}\n";
-    let rows = scratch.rows(&scratch.folder(&[("y=0/part-00000.json", two), ("y=1/part-00000.json", two), ("_SUCCESS", "")]), &[]);
+    let rows = scratch
+        .rows(&scratch.folder(&[("y=0/part-00000.json", two), ("y=1/part-00000.json", two), ("_SUCCESS", "")]), &[]);
     assert_eq!(column(&rows, "class"), json!(["0", "0", "1", "1"]));
     let files = [("class=x/g1.edges", "0 1"), ("class=y/g2.edges", "0 1")];
     assert_eq!(column(&scratch.rows(&scratch.folder(&files), &[]), "class"), json!(["x", "y"]));
@@ -206,7 +221,8 @@ fn weights_that_repeat_are_rounded_or_zero() {
             assert_has(&crate::scratch::rows(&output)[0], expected);
         }
     }
-    let weights = |list: &str, options: &[&str]| scratch.rows(&scratch.file("g.txt", list), options)[0]["edge_weights"].clone();
+    let weights =
+        |list: &str, options: &[&str]| scratch.rows(&scratch.file("g.txt", list), options)[0]["edge_weights"].clone();
     assert_eq!(weights("a b\nb a\nb c\n", &["--repeats", "sum"]), json!([2.0, 1.0]));
     assert_eq!(weights("u v w\na b 0.30000000000000004\nb a 0.3\n", &[]), json!([0.3]));
     assert_eq!(weights("a b {'kind': 'x, y', 'weight': np.float64(0.5)}\n", &[]), json!([0.5]));
@@ -220,7 +236,10 @@ fn names_and_classes_as_other_systems_write_them() {
         ("g.csv", "source,target\nZu\u{308}rich,Bern\nZ\u{fc}rich,Genf\n"),
         ("g.jsonl", "{\"edges\": [[\"Zu\u{308}rich\", \"Bern\"], [\"Z\u{fc}rich\", \"Genf\"]]}"),
     ] {
-        assert_has(&scratch.rows(&scratch.file(name, content), &[])[0], json!({"node_names": ["Zu\u{308}rich", "Bern", "Genf"]}));
+        assert_has(
+            &scratch.rows(&scratch.file(name, content), &[])[0],
+            json!({"node_names": ["Zu\u{308}rich", "Bern", "Genf"]}),
+        );
     }
     let lines = r#"{"edges": [], "class": NaN, "id": "NaN", "node_attributes": [NaN, 1]}
         {"edges": [], "class": "NA"}
@@ -261,12 +280,16 @@ fn graphml_and_matrix_market() {
     scratch.refuses(&scratch.file("g.graphml", graphml.replace("source=\"c", "source=\"z")), &[], &["line 6", "\"z\""]);
     scratch.refuses(&scratch.file("g.graphml", &graphml[..graphml.len() - 12]), &[], &["g.graphml, line", "truncated"]);
 
-    let matrix = |kind: &str, rest: &str| scratch.file("g.mtx", format!("%%MatrixMarket matrix {kind}\n% a comment\n{rest}"));
+    let matrix =
+        |kind: &str, rest: &str| scratch.file("g.mtx", format!("%%MatrixMarket matrix {kind}\n% a comment\n{rest}"));
     for input in [
         matrix("coordinate real general", "3 3 3\n1 2 0.5\n2 1 0.5\n3 1 0\n"),
         matrix("array real symmetric", "3 3\n0\n0.5\n0\n0\n0\n0\n"),
     ] {
-        assert_has(&scratch.rows(&input, &[])[0], json!({"num_nodes": 3, "edge_index": [[0], [1]], "edge_weights": [0.5]}));
+        assert_has(
+            &scratch.rows(&input, &[])[0],
+            json!({"num_nodes": 3, "edge_index": [[0], [1]], "edge_weights": [0.5]}),
+        );
     }
     let two_mode = matrix("coordinate pattern general", "2 3 2\n1 1\n2 3\n");
     assert_has(&scratch.rows(&two_mode, &[])[0], json!({"num_nodes": 5, "edge_index": [[0, 1], [2, 4]]}));

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{
-    Array, ArrayRef, Decimal128Array, DictionaryArray, FixedSizeBinaryArray, Float32Array, Int64Array, ListArray, RecordBatch,
-    StringArray, StructArray, TimestampSecondArray, UInt64Array,
+    Array, ArrayRef, Decimal128Array, DictionaryArray, FixedSizeBinaryArray, Float32Array, Int64Array, ListArray,
+    RecordBatch, StringArray, StructArray, TimestampSecondArray, UInt64Array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
@@ -78,7 +78,10 @@ fn ids_of_any_type_keep_their_digits() {
     let uuid = FixedSizeBinaryArray::try_from_iter([std::array::from_fn::<u8, 16, _>(|at| 0xf0 + at as u8)].iter());
     let ids: [(ArrayRef, _); 3] = [
         (Arc::new(UInt64Array::from(vec![u64::MAX])), "18446744073709551615"),
-        (Arc::new(Decimal128Array::from(vec![10i128.pow(25) + 1]).with_precision_and_scale(38, 0).unwrap()), "10000000000000000000000001"),
+        (
+            Arc::new(Decimal128Array::from(vec![10i128.pow(25) + 1]).with_precision_and_scale(38, 0).unwrap()),
+            "10000000000000000000000001",
+        ),
         (Arc::new(uuid.unwrap()), "f0f1f2f3-f4f5-f6f7-f8f9-fafbfcfdfeff"),
     ];
     for (id, spelled) in ids {
@@ -93,7 +96,11 @@ fn ids_of_any_type_keep_their_digits() {
 #[test]
 fn edges_may_be_structs_and_labels_a_dictionary() {
     let scratch = Scratch::new();
-    let edges = StructArray::try_from(vec![("src", texts(&["a", "b"])), ("dst", texts(&["b", "c"])), ("weight", wholes(&[2, 3]))]);
+    let edges = StructArray::try_from(vec![
+        ("src", texts(&["a", "b"])),
+        ("dst", texts(&["b", "c"])),
+        ("weight", wholes(&[2, 3])),
+    ]);
     let labels = DictionaryArray::<Int32Type>::new(vec![1, 1, 0].into(), wholes(&[8, 6]));
     let columns = vec![
         ("edges", list(Arc::new(edges.unwrap()))),

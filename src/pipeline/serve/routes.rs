@@ -82,9 +82,12 @@ pub(super) fn classifying(lanes: Current, workers: usize, limits: Limits, metric
     Router::new().route("/classify", post(classify)).with_state(Arc::new(service))
 }
 
-/// The body as JSON Lines. One object on several lines, or an array of objects, is taken too.
+/// The body as JSON Lines. One object on several lines, an array of objects, and SDF are taken too.
 fn as_lines(mut body: Vec<u8>) -> Bytes {
     body.drain(..if body.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
+    if let Some(lines) = crate::source::sdf_as_lines(&body) {
+        return lines.into();
+    }
     let text = body.trim_ascii();
     let first_line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
     let graphs = match text {

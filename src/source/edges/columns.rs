@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::source::error::{Error, Place, quote};
+use crate::source::molecules::holds_smiles;
 use crate::source::numbers;
 use crate::source::options::{ReadOptions, Role, ThirdColumn};
 use crate::source::tables::words::{self, word};
@@ -158,6 +159,19 @@ fn find_ends(roles: &mut Roles, options: &ReadOptions) -> Result<(), String> {
         }
         _ => named_ends(roles, options)?.map(Vec::from).unwrap_or_default(),
     };
+    // Two molecules may be the ends of an edge, but a molecule and its name or its class are not.
+    if missing.len() == 2
+        && let Some(column) = roles.free().find(|&column| holds_smiles(head, column))
+        && !(found.len() == 2 && found.iter().all(|&end| holds_smiles(head, end)))
+        && !words::name_ends(&roles.words)
+    {
+        return Err(format!(
+            "the column {0} seems to hold SMILES: pass --column smiles={0} if each row is a molecule, or else --column \
+             source=NAME --column target=NAME. The columns are {1}",
+            head.name(column),
+            head.listed()
+        ));
+    }
     if found.len() < missing.len() {
         return Err(format!(
             "it is unclear which columns are the ends of an edge. The columns are {}: pass --column source=NAME \
@@ -189,9 +203,6 @@ fn named_ends(roles: &Roles, options: &ReadOptions) -> Result<Option<[usize; 2]>
         ([], &[source], &[target]) => return Ok(Some([source, target])),
         ([_, _, ..], ..) => return Ok(None),
         _ => {}
-    }
-    if roles.named(&["smiles"]).is_some() {
-        return Err("it has a column of SMILES, which are not read: save the molecules as JSON Lines".to_owned());
     }
     if is_matrix(head) {
         return Err(NO_MATRIX.to_owned());

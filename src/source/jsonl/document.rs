@@ -193,7 +193,8 @@ pub(in crate::source) fn read_graph(
     fields.id.get_or_insert_with(|| known.id.clone());
     match parsed.and_then(|()| fields.into_record(known.index)) {
         Ok((record, listed)) => {
-            Ok(decoded.push(Record { class: record.class.clone().or(known.class), ..record }, listed))
+            decoded.push(Record { class: record.class.clone().or(known.class), ..record }, listed);
+            Ok(())
         }
         Err(_) if !is_one_graph(block) => {
             Err(block.invalid(1, "a folder's .json file holds one graph: name files of one graph a line .jsonl"))

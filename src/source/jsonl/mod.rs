@@ -4,7 +4,9 @@ mod document;
 mod edges;
 mod event;
 mod literal;
+mod molecule;
 mod names;
+mod property;
 mod texts;
 mod values;
 mod visit;
@@ -48,7 +50,7 @@ struct JsonLines {
 /// Opens `first`, and the files of lines that follow it.
 pub(super) fn open(first: Opened, rest: VecDeque<Member>, context: &Context) -> Result<Source, Error> {
     let file = first.member.clone();
-    let fingerprint = file.as_ref().map(|first| files::fingerprint([first].into_iter().chain(&rest)));
+    let fingerprint = files::fingerprint_of_parts(&first, &rest);
     let rules = context.rules(&first.name, file.as_ref())?;
     let meter = first.meter.clone();
     meter.expect(rest.iter().map(|file| file.size).sum());

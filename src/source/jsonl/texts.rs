@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeSeed;
 
 use super::literal::{without_nan, write_literal};
+use super::molecule::{self, Reading};
 use super::names::Names;
 use super::values::Ignored;
 use super::{event, visit};
@@ -35,6 +36,8 @@ pub(in crate::source) struct Texts {
     /// How many more nodes a graph may have than its text has bytes, where a few bytes must not ask for gigabytes.
     pub spare_nodes: Option<usize>,
     pub rules: Arc<Rules>,
+    /// Whether a molecule may come without JSON around it. In a file, such a line is more likely a slip.
+    pub are_messages: bool,
 }
 
 impl Texts {
@@ -54,16 +57,39 @@ impl Texts {
     pub fn decode(self, events: bool) -> Decoded {
         if events { decode_events(self) } else { decode(self) }
     }
+
+    fn read_graph(&self, row: &[u8], index: u64, ignored: &mut Ignored) -> Reading {
+        let mut fields = self.rules.fields();
+        fields.max_nodes = self.spare_nodes.map(|spare| spare + row.len());
+        let parsed = parse(row, &self.rules, &mut fields, ignored);
+        Reading { id: fields.id.clone(), read: parsed.and_then(|()| fields.into_record(index)) }
+    }
+
+    /// The graph or molecule in `row`. Only a row that is no graph is parsed a second time.
+    fn read(&self, row: &[u8], index: u64, ignored: &mut Ignored) -> Reading {
+        let graph = self.read_graph(row, index, ignored);
+        if graph.read.is_ok() && !self.rules.names_smiles() {
+            return graph;
+        }
+        if self.are_messages && !row.trim_ascii_start().starts_with(b"{") {
+            let bare = molecule::read_bare(row, index, &self.rules);
+            return match (graph.read, bare.read) {
+                (Err(as_json), Err(cause)) => {
+                    Reading { id: None, read: Err(format!("{cause}. Nor is it a graph: {as_json}")) }
+                }
+                (_, read) => Reading { read, ..bare },
+            };
+        }
+        molecule::read_object(row, index, &self.rules, ignored).unwrap_or(graph)
+    }
 }
 
 fn decode(block: Texts) -> Decoded {
     let (mut decoded, mut ignored) = (Decoded::new(&block.file), Ignored::default());
-    for (index, line, span) in block.rows {
-        let (row, mut fields) = (&block.text[span.clone()], block.rules.fields());
-        fields.max_nodes = block.spare_nodes.map(|spare| spare + row.len());
-        let parsed = parse(row, &block.rules, &mut fields, &mut ignored);
-        let id = fields.id.clone();
-        match parsed.and_then(|()| fields.into_record(index)) {
+    for (index, line, span) in block.rows.iter().cloned() {
+        let row = &block.text[span.clone()];
+        let Reading { id, read } = block.read(row, index, &mut ignored);
+        match read {
             Ok((record, listed)) => {
                 decoded.push(record, listed);
                 decoded.origin.lines.push(line);
@@ -79,13 +105,14 @@ fn decode(block: Texts) -> Decoded {
         }
     }
     ignored.note(&mut decoded.summary);
+    decoded.note_properties("field");
     decoded.origin.text = block.text;
     decoded
 }
 
 fn decode_events(block: Texts) -> Decoded {
     let (mut decoded, mut ignored) = (Decoded::new(&block.file), Ignored::default());
-    for (index, line, span) in block.rows {
+    for (index, line, span) in block.rows.iter().cloned() {
         let (row, mut id, mut time) = (&block.text[span], None, None);
         let mut read = || {
             if let Some(mut object) = event::Object::of(row) {
@@ -96,10 +123,11 @@ fn decode_events(block: Texts) -> Decoded {
                     None => {}
                 }
             }
-            let mut fields = block.rules.fields();
-            let parsed = parse(row, &block.rules, &mut fields, &mut ignored);
-            id = fields.id.clone();
-            let (record, _) = parsed.and_then(|()| fields.into_record(index))?;
+            let reading = block.read(row, index, &mut ignored);
+            id = reading.id;
+            let (mut record, _) = reading.read?;
+            // Tracking keeps no properties.
+            std::mem::take(&mut record.properties).names().iter().for_each(|name| ignored.add(&name.to_lowercase()));
             id = Some(record.id.clone());
             Ok(Action::Insert(Box::new(record)))
         };

@@ -16,9 +16,7 @@ pub(super) struct Ignored(pub BTreeSet<String>);
 
 impl Ignored {
     pub fn add(&mut self, name: &str) {
-        // NetworkX always writes these, and they change no edge.
-        let is_expected = Fields::DERIVED.contains(&name) || ["directed", "multigraph", "key"].contains(&name);
-        if !is_expected && !self.0.contains(name) {
+        if !Fields::is_incidental(name) && !self.0.contains(name) {
             self.0.insert(name.to_owned());
         }
     }
@@ -28,11 +26,46 @@ impl Ignored {
     }
 }
 
+/// An object's key as it was written.
+#[derive(Deserialize)]
+pub(super) struct Key<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl Key<'_> {
+    pub fn lower(&self) -> Cow<'_, str> {
+        if self.0.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            self.0.to_lowercase().into()
+        } else {
+            self.0[..].into()
+        }
+    }
+}
+
+/// An object's entries, in order.
+pub(super) struct Entries<T>(pub Vec<(String, T)>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(entry) = map.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
+
 /// An object's next key, in lower case.
 pub(super) fn next_name<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Cow<'de, str>>, A::Error> {
-    #[derive(Deserialize)]
-    struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
     let lower =
         |Key(key)| if key.bytes().any(|byte| byte.is_ascii_uppercase()) { key.to_lowercase().into() } else { key };
     Ok(map.next_key()?.map(lower))

@@ -6,7 +6,8 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Vis
 
 use super::edges::List;
 use super::names::Names;
-use super::values::{Any, Ignored, Value, next_name};
+use super::property::Extra;
+use super::values::{Any, Ignored, Key, Value};
 use crate::table::{Fields, Rules, Scalar};
 
 /// One line.
@@ -34,7 +35,8 @@ impl<'de> Visitor<'de> for Line<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let Self { rules, fields, names, ignored } = self;
-        while let Some(written) = next_name(&mut map)? {
+        while let Some(key) = map.next_key::<Key>()? {
+            let written = key.lower();
             let name = rules.field(&written).unwrap_or_default();
             if matches!(name, "edges" | "links" | "nodes") {
                 map.next_value_seed(Any(List { of_edges: name != "nodes", fields, names, ignored }))?;
@@ -55,9 +57,14 @@ impl<'de> Visitor<'de> for Line<'_> {
                     Some(_) => return Err(A::Error::custom(format!("`{name}` is not a list"))),
                     None => {}
                 }
-            } else {
+            } else if rules.ignores(&written) || Fields::is_incidental(name) {
                 map.next_value::<IgnoredAny>()?;
-                ignored.add(&written);
+            } else {
+                match map.next_value()? {
+                    Extra::Cell(value) => fields.properties.push((key.0.to_string(), value)),
+                    Extra::Object(cells) if name == Fields::PROPERTIES => fields.properties.extend(cells),
+                    _ => ignored.add(&written),
+                }
             }
         }
         Ok(())

@@ -38,7 +38,7 @@ impl Origin {
     }
 }
 
-/// Rows of trimmed cells. A row has no empty cells at its end, and none is without cells.
+/// Rows of trimmed cells. A row has no empty cells at its end.
 #[derive(Default)]
 pub(in crate::source) struct Cells {
     pub origin: Origin,
@@ -97,7 +97,7 @@ impl Cells {
     /// The same, where `NA` and the like are missing numbers too.
     #[inline]
     pub fn attribute(&self, cell: &[u8]) -> Result<f64, String> {
-        let is_missing = || str::from_utf8(cell).is_ok_and(crate::table::is_missing);
+        let is_missing = || str::from_utf8(cell).is_ok_and(crate::graph::is_missing);
         self.real(cell).or_else(|cause| if is_missing() { Ok(f64::NAN) } else { Err(cause) })
     }
 

@@ -4,7 +4,7 @@ use super::cells::{Cells, Row};
 use super::words::{self, has_any, word};
 use crate::source::error::quote;
 use crate::source::numbers;
-use crate::source::options::{ColumnRole, ReadOptions};
+use crate::source::options::{ColumnRole, ReadOptions, Role};
 
 /// The rows that decide what the columns hold.
 pub(super) const SAMPLE: usize = 100;
@@ -117,9 +117,23 @@ fn has_known_names(row: Row, subject: Subject, options: &ReadOptions) -> bool {
     let is_known = match subject {
         Subject::Edges => words::name_ends(&words) || has_any(&words, &["smiles"]),
         Subject::Nodes => has_any(&words, words::NODE_IDS),
-        Subject::Graphs => has_any(&words, words::CLASSES) || has_any(&words, words::NODE_COUNTS),
+        Subject::Graphs => {
+            let has_ids = has_any(&words, &["graph", "id"]) && !row.cells().any(is_number);
+            has_ids || has_any(&words, words::CLASSES) || has_any(&words, words::NODE_COUNTS)
+        }
     };
     (is_known || options.column.iter().any(is_wanted)) && (row.len() > 1 || subject == Subject::Nodes)
+}
+
+/// Whether `row`, as a header, names a column of SMILES.
+pub(super) fn names_smiles(row: Row, options: &ReadOptions) -> bool {
+    let names = names_of(row);
+    match options.column.iter().find(|option| option.role == Role::Smiles) {
+        Some(option) => {
+            !is_number(option.name.as_bytes()) && names.iter().any(|name| name.eq_ignore_ascii_case(&option.name))
+        }
+        None => words::smiles_column(names.iter().map(String::as_str)).is_some(),
+    }
 }
 
 /// Which of the first rows of a text names its columns.
@@ -130,6 +144,14 @@ pub(super) fn find_header(sample: &Cells, subject: Subject, options: &ReadOption
     }
     if let Some(header) = options.header {
         return header.then_some(0);
+    }
+    // A title may speak of SMILES too, but is narrower than the table.
+    let width = sample.rows().next_back().map_or(0, Row::len);
+    let heads_molecules = |row: Row| row.len() >= width && names_smiles(row, options);
+    if let Some(header) = sample.rows().take(TITLE_ROWS + 1).position(heads_molecules)
+        && sample.rows().take(header).all(|title| title.len() < width)
+    {
+        return Some(header);
     }
     // pandas heads its row numbers with nothing, and other columns with numbers if they have no names.
     let is_counted = |(cell, number): (&[u8], i64)| numbers::whole(cell) == Ok(number);

@@ -4,6 +4,7 @@
 
 mod cells;
 mod head;
+mod kept;
 mod roles;
 mod split;
 mod table;
@@ -13,6 +14,7 @@ pub(super) mod words;
 
 pub(super) use cells::{Cells, Origin, Row};
 pub(super) use head::{Head, Konect, Subject};
+pub(super) use kept::Kept;
 pub(super) use roles::Roles;
 pub(super) use split::Separator;
 pub(super) use table::{Content, Table};

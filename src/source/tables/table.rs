@@ -41,6 +41,7 @@ pub(in crate::source) struct Table {
     meter: Meter,
     /// Of the rows that were taken, other than from the open text.
     bytes_taken: u64,
+    keeps_null_rows: bool,
 }
 
 /// What a file holds.
@@ -133,8 +134,18 @@ impl Table {
             let is_empty = opened.as_ref().is_none_or(|(_, head)| head.sample.len() == 0);
             let Some(next) = rest.pop_front_if(|_| is_empty) else {
                 let (meter, options) = (meter.clone(), options.clone());
-                let table =
-                    |(part, head)| Self { head, allowance, size, part, rest, subject, options, meter, bytes_taken: 0 };
+                let table = |(part, head)| Self {
+                    head,
+                    allowance,
+                    size,
+                    part,
+                    rest,
+                    subject,
+                    options,
+                    meter,
+                    bytes_taken: 0,
+                    keeps_null_rows: false,
+                };
                 return Ok(opened.map(table));
             };
             content = open_part(&next, meter, &allowance)?;
@@ -161,6 +172,11 @@ impl Table {
         (self.bytes_taken + open) as usize
     }
 
+    /// Has Parquet and Arrow give their rows of nulls too, where a row's position is its graph's.
+    pub fn keep_null_rows(&mut self) {
+        self.keeps_null_rows = true;
+    }
+
     pub fn next_batch(&mut self) -> Result<Option<Cells>, Error> {
         self.next(BATCH_BYTES)
     }
@@ -170,7 +186,10 @@ impl Table {
         loop {
             let cells = match &mut self.part.reader {
                 Reader::Text(text) => text.next(bytes)?,
-                Reader::Typed(typed) => typed.next(bytes)?.inspect(|cells| self.bytes_taken += cells.bytes as u64),
+                Reader::Typed(typed) => {
+                    typed.keeps_null_rows = self.keeps_null_rows;
+                    typed.next(bytes)?.inspect(|cells| self.bytes_taken += cells.bytes as u64)
+                }
             };
             if let Some(mut cells) = cells {
                 self.part.add_keys(&mut cells);

@@ -1,7 +1,7 @@
 //! A table as text: CSV and its kin, and bare edge lists.
 
 use super::cells::{Cells, Origin, Row};
-use super::head::{Head, Konect, SAMPLE, Subject, find_header, is_number, names_of};
+use super::head::{Head, Konect, SAMPLE, Subject, find_header, is_number, names_of, names_smiles};
 use super::split::{Comment, Separator, Split, is_hashtag};
 use super::words::{self, word};
 use crate::source::error::{Error, Place, quote};
@@ -55,7 +55,11 @@ impl Text {
         if !lines.has_rows()? {
             return Ok(None);
         }
-        let is_live = is_pipe && options.events;
+        let has_molecules = || {
+            let first = lines.peek_pending(0);
+            Separator::of(first).split_line(first).get(0).is_some_and(|row| names_smiles(row, options))
+        };
+        let is_live = is_pipe && (options.events || has_molecules());
         let first_line = lines.next_line();
         let mut bytes = SAMPLE_BYTES;
         let (separator, split, header) = loop {
@@ -88,7 +92,8 @@ impl Text {
         if let Some(row) = header.and_then(|header| sample.get(header)) {
             // A row that counts the nodes and edges is passed over as a header is, but names nothing.
             let is_count = |cell: &[u8]| !cell.is_empty() && is_number(cell);
-            names = (subject != Subject::Edges || row.len() > 1 && !row.cells().all(is_count)).then(|| names_of(row));
+            let has_names = row.len() > 1 && !row.cells().all(is_count) || names_smiles(row, options);
+            names = (subject != Subject::Edges || has_names).then(|| names_of(row));
             text.header = Some(row.cells().map(<[u8]>::to_vec).collect());
             text.first_line = row.line + 1;
             text.comments_until = row.line;

@@ -8,7 +8,7 @@ use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{ArrowError, DataType};
 
-use super::cells::{Cells, Origin};
+use super::cells::{Cells, Origin, RowSpan};
 use super::head::{Head, SAMPLE};
 use crate::source::batches::Batches;
 use crate::source::error::Error;
@@ -20,13 +20,15 @@ pub(super) struct Typed {
     rest: Option<RecordBatch>,
     origin: Origin,
     rows_taken: u64,
+    /// Whether a row of nulls is one of the rows.
+    pub keeps_null_rows: bool,
 }
 
 impl Typed {
     pub fn open(batches: Batches) -> Result<(Self, Head), Error> {
         let names = batches.names();
         let origin = Origin { file: batches.file.clone(), is_text: false };
-        let mut typed = Self { batches, rest: None, origin, rows_taken: 0 };
+        let mut typed = Self { batches, rest: None, origin, rows_taken: 0, keeps_null_rows: false };
         let sample = match typed.rest()? {
             Some(batch) => typed.spell(&batch, SAMPLE, usize::MAX)?.0,
             None => Cells { origin: typed.origin.clone(), ..Cells::default() },
@@ -73,7 +75,12 @@ impl Typed {
                     cells.end_cell(start);
                 }
                 rows += 1;
-                cells.end_row(first, self.rows_taken + rows as u64, 0);
+                let line = self.rows_taken + rows as u64;
+                let before = cells.len();
+                cells.end_row(first, line, 0);
+                if self.keeps_null_rows && cells.len() == before {
+                    cells.rows.push(RowSpan { first: first as u32, end: first as u32, line, start: 0 });
+                }
             }
             Ok(())
         };
@@ -86,15 +93,12 @@ impl Typed {
 /// A column whose values print as people write them.
 fn printable(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     match column.data_type() {
-        // The values are in UTC, whatever zone they are shown in.
-        DataType::Timestamp(unit, Some(_)) => {
-            let plain = column.to_data().into_builder().data_type(DataType::Timestamp(*unit, None)).build()?;
-            Ok(arrow_array::make_array(plain))
-        }
         DataType::Dictionary(_, values) if !values.is_string() => printable(&cast(column, values)?),
-        DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
-            Ok(std::sync::Arc::new(as_text(column)?))
-        }
+        DataType::Timestamp(_, Some(_))
+        | DataType::Binary
+        | DataType::LargeBinary
+        | DataType::BinaryView
+        | DataType::FixedSizeBinary(_) => Ok(std::sync::Arc::new(as_text(column)?)),
         _ => Ok(column.clone()),
     }
 }

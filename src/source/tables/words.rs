@@ -84,3 +84,10 @@ pub(in crate::source) fn name_ends(words: &[String]) -> bool {
 pub(in crate::source) fn has_any(words: &[String], known: &[&str]) -> bool {
     words.iter().any(|word| known.contains(&word.as_str()))
 }
+
+/// The column called `smiles`, or else the only one with that in its name, as in `canonical_smiles`.
+pub(in crate::source) fn smiles_column<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
+    let mut alike = names.clone().enumerate().filter(|(_, name)| name.to_ascii_lowercase().contains("smiles"));
+    let only = || alike.next().filter(|_| alike.next().is_none()).map(|(column, _)| column);
+    names.into_iter().position(|name| name.eq_ignore_ascii_case("smiles")).or_else(only)
+}
