@@ -12,9 +12,9 @@ use crate::pipeline::{Job, Plan, Running, Sink, Step, digest};
 use crate::sink::{Encoding, Policy};
 use crate::source::Connector;
 
-/// Predict the class of each graph in files or on a stream
+/// Predict the classes or numbers of each graph in files or on a stream
 #[derive(clap::Args)]
-#[command(after_help = "Example: entrotree classify model data/molecules.jsonl")]
+#[command(visible_alias = "predict", after_help = "Example: entrotree classify model data/molecules.jsonl")]
 pub struct Classify {
     /// A folder that train wrote
     model: PathBuf,

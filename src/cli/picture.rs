@@ -9,7 +9,7 @@ use super::arguments::{InputArgs, TreeArgs};
 use super::network::DeviceArgs;
 use super::{Outcome, Usage, one_line};
 use crate::graph::Record;
-use crate::model::{Input, Model};
+use crate::model::{Column, Input, Model, Task, predicted_class};
 use crate::pipeline::{self, Found};
 use crate::sink::{WholeFile, check_apart};
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
@@ -81,12 +81,15 @@ impl Show {
     }
 }
 
-/// Say which parts of a graph gave it its class
+/// Say which parts of a graph gave it its class or its value
 #[derive(clap::Args)]
 #[command(after_help = "Example: entrotree explain model data/molecules.jsonl --id g2 -o g2.html")]
 pub struct Explain {
     /// A model folder that train wrote
     model: PathBuf,
+    /// The target to explain. Not needed if the model has one
+    #[arg(long, value_name = "NAME")]
+    predict: Option<String>,
     /// The class whose score is explained [default: the predicted one]
     #[arg(long, allow_hyphen_values = true)]
     class: Option<String>,
@@ -101,30 +104,41 @@ pub struct Explain {
 }
 
 impl Explain {
+    /// The target to explain.
+    fn column<'a>(&self, task: &'a Task) -> Result<Column<'a>, Usage> {
+        let is_only = task.targets().len() == 1;
+        let is_meant = |column: &Column| self.predict.as_ref().map_or(is_only, |name| name == column.name);
+        task.columns().find(is_meant).ok_or_else(|| {
+            let names: Vec<&str> = task.columns().map(|column| column.name).collect();
+            Usage(format!("choose one of the model's targets with --predict: {names:?}"))
+        })
+    }
+
+    /// The place of the class that was asked for, if one was.
+    fn class(&self, column: &Column) -> Result<Option<usize>, Usage> {
+        let Some(name) = &self.class else { return Ok(None) };
+        let classes =
+            column.classes.ok_or_else(|| Usage(format!("{:?} is a number, and has no --class", column.name)))?;
+        let unknown = || Usage(format!("the model has no class {name:?}; its classes are {classes:?}"));
+        classes.iter().position(|class| class == name).map(Some).ok_or_else(unknown)
+    }
+
     pub fn run(self) -> anyhow::Result<Outcome> {
         let file = self.output.as_ref().map(|path| self.graph.create(path, Some(&self.model))).transpose()?;
         let model = Model::load(&self.model)?;
         DeviceArgs::CPU.start(&model)?;
-        let (classes, settings) = (model.classes(), model.manifest().trees.first().copied());
-        let place = |name: &String| {
-            let unknown = || Usage(format!("the model has no class {name:?}; its classes are {classes:?}"));
-            classes.iter().position(|class| class == name).ok_or_else(unknown)
-        };
-        let class = self.class.as_ref().map(place).transpose()?;
+        let manifest = model.manifest();
+        let settings = manifest.trees.first().copied();
+        let column = &self.column(&manifest.task)?;
+        let class = self.class(column)?;
         let (record, tree) = self.graph.read(settings)?;
         let (record, tree) = (&record, tree.as_ref());
 
         let answer = model.predictor()?.predict(&[Input { graph: &record.graph, tree: settings.zip(tree) }])?.remove(0);
         let prediction = &answer.with_context(|| format!("graph {:?} cannot be classified", record.id))?;
-        let class = class.unwrap_or(prediction.class);
-        let explanation = &model.explain(
-            &record.graph,
-            tree,
-            prediction,
-            &model.manifest().task.columns().next().expect("a task has a target"),
-            class,
-        )?;
-        let explained = Explained { record, tree, classes, prediction, class, explanation };
+        let class = class.unwrap_or_else(|| predicted_class(&prediction.scores[column.scores.clone()]));
+        let explanation = &model.explain(&record.graph, tree, prediction, column, class)?;
+        let explained = Explained { record, tree, manifest, prediction, column, class, explanation };
 
         if let Some(file) = file {
             save(file, &view::explanation_page(&explained))?;
@@ -136,7 +150,9 @@ impl Explain {
             explained.summary().iter().try_for_each(|line| writeln!(out, "{}", one_line(line)))?;
             for ranking in explained.rankings() {
                 writeln!(out, "\n{}", ranking.title)?;
-                ranking.rows.iter().try_for_each(|(what, score)| writeln!(out, "{score:>+9.3}  {}", one_line(what)))?;
+                for (what, score) in &ranking.rows {
+                    writeln!(out, "{:>9}  {}", explained.show(*score), one_line(what))?;
+                }
             }
         }
         Ok(Outcome::Done)

@@ -3,7 +3,7 @@
 use super::batch::map_batches;
 use super::{Error, Flow, Rows, Run, Shared};
 use crate::model::{Input, Model};
-use crate::table;
+use crate::table::predictions::{self, Scored};
 
 /// Extension trait for a stream of graphs.
 pub trait Classify<'scope> {
@@ -16,7 +16,7 @@ impl<'scope> Classify<'scope> for Flow<'scope, Shared> {
     fn classify(self, run: &Run, model: &Model) -> Result<Flow<'scope, Rows>, Error> {
         let (mut predictor, model) = (model.predictor()?, model.clone());
         Ok(map_batches(self, "Classify", run, move |mut batch| {
-            let (decoded, classes) = (&batch.data.decoded, model.classes());
+            let decoded = &batch.data.decoded;
             let built = model.manifest().trees.iter().find_map(|&wanted| Some((wanted, batch.data.trees(wanted)?)));
             let inputs: Vec<_> = (decoded.records.iter().enumerate())
                 .map(|(at, record)| Input { graph: &record.graph, tree: built.map(|(kind, trees)| (kind, &trees[at])) })
@@ -28,8 +28,10 @@ impl<'scope> Classify<'scope> for Flow<'scope, Shared> {
             for (at, answer) in answers.iter().enumerate() {
                 match answer {
                     Ok(prediction) => {
-                        batch.summary.count_class(&classes[prediction.class], 1);
-                        rows.push((decoded.records[at].id.as_str(), prediction.class, prediction.scores.as_slice()));
+                        if let Some(class) = model.classes().get(prediction.class) {
+                            batch.summary.count_class(class, 1);
+                        }
+                        rows.push(Scored { id: &decoded.records[at].id, scores: &prediction.scores });
                     }
                     Err(unfit) => {
                         batch.summary.uncount(&decoded.records[at]);
@@ -37,7 +39,7 @@ impl<'scope> Classify<'scope> for Flow<'scope, Shared> {
                     }
                 }
             }
-            let rows = table::predictions::batch(classes, &rows)?;
+            let rows = predictions::batch(model.manifest(), &rows)?;
             Ok(batch.with(Rows(rows)))
         }))
     }

@@ -34,6 +34,18 @@ pub enum Answer<'a> {
     },
 }
 
+impl<'a> Answer<'a> {
+    /// The predicted class, for a column of classes.
+    pub fn class(self) -> Option<&'a str> {
+        if let Self::Class { class, .. } = self { Some(class) } else { None }
+    }
+
+    /// The ends of the 90% interval, for a number that has one.
+    pub fn interval(self) -> Option<[f64; 2]> {
+        if let Self::Number { interval, .. } = self { interval } else { None }
+    }
+}
+
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_map(None)?;

@@ -43,7 +43,7 @@ impl Step {
         Ok(match self {
             Self::Trees(_) => table::trees::batch(&[], &[]),
             Self::Counts { .. } => table::counts::batch(std::iter::empty()),
-            Self::Classify { model, .. } => table::predictions::batch(model.classes(), &[]),
+            Self::Classify { model, .. } => table::predictions::batch(model.manifest(), &[]),
             Self::Read => table::rejections::batch(&[]),
         }?)
     }
@@ -165,12 +165,15 @@ impl Opened {
     }
 }
 
-/// What tells a branch's output from that of another. A job without an end may change to a model of the same classes.
+/// What tells a branch's output from that of another. A job without an end may change to a model of the same task.
 fn spec(Branch { step, sinks }: &Branch, is_endless: bool) -> Value {
     let mut spec = match step {
         Step::Trees(trees) => json!({"step": "trees", "trees": trees}),
         Step::Counts { trees, leaves, .. } => json!({"step": "counts", "trees": trees, "leaves": leaves}),
-        Step::Classify { model, .. } if is_endless => json!({"step": "classify", "classes": model.classes()}),
+        Step::Classify { model, .. } if is_endless => match model.manifest().task.classes() {
+            Some(classes) => json!({"step": "classify", "classes": classes}),
+            None => json!({"step": "classify", "targets": model.manifest().task}),
+        },
         Step::Classify { id, .. } => json!({"step": "classify", "model": id}),
         Step::Read => json!({"step": "read"}),
     };

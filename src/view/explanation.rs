@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::markup::{bar, clip, escape, page, percent, table};
 use super::picture::{Paint, heat, node_name, picture};
 use crate::graph::Record;
-use crate::model::{Explanation, Prediction};
+use crate::model::{Answer, ByName, Column, Explanation, Manifest, Prediction, significant};
+use crate::molecule;
 use crate::tree::Tree;
 
 /// The most rows of a ranking.
@@ -15,34 +16,54 @@ const ROWS: usize = 10;
 pub struct Explained<'a> {
     pub record: &'a Record,
     pub tree: Option<&'a Tree>,
-    pub classes: &'a [String],
+    pub manifest: &'a Manifest,
     pub prediction: &'a Prediction,
-    /// The class whose score is explained.
+    /// The target that is explained.
+    pub column: &'a Column<'a>,
+    /// The place of its class whose score is explained, if it has classes.
     pub class: usize,
     pub explanation: &'a Explanation,
+}
+
+/// A heavy atom's share.
+#[derive(Serialize)]
+struct AtomShare {
+    /// Among all the atoms of the input, from 0.
+    index: usize,
+    element: &'static str,
+    score: f64,
 }
 
 impl Serialize for Explained<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
-        struct Fields<'a> {
+        struct Fields<'a, P> {
             id: &'a str,
-            class: &'a str,
-            scores: std::collections::BTreeMap<&'a String, &'a f64>,
-            explained_class: &'a str,
+            /// As `classify` prints it: either this or `predictions`.
+            #[serde(flatten)]
+            only: Option<Answer<'a>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            predictions: Option<P>,
+            explained_target: &'a str,
+            explained_class: Option<&'a str>,
             #[serde(flatten)]
             explanation: &'a Explanation,
             parents: Option<&'a [Vec<u32>]>,
             node_names: Option<&'a [String]>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            atoms: Option<Vec<AtomShare>>,
         }
+        let is_only = self.manifest.task.classes().is_some();
         let fields = Fields {
             id: &self.record.id,
-            class: &self.classes[self.prediction.class],
-            scores: self.classes.iter().zip(&self.prediction.scores).collect(),
-            explained_class: &self.classes[self.class],
+            only: is_only.then(|| self.answer()),
+            predictions: (!is_only).then(|| ByName(self.manifest.answers(&self.prediction.scores))),
+            explained_target: self.column.name,
+            explained_class: self.explained_class(),
             explanation: self.explanation,
             parents: self.tree.map(Tree::parents),
             node_names: self.record.node_names.as_deref(),
+            atoms: self.atoms(),
         };
         fields.serialize(serializer)
     }
@@ -55,20 +76,63 @@ pub struct Ranking {
 }
 
 impl Explained<'_> {
+    fn answer(&self) -> Answer<'_> {
+        self.manifest.answer(self.column, &self.prediction.scores)
+    }
+
+    fn explained_class(&self) -> Option<&str> {
+        self.column.classes.map(|classes| classes[self.class].as_str())
+    }
+
+    /// `None` for a graph that is no molecule.
+    fn atoms(&self) -> Option<Vec<AtomShare>> {
+        // Where the input has hydrogens among its atoms, a node's name is its atom's index.
+        let index = |node: usize| self.record.node_names.as_ref().and_then(|names| names[node].parse().ok());
+        let share = |(node, atom): (usize, molecule::Atom)| AtomShare {
+            index: index(node).unwrap_or(node),
+            element: atom.symbol(),
+            score: self.explanation.attribution.nodes[node],
+        };
+        Some(molecule::atoms(&self.record.graph)?.into_iter().enumerate().map(share).collect())
+    }
+
+    /// A share of the score, with its sign. A number's shares are in its own units, which may be of any size.
+    pub fn show(&self, share: f64) -> String {
+        match self.column.classes {
+            Some(_) => format!("{share:+.3}"),
+            None => format!("{}{}", if share < 0.0 { '-' } else { '+' }, significant(share.abs())),
+        }
+    }
+
+    /// Such as `the class toxic`, or `logS = -2.100`.
+    fn outcome(&self) -> String {
+        match self.answer() {
+            Answer::Class { class, .. } if self.manifest.task.classes().is_some() => format!("the class {class}"),
+            Answer::Class { class, .. } => format!("{} = {class}", self.column.name),
+            Answer::Number { value, .. } => format!("{} = {}", self.column.name, significant(value)),
+        }
+    }
+
     /// The answer, and how its score adds up, in plain text.
     pub fn summary(&self) -> [String; 2] {
-        let (parts, Prediction { class, scores }) = (&self.explanation.attribution, self.prediction);
-        let mut sum = format!("{:+.3} from the nodes", parts.nodes.iter().sum::<f64>() + 0.0);
+        let name = if self.manifest.task.classes().is_some() { "The class" } else { self.column.name };
+        let answer = match self.answer() {
+            Answer::Class { class, scores, .. } => {
+                format!("{name} is {class}, with probability {}.", percent(scores.iter().copied().fold(0.0, f64::max)))
+            }
+            Answer::Number { value, interval: None } => format!("{name} is {}.", significant(value)),
+            Answer::Number { value, interval: Some(ends) } => {
+                let [low, high] = ends.map(significant);
+                format!("{name} is {}, and nine times in ten from {low} to {high}.", significant(value))
+            }
+        };
+        let parts = &self.explanation.attribution;
+        let mut sum = format!("{} from the nodes", self.show(parts.nodes.iter().sum::<f64>() + 0.0));
         if !parts.measures.is_empty() {
-            sum += &format!(", {:+.3} from measures", parts.measures.iter().map(|one| one.score).sum::<f64>());
+            sum += &format!(", {} from measures", self.show(parts.measures.iter().map(|one| one.score).sum()));
         }
-        [
-            format!("The class is {}, with probability {}.", self.classes[*class], percent(scores[*class])),
-            format!(
-                "The score is {}: {:+.3}, of which {sum} and {:+.3} is bias.",
-                parts.quantity, parts.score, parts.bias
-            ),
-        ]
+        let [score, bias] = [parts.score, parts.bias].map(|share| self.show(share));
+        [answer, format!("The score is {}: {score}, of which {sum} and {bias} is bias.", parts.quantity)]
     }
 
     /// The rankings that have any rows.
@@ -99,10 +163,11 @@ impl Explained<'_> {
             _ => (format!("level {level}, module {node}"), levels[level][node]),
         };
         let path = path.iter().enumerate().rev().filter(|_| self.tree.is_some()).map(step);
+        let nodes_title = if self.atoms().is_some() { "Atoms that weigh most" } else { "Nodes that weigh most" };
         let rankings = [
             Ranking { title: "Subtrees that weigh most", rows: strongest(subtrees.collect()) },
             Ranking { title: "Clusters that weigh most", rows: strongest(clusters.collect()) },
-            Ranking { title: "Nodes that weigh most", rows: strongest(nodes.collect()) },
+            Ranking { title: nodes_title, rows: strongest(nodes.collect()) },
             Ranking { title: "Measures that weigh most", rows: strongest(measures.collect()) },
             Ranking { title: "The most important path, from the root", rows: path.collect() },
         ];
@@ -115,9 +180,12 @@ pub fn explanation_page(explained: &Explained) -> String {
     let Explained { record, tree, explanation, .. } = *explained;
     let mut body: String = explained.summary().iter().map(|line| format!("<p>{}</p>\n", escape(line))).collect();
     body += &picture(record, tree, Paint::Scores { levels: &explanation.levels, path: &explanation.path });
+    let colours = match explained.explained_class() {
+        Some(class) => format!("Orange speaks for the class {} and blue against", escape(class)),
+        None => "Orange raises the value and blue lowers it".into(),
+    };
     body += &format!(
-        "<p class=\"note\">Orange speaks for the class {} and blue against, on a scale for each level.{}</p>\n",
-        escape(&explained.classes[explained.class]),
+        "<p class=\"note\">{colours}, on a scale for each level.{}</p>\n",
         if tree.is_some() { " Black marks the most important path." } else { "" }
     );
     if let Some(clusters) = &explanation.attribution.clusters {
@@ -126,11 +194,11 @@ pub fn explanation_page(explained: &Explained) -> String {
     for Ranking { title, rows } in explained.rankings() {
         let greatest = rows.iter().fold(f64::MIN_POSITIVE, |most, row| row.1.abs().max(most));
         let row = |(what, score): &(String, f64)| {
-            vec![format!("{score:+.3}"), bar(score.abs() / greatest, &heat(score.signum())), clip(what, 160)]
+            vec![explained.show(*score), bar(score.abs() / greatest, &heat(score.signum())), clip(what, 160)]
         };
         body += &format!("<h2>{title}</h2>\n{}", table(&["Score", "", ""], rows.iter().map(row)));
     }
-    page(&format!("Why graph {} gets the class {}", record.id, explained.classes[explained.prediction.class]), &body)
+    page(&format!("Why graph {} gets {}", record.id, explained.outcome()), &body)
 }
 
 /// The value to four significant digits.

@@ -5,6 +5,8 @@ mod common;
 #[path = "../common/samples.rs"]
 mod samples;
 
+mod answers;
+mod assays;
 mod auto;
 mod evaluate;
 mod explain;
@@ -13,4 +15,5 @@ mod library;
 mod pictures;
 mod real_data;
 mod support;
+mod targets;
 mod train;

@@ -6,15 +6,19 @@ use super::Tracking;
 use super::log::Logged;
 use crate::flow::batch::map_batches;
 use crate::flow::{Flow, Run};
+use crate::model::ByName;
 
 #[derive(Serialize)]
-struct GraphLine<'a> {
+struct GraphLine<'a, P> {
     epoch: u64,
     id: &'a str,
     entropy: Option<f64>,
-    /// With a model. Null where it has no answer.
+    /// With a model of one column of classes. Null where it has no answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     class: Option<Option<&'a str>>,
+    /// With any other model, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    predictions: Option<Option<P>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     deleted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,10 +53,20 @@ pub(super) fn lines<'scope>(
         for logged in std::mem::take(&mut batch.data) {
             let (epoch, time) = (logged.epoch.number, logged.epoch.clock);
             for update in &logged.updates {
-                let class =
-                    model.as_ref().map(|model| update.scores[1].as_ref().map(|scores| &*model.classes()[scores.0]));
-                let (id, entropy) = (&*update.id.name, update.entropy[1]);
-                push_line(&mut text, &GraphLine { epoch, id, entropy, class, deleted: entropy.is_none(), time });
+                let answer = update.scores[1].as_ref();
+                let mut class = None;
+                let mut predictions = None;
+                match model.as_ref().map(|model| model.manifest()) {
+                    Some(model) if model.classes.is_empty() => {
+                        predictions = Some(answer.map(|(_, scores)| ByName(model.answers(scores))));
+                    }
+                    Some(model) => class = Some(answer.map(|&(class, _)| model.classes[class].as_str())),
+                    None => {}
+                }
+                let entropy = update.entropy[1];
+                let deleted = entropy.is_none();
+                let line = GraphLine { epoch, id: &update.id.name, entropy, class, predictions, deleted, time };
+                push_line(&mut text, &line);
             }
             if !logged.similar.is_empty() {
                 let similar = logged

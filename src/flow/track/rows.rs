@@ -10,7 +10,7 @@ use arrow_schema::ArrowError;
 use super::Tracking;
 use super::log::Logged;
 use super::messages::Update;
-use crate::table;
+use crate::table::predictions::{self, Scored};
 
 /// The change logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,13 +78,14 @@ impl Log {
                 ])
             }
             Self::Predictions => {
-                let (mut rows, classes) =
-                    (Changes::default(), tracking.model.as_ref().map_or(&[][..], |model| model.classes()));
+                let model = tracking.model.as_ref().expect("the log is kept only with a model");
+                let mut rows = Changes::default();
                 for (epoch, update) in updates(epochs) {
-                    changed(&update.scores)
-                        .for_each(|(scores, diff)| rows.push(epoch, diff, (&*update.id.name, scores.0, &scores.1[..])));
+                    for ((_, scores), diff) in changed(&update.scores) {
+                        rows.push(epoch, diff, Scored { id: &update.id.name, scores });
+                    }
                 }
-                rows.after(table::predictions::batch(classes, &rows.rows)?)
+                rows.after(predictions::batch(model.manifest(), &rows.rows)?)
             }
             Self::Similar => {
                 let rows = Changes::of(epochs, |logged| &logged.similar);
