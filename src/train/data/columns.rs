@@ -7,6 +7,9 @@ use crate::options::{names_of, options};
 
 const TARGETS: Option<&str> = Some("Targets");
 
+/// The value of `groups` that stands for no column.
+pub(super) const SCAFFOLD: &str = "scaffold";
+
 options! {
     /// Which columns are learned, and which divide the graphs. The default learns the class, or the only candidate.
     pub struct Columns {

@@ -9,11 +9,12 @@ use wildmatch::WildMatch;
 
 use super::cells::{Cell, Cells};
 use super::column::{TargetColumn, Typed};
-use super::columns::Columns;
+use super::columns::{Columns, SCAFFOLD};
 use super::graph_set::GraphSet;
 use super::targets::{Side, Targets, seen};
 use crate::graph::{Property, Record};
 use crate::model::CLASS;
+use crate::molecule;
 use crate::train::context::{Context, Event};
 use crate::train::error::{ColumnFault, SplitError, TrainError};
 
@@ -48,6 +49,7 @@ impl Targets {
 #[derive(PartialEq, Eq, Hash)]
 enum GroupKey {
     Name(String),
+    Scaffold(u128),
     /// The row of a graph whose cell is empty.
     Alone(usize),
 }
@@ -72,6 +74,7 @@ struct Found<'a> {
     implied_classes: Option<Cells>,
     named: Vec<Named>,
     places: HashMap<String, usize>,
+    scaffolds: Vec<GroupKey>,
 }
 
 struct Pattern<'a> {
@@ -99,6 +102,7 @@ impl<'a> Found<'a> {
             implied_classes: Some(Cells::default()),
             named: Vec::new(),
             places: HashMap::new(),
+            scaffolds: Vec::new(),
         }
     }
 
@@ -109,6 +113,14 @@ impl<'a> Found<'a> {
                 self.add_property(name, property);
             }
             self.rows += 1;
+        }
+        // A column of that name is taken instead.
+        if self.options.groups.as_deref() == Some(SCAFFOLD) && !self.places.contains_key(SCAFFOLD) {
+            let scaffolds: Vec<_> = records.par_iter().map(|record| molecule::scaffold(&record.graph)).collect();
+            for (scaffold, record) in scaffolds.into_iter().zip(records) {
+                let scaffold = scaffold.ok_or_else(|| TrainError::NoScaffold { id: record.id.clone() })?;
+                self.scaffolds.push(GroupKey::Scaffold(scaffold));
+            }
         }
         Ok(())
     }
@@ -169,6 +181,9 @@ impl<'a> Found<'a> {
 
     fn groups(&mut self) -> Result<Option<Vec<GroupKey>>, TrainError> {
         let Some(name) = &self.options.groups else { return Ok(None) };
+        if self.scaffolds.len() == self.rows {
+            return Ok(Some(std::mem::take(&mut self.scaffolds)));
+        }
         let cells = self.column("groups", name)?;
         let key = |row| cells.get(row).name().map_or(GroupKey::Alone(row), GroupKey::Name);
         Ok(Some((0..self.rows).map(key).collect()))
