@@ -25,13 +25,13 @@ pub struct InputArgs {
     /// Whether an edge list's first row names its columns, where that is unclear
     #[arg(long, value_name = "BOOL", help_heading = "Input")]
     pub header: Option<bool>,
-    /// Give a table's column a role: source, target, weight, time, graph, id, class, label, attribute or ignore. Repeatable
+    /// Give a table's column a role: source, target, weight, time, graph, id, class, label, attribute, smiles or ignore. Repeatable
     #[arg(long, value_name = "ROLE=NAME", help_heading = "Input")]
     pub column: Vec<ColumnRole>,
     /// A table with a row for each node
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     pub nodes: Option<PathBuf>,
-    /// A table with a row for each graph: its class, targets or number of nodes
+    /// A table with a row for each graph: its class, number of nodes and other properties
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     pub graphs: Option<PathBuf>,
     /// What the different weights of one edge become [default: error]

@@ -11,8 +11,8 @@ use super::error::{Error, Place};
 use super::files::{Member, Opened};
 use super::meter::{Allowance, Meter};
 
-/// The longest line, which in JSON Lines is a whole graph.
-pub(super) const MAX_LINE: usize = 1 << 30;
+/// The longest line, which in JSON Lines is a whole graph. Parsing and a tree take several times its length.
+pub(super) const MAX_LINE: usize = 64 << 20;
 
 const READ: usize = 64 << 10;
 
@@ -172,7 +172,10 @@ impl Lines {
                 return Ok(true);
             }
             if self.filled - self.whole > MAX_LINE {
-                return Err(self.unread_place().invalid("the line is longer than the limit of 1 GiB"));
+                return Err(self.unread_place().invalid(format!(
+                    "the line is longer than the limit of {} MiB: save a graph so large as an edge list, or as indented JSON",
+                    MAX_LINE >> 20
+                )));
             }
         }
         Ok(false)

@@ -15,6 +15,7 @@ mod download;
 mod edges;
 mod error;
 mod event;
+mod fields;
 mod files;
 mod folder;
 mod formats;

@@ -1,6 +1,7 @@
 //! Numbers in text files.
 
 use super::error::{Error, quote};
+use super::fields::Fields;
 use super::lines::Block;
 use super::runs::{ONES, eight_digits, read_like};
 use crate::graph::Rows;
@@ -77,24 +78,13 @@ pub(super) fn class(field: &[u8]) -> Result<Option<String>, String> {
     }
 }
 
-/// The fields of a row of numbers, separated by semicolons, tabs, commas or spaces: the first of these that it has.
-pub(super) fn fields(row: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let separator = b";\t,".iter().copied().find(|separator| row.contains(separator)).unwrap_or(b' ');
-    let fields = row.split(move |&byte| byte == separator).filter(move |field| separator != b' ' || !field.is_empty());
-    fields.map(|field| match field.trim_ascii() {
-        [b'"', inner @ .., b'"'] => inner.trim_ascii(),
-        [inner @ .., b','] => inner,
-        field => field,
-    })
-}
-
 /// Calls `general` on each row of `block` that `fast` declines. Given where a line starts, `fast` reads whole lines and
 /// says where they end.
 fn each_row<T>(
     block: &Block,
     into: &mut T,
     fast: impl Fn(&mut T, &[u8], usize) -> Option<usize>,
-    general: impl Fn(&mut T, &[u8]) -> Result<(), String>,
+    mut general: impl FnMut(&mut T, &[u8]) -> Result<(), String>,
 ) -> Result<(), Error> {
     let (text, mut at) = (block.text.as_slice(), 0);
     let line = |at| block.first_line + memchr::memchr_iter(b'\n', &text[..at]).count() as u64;
@@ -118,8 +108,8 @@ fn number(field: &[u8]) -> Result<u32, String> {
 }
 
 /// The two node numbers of a row.
-pub(super) fn pair(row: &[u8]) -> Result<[u32; 2], String> {
-    let mut fields = fields(row).filter(|field| !field.is_empty());
+pub(super) fn pair(row: &[u8], fields: &mut Fields) -> Result<[u32; 2], String> {
+    let mut fields = fields.of(row).filter(|field| !field.is_empty());
     match [fields.next(), fields.next(), fields.next()] {
         [Some(a), Some(b), None] => Ok([number(a)?, number(b)?]),
         _ => Err(format!("an edge is two node numbers, not {}", quote(row))),
@@ -143,7 +133,8 @@ pub(super) fn read_pairs(block: &Block, pairs: &mut Vec<[u32; 2]>) -> Result<(),
         Some(if is_run { read_like(text, [start..a_end, b_start..b_end], end, pairs) } else { end })
     };
     pairs.reserve(block.text.len() / 10);
-    each_row(block, pairs, fast, |pairs, row| pair(row).map(|pair| pairs.push(pair)))
+    let mut fields = Fields::default();
+    each_row(block, pairs, fast, |pairs, row| pair(row, &mut fields).map(|pair| pairs.push(pair)))
 }
 
 /// Appends the block's rows, which are single numbers from 0 up.
@@ -161,12 +152,13 @@ pub(super) fn read_column(block: &Block, column: &mut Vec<u32>) -> Result<(), Er
         }
         Some(end)
     };
-    each_row(block, column, fast, |column, row| number(single(row)?).map(|value| column.push(value)))
+    let mut fields = Fields::default();
+    each_row(block, column, fast, |column, row| number(single(row, &mut fields)?).map(|value| column.push(value)))
 }
 
 /// The only field of a row.
-pub(super) fn single(row: &[u8]) -> Result<&[u8], String> {
-    let mut fields = fields(row).filter(|field| !field.is_empty());
+pub(super) fn single<'a>(row: &[u8], fields: &'a mut Fields) -> Result<&'a [u8], String> {
+    let mut fields = fields.of(row).filter(|field| !field.is_empty());
     match (fields.next(), fields.next()) {
         (field, None) => Ok(field.unwrap_or_default()),
         _ => Err(format!("the row needs one value, not {}", quote(row))),
@@ -203,8 +195,9 @@ fn comma_row<T>(
 pub(super) fn read_wholes(block: &Block) -> Result<Rows<i64>, Error> {
     let mut rows = Rows::default();
     let parse = |text: &[u8], at| digits(text, at).map(|(value, end)| (value.into(), end));
+    let mut fields = Fields::default();
     let general = |rows: &mut Rows<i64>, row: &[u8]| {
-        let mut values = fields(row).filter(|field| !field.is_empty());
+        let mut values = fields.of(row).filter(|field| !field.is_empty());
         values.try_for_each(|field| whole(field).map(|value| rows.push_value(value))).map(|()| rows.end_row())
     };
     each_row(block, &mut rows, |rows, text, at| comma_row(rows, text, at, parse), general).map(|()| rows)
@@ -215,8 +208,9 @@ pub(super) fn read_reals(block: &Block) -> Result<Rows<f64>, Error> {
     let mut rows = Rows::default();
     let parse =
         |text: &[u8], at| fast_float2::parse_partial(&text[at..]).ok().map(|(value, length)| (value, at + length));
+    let mut fields = Fields::default();
     let general = |rows: &mut Rows<f64>, row: &[u8]| {
-        fields(row).try_for_each(|field| real(field).map(|value| rows.push_value(value))).map(|()| rows.end_row())
+        fields.of(row).try_for_each(|field| real(field).map(|value| rows.push_value(value))).map(|()| rows.end_row())
     };
     each_row(block, &mut rows, |rows, text, at| comma_row(rows, text, at, parse), general).map(|()| rows)
 }

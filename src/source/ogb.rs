@@ -1,6 +1,7 @@
 //! The raw folders of the Open Graph Benchmark (Hu et al. 2020): CSV files without headers, in graph order.
 
 use super::chunk::Cutter;
+use super::fields::Fields;
 use super::files::{self, Member, Meter, plain_name};
 use super::lines::{Block, Lines, lines};
 use super::numbers::{self, read_column, read_pairs, read_reals, read_wholes};
@@ -73,7 +74,8 @@ pub(super) fn open(name: &str, members: &[Member]) -> Result<Source, Error> {
     };
     let integers = |row: &[u8]| !row.iter().any(|byte| byte.is_ascii_alphabetic() || *byte == b'.');
     let one_class = |row: &[u8]| {
-        let mut fields = numbers::fields(row);
+        let mut fields = Fields::default();
+        let mut fields = fields.of(row);
         let is_class = |field| numbers::real(field).ok().is_none_or(|value| value.is_nan() || value.fract() == 0.0);
         fields.next().is_none_or(is_class) && fields.all(<[u8]>::is_empty)
     };
@@ -164,8 +166,9 @@ impl Blocks {
         match &self.graph_labels {
             Some(Typed { text, categories: true }) => {
                 for (class, (line, row)) in classes.iter_mut().zip(text.rows()) {
-                    *class =
-                        numbers::single(row).and_then(numbers::class).map_err(|cause| text.invalid(line, cause))?;
+                    *class = numbers::single(row, &mut Fields::default())
+                        .and_then(numbers::class)
+                        .map_err(|cause| text.invalid(line, cause))?;
                 }
             }
             Some(Typed { text, categories: false }) => targets = Some(read_reals(text)?),

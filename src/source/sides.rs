@@ -97,6 +97,7 @@ fn is_graph_table(file: &Member, name: &Name, options: &ReadOptions) -> bool {
         let is_named = |option: &super::options::ColumnRole| table.head.has_name(&option.name);
         let describes = has_any(&words, words::CLASSES)
             || has_any(&words, words::NODE_COUNTS)
+            || has_any(&words, &["graph", "id"])
             || options.column.iter().any(is_named);
         describes && !words::name_ends(&words) && !has_any(&words, words::EDGE_LISTS)
     };

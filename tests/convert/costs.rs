@@ -137,3 +137,12 @@ fn a_tu_edge_file_that_is_cut_anywhere_in_its_last_graphs_is_an_error() {
     let like_the_first = [("S_A.txt", "3, 4\n4, 3\n"), ("S_graph_indicator.txt", "1\n1\n2\n2\n3\n3\n")];
     assert_eq!(scratch.rows(&scratch.folder(&like_the_first), &[]).len(), 3);
 }
+
+#[test]
+fn the_longest_line_fits_and_a_longer_one_is_refused() {
+    const LONGEST: usize = 64 << 20;
+    let scratch = Scratch::new();
+    let line = |bytes: usize| format!("{{\"edges\": [{}[0,1]]}}\n", "[1,2],".repeat((bytes - 20) / 6));
+    capped(&scratch, &scratch.file("g.jsonl", line(LONGEST))).ends(0, &["Converted 1 graph"]);
+    capped(&scratch, &scratch.file("g.jsonl", line(LONGEST + (1 << 20)))).ends(1, &["line 1", "limit of 64 MiB"]);
+}

@@ -270,3 +270,14 @@ fn wrong_settings_are_named_and_secrets_are_not() {
     kafka.cluster.topic_error("graphs", RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART).unwrap();
     with("").ends(1, &["cannot read the Kafka topic graphs", "Unknown topic"]);
 }
+
+#[test]
+fn a_message_may_be_a_molecule() {
+    let kafka = Kafka::new(1);
+    let place =
+        kafka.place(&PIPELINE.replace(r#""classify", input = "in", model = "MODEL""#, r#""trees", input = "in""#));
+    kafka.send(&[crate::molecules::RECORD, "CCO b", "C1CC", r#"{"id": "c", "smiles": "CCO"}"#].map(String::from));
+    place.run("run job.toml").ends(3, &["offset 2", "unmatched ring closure"]);
+    assert_eq!(column(&place.table("out/table"), "id"), ["a", "b", "c"]);
+    assert_eq!(column(&kafka.predictions(), "num_edges"), [2; 3]);
+}

@@ -14,6 +14,7 @@ mod kafka;
 mod kills;
 #[cfg(target_os = "linux")]
 mod memory;
+mod molecules;
 mod ownership;
 #[path = "../common/place.rs"]
 mod place;

@@ -1,23 +1,14 @@
 //! Splits text into rows of cells with `csv_core`, passing over blank lines and comments.
 
-use std::cell::RefCell;
-
-use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
+use csv_core::{ReadRecordResult, Reader};
 use memchr::{memchr, memchr_iter};
 
 use super::cells::{Cells, Span, trimmed};
+use crate::source::fields::{SEPARATORS, with_reader};
 use crate::source::numbers::line_at;
-
-/// In order of precedence. A space stands for any run of white space.
-const SEPARATORS: [u8; 5] = *b"\t;,| ";
 
 /// The rows that decide the separator.
 const SAMPLE: usize = 20;
-
-thread_local! {
-    /// Building a reader takes longer than reading a small file, of which a folder may hold a million.
-    static READERS: [RefCell<Option<Reader>>; SEPARATORS.len()] = Default::default();
-}
 
 pub(super) fn is_hashtag(text: &[u8]) -> bool {
     matches!(text, [b'#', first, ..] if first.is_ascii_alphabetic() || !first.is_ascii())
@@ -106,11 +97,7 @@ impl Separator {
         } else {
             text
         };
-        READERS.with(|readers| {
-            let build = || ReaderBuilder::new().delimiter(self.byte()).terminator(Terminator::Any(b'\n')).build();
-            let mut reader = readers[self.0].borrow_mut();
-            let reader = reader.get_or_insert_with(build);
-            reader.reset();
+        with_reader(self.byte(), |reader| {
             reader.set_line(line);
             self.read_with(reader, text, most, has_comments)
         })

@@ -11,6 +11,7 @@ use super::files::{Files, MAX_GAP, Set, read_owners};
 use super::tables::{Blocks, Tables};
 use crate::source::chunk::{Chunk, Cutter};
 use crate::source::error::Error;
+use crate::source::fields::Fields;
 use crate::source::lines::lines;
 use crate::source::meter::Meter;
 use crate::source::numbers;
@@ -47,7 +48,7 @@ impl Part {
 fn last_node(mut text: &[u8]) -> usize {
     while let Some((_, before)) = text.split_last() {
         let start = memrchr(b'\n', before).map_or(0, |end| end + 1);
-        if let Ok([node, _]) = numbers::pair(before[start..].trim_ascii()) {
+        if let Ok([node, _]) = numbers::pair(before[start..].trim_ascii(), &mut Fields::default()) {
             return node as usize;
         }
         text = &text[..start];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::cut_short::{Habits, Shape, Tail};
 use crate::graph::{EdgeList, Graph, GraphParts, Labels, Record, Rows};
+use crate::source::fields::Fields;
 use crate::source::groups::Groups;
 use crate::source::lines::Block;
 use crate::source::numbers::{self, read_pairs, read_reals, read_wholes};
@@ -164,8 +165,9 @@ impl Tables {
 
 /// A row of several labels is one class, named by all of them.
 fn read_classes(block: &Block) -> Result<Vec<Option<String>>, Error> {
-    let class = |row| -> Result<_, String> {
-        let labels = numbers::fields(row).filter_map(|field| numbers::class(field).transpose());
+    let mut fields = Fields::default();
+    let mut class = |row| -> Result<_, String> {
+        let labels = fields.of(row).filter_map(|field| numbers::class(field).transpose());
         Ok(Some(labels.collect::<Result<Vec<_>, _>>()?.join(",")).filter(|class| !class.is_empty()))
     };
     block.rows().map(|(line, row)| class(row).map_err(|cause| block.invalid(line, cause))).collect()

@@ -64,6 +64,8 @@ impl Ending {
         let _ = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
         match start.strip_prefix(BOM).unwrap_or(&start).trim_ascii_start() {
             [b'{', ..] => Self::EachLine,
+            // A SMILES may start with a bracket too, but with an atom in it.
+            [b'[', next, ..] if next.is_ascii_alphanumeric() => Self::Unmarked,
             [] | [b'[' | b'<', ..] | [0x1f, 0x8b, ..] => Self::Marked,
             start if [&b"PK\x03\x04"[..], b"PAR1", b"ARROW1"].iter().any(|magic| start.starts_with(magic)) => {
                 Self::Marked

@@ -11,6 +11,7 @@ use super::ledger::{Entry, Tail};
 use super::probe::{BOM, Version};
 use super::recognise::{Arrival, Recognised, Unread};
 use super::text::Text;
+use crate::source::context::Context;
 use crate::source::jsonl::Texts;
 use crate::source::lines::{Block, MAX_LINE, count_rows};
 use crate::source::{Chunk, Decoded, Error, Input, Place, ReadOptions, Rejection, Source};
@@ -126,8 +127,11 @@ impl Reading {
         let first = *index;
         *index += count_rows(&text) as u64;
         let block = Block { file: self.shown.clone(), first_line, text };
-        let events = self.options.events;
-        let decode = move |block| Ok(Texts::of_block(block, first).decode(events));
+        let context = Context { options: self.options.clone().into(), ..Context::default() };
+        let decode = move |block: Block| {
+            let rules = context.rules(&block.file, None)?;
+            Ok(Texts::of_block(block, first).with_rules(rules).decode(context.options.events))
+        };
         Ok(if *index == first { Chunk::idle() } else { Chunk::new(block.text.len(), move || decode(block)) })
     }
 
