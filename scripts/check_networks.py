@@ -26,48 +26,12 @@ import numpy as np
 import onnx
 import torch
 from common import entrotree
-from torch_peer import Arrays, Twin, classify, relative_error, stored_weights, train
+from network_variants import VARIANTS, generate
+from torch_peer import Arrays, Twin, checkpoint_state, classify, relative_error, stored_weights, train
 
 TOLERANCE = 1e-4
 STEPS = 20
 RATE = 1e-3
-
-# The number of distinct labels in the generated graphs, and the options.
-VARIANTS = [
-    (6, "--model etl"),
-    (6, "--model etl --height 2 --hidden 16 --pooling mean --dropout 0"),
-    (6, "--model etl --height 5 --hidden 32 --pooling root"),
-    (6, "--model etl --height 1 --hidden 16 --no-attributes"),
-    (400, "--model etl --hidden 16 --dropout 0"),
-    (400, "--model etl --hidden 16 --dropout 0 --pooling mean"),
-    (6, "--model gin"),
-    (400, "--model gin --hidden 16 --layers 2 --dropout 0"),
-    # With the seed 0, two entries of a max-pool start within rounding of each other, where there is no one gradient.
-    (6, "--model structpool --seed 1"),
-    (6, "--model structpool --assignments hard --hops 2 --clusters 11"),
-    (400, "--model structpool --hidden 16 --hops 1 --pooling-rate 0.6"),
-    (6, "--model structpool --iterations 0 --layers 1"),
-    (6, "--model structpool --assignments hard --blocks 2"),
-    (6, "--model structpool --assignments hard --blocks 3 --hops 3 --iterations 2"),
-    (6, "--model structpool --backbone gin"),
-    (6, "--model structpool --backbone gin --assignments hard --blocks 2 --hops 2"),
-]
-
-
-def generate(path: Path, labels: int) -> None:
-    """Random graphs of three classes with two label columns and two attributes. Some have no edges."""
-    random = np.random.default_rng(labels)
-    with path.open("w") as file:
-        for number in range(96):
-            nodes = int(random.integers(1, 40))
-            graph = {
-                "num_nodes": nodes,
-                "edges": random.integers(nodes, size=(nodes * (number % 12) // 4, 2)).tolist(),
-                "node_labels": random.integers([labels, 3], size=(nodes, 2)).tolist(),
-                "node_attributes": random.normal([0, 50 + number % 3], [1, 9], size=(nodes, 2)).tolist(),
-                "class": "abc"[number % 3],
-            }
-            print(json.dumps(graph), file=file)
 
 
 class Exported:
@@ -149,8 +113,7 @@ def train_errors(data: Path, model: Path, graph: Exported, options: list[str]) -
     """
     options = [*options, "--batch-size", "100000"] + ([] if "--dropout" in options else ["--dropout", "0"])
     train(data, model, *options, "--epochs", 1, "--learning-rate", 0)
-    header, _, floats = (model / "checkpoint.bin").read_bytes().partition(b"\n")
-    moments = np.split(np.frombuffer(floats, "<f4"), np.cumsum(json.loads(header)["lengths"]))[2]
+    moments = checkpoint_state(model)["first_moments"]
     twin = Twin(model, data, literal=True)
     [(batch, classes)], optimiser = twin.batches(100_000, shuffled=False), twin.optimiser(RATE)
     losses = [learn(twin, optimiser, batch, classes)]
@@ -189,9 +152,10 @@ def check(model: str | None, source: Path | None, device: str) -> bool:
     within = True
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as name:
-        for labels, options in VARIANTS:
+        for variant in VARIANTS:
+            labels, options = variant.labels, variant.options
             if model in (None, options.split()[1]):
-                generate(Path(name, "graphs.jsonl"), labels)
+                generate(Path(name, "graphs.jsonl"), variant)
                 row = errors(source or Path(name, "graphs.jsonl"), options.split(), device, Path(name))
                 cells = [
                     f"`{options}`",

@@ -43,6 +43,13 @@ def stored_weights(model: Path) -> Arrays:
     return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in stored if "." in tensor.name}
 
 
+def checkpoint_state(model: Path) -> Arrays:
+    """The training graph's state after a model's last step."""
+    header, _, floats = (model / "checkpoint.bin").read_bytes().partition(b"\n")
+    parts = np.split(np.frombuffer(floats, "<f4"), np.cumsum(json.loads(header)["lengths"]))
+    return dict(zip(["parameters", "statistics", "first_moments"], parts, strict=False))
+
+
 def relative_error(found: Any, expected: Any, least: float = 0) -> float:
     """The greatest difference, as a share of the greatest expected magnitude, or of `least` if that is more."""
     found, expected = np.ravel(found), np.ravel(expected)

@@ -228,13 +228,17 @@ class Model(nn.Module):
             return beliefs
         return nn.functional.one_hot(beliefs.argmax(-1), beliefs.shape[-1]) + (beliefs - beliefs.detach())
 
+    def keys(self, x: Tensor) -> Tensor:
+        """The features that the attention compares."""
+        return x.relu() if self.settings["attention"] == "positive" and self.settings["backbone"] == "gcn" else x
+
     def pool(self, block: Block, x: Tensor, a: Tensor, unary: Tensor) -> tuple[Tensor, Tensor]:
         """Lines 3 to 13, on one graph."""
         others = 1 - torch.eye(len(x)).to(x)
         near = torch.tensor(within(a.cpu().numpy(), self.settings["hops"])).to(x) if "hops" in self.settings else others
         q = unary.softmax(1)
         for _ in range(self.settings["iterations"]):
-            products = x @ x.T * others
+            products = self.keys(x) @ self.keys(x).T * others
             w = products * inverse(products.sum(1, keepdim=True)) * near
             q = (unary - w @ q @ block.compatibility).softmax(1)
         m = self.assignments(q)
@@ -293,7 +297,7 @@ class Bucketed(Model):
         )
         pooled = []
         for shape, rows, unary in zip(shapes, xs, unaries, strict=True):
-            x, q = rows.view(*shape, -1), unary.softmax(-1).view(*shape, -1)
+            x, q = self.keys(rows).view(*shape, -1), unary.softmax(-1).view(*shape, -1)
             squares = (x * x).sum(-1, keepdim=True)
             inverses = inverse(x @ x.sum(1)[..., None] - squares)
             scaled, diagonal = x * inverses, squares * inverses
@@ -302,7 +306,7 @@ class Bucketed(Model):
             for _ in range(self.settings["iterations"]):
                 messages = w @ q if shape[1] <= FACTORED else torch.baddbmm(-diagonal * q, scaled, x.mT @ q)
                 q = torch.addmm(unary, messages.flatten(0, 1), block.compatibility, alpha=-1).softmax(-1).view_as(q)
-            pooled.append(self.assignments(q).mT @ x)
+            pooled.append(self.assignments(q).mT @ rows.view_as(x))
         return torch.cat(pooled)[places]
 
 

@@ -81,6 +81,9 @@ impl Tensor {
 
     /// Some of a matrix's columns.
     pub fn columns(&self, range: Range<usize>) -> Self {
+        if range.len() == self.length(1) {
+            return self.clone();
+        }
         let whole = self.shape().to_vec();
         let margins = Self::lengths(&[0, range.start, 0, self.length(1) - range.end]);
         self.slice(1, range).with_slope(move |_, gradient| Self::operator("Pad", &[gradient, &margins], &[], &whole))
@@ -113,7 +116,7 @@ impl Tensor {
         lengths.iter().enumerate().map(piece).collect()
     }
 
-    fn reshape(&self, shape: &[Dimension]) -> Self {
+    pub(super) fn reshape(&self, shape: &[Dimension]) -> Self {
         if self.shape() == shape {
             return self.clone();
         }
@@ -123,7 +126,7 @@ impl Tensor {
             .with_slope(|output, gradient| gradient.reshape(output.inputs()[0].shape()))
     }
 
-    fn as_column(&self) -> Self {
+    pub(super) fn as_column(&self) -> Self {
         Self::operator("Unsqueeze", &[self, &Self::lengths(&[1])], &[], &[self.shape()[0].clone(), 1.into()])
     }
 
@@ -145,7 +148,7 @@ impl Tensor {
     /// This matrix, with row `i` of `rows` added into its row `indices[i]`.
     ///
     /// ScatterND is the fast operator for this, but its CPU kernel loses sums when a session has several threads, as
-    /// it has by default. So files hold ScatterElements, which our own one-thread sessions replace on loading.
+    /// it has by default. So files hold ScatterElements, which our own sessions on the CPU replace on loading.
     fn scatter(&self, indices: &Self, rows: &Self) -> Self {
         let extent = Self::lengths(&[1, self.length(1)]);
         let places = Self::operator("Expand", &[&indices.as_column(), &extent], &[], rows.shape());

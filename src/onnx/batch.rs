@@ -9,6 +9,15 @@ pub(super) enum Array {
     Indices(Vec<i64>),
 }
 
+impl Array {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Matrix { columns, values } => values.len() / columns,
+            Self::Indices(values) => values.len(),
+        }
+    }
+}
+
 /// Arrays by name. A graph takes those that it has inputs for.
 #[derive(Default)]
 pub struct Batch {
@@ -34,6 +43,11 @@ impl Batch {
     /// The elements of a matrix that was supplied.
     pub fn values(&self, name: &str) -> Option<&[f32]> {
         if let Array::Matrix { values, .. } = self.get(name)? { Some(values) } else { None }
+    }
+
+    #[cfg(test)]
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.arrays.keys().map(String::as_str)
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Array> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::operators::VARIANCE_FLOOR;
+use super::operators::{Members, VARIANCE_FLOOR};
 use super::tensor::{Dimension, Tensor};
 
 /// A named matrix of parameters or of batch-norm statistics.
@@ -53,12 +53,14 @@ impl Slots {
 #[derive(Default)]
 pub struct Layers {
     pub(super) training: bool,
+    /// Whether batches come padded, as `padding` describes.
+    pub(super) padded: bool,
     pub(super) parameters: Slots,
     pub(super) statistics: Slots,
     /// In training, the batch's own value of each statistic.
     pub(super) observed: Vec<Tensor>,
-    /// The length of each axis that has been normalised along.
-    pub(super) counts: HashMap<Dimension, Tensor>,
+    /// What batch normalisation runs over, along each axis.
+    pub(super) members: HashMap<Dimension, Members>,
     /// Values that an explanation may show, by name.
     pub shown: Vec<(String, Tensor)>,
 }
@@ -77,6 +79,16 @@ impl Layers {
     /// A square matrix of parameters, which starts as a multiple of the identity.
     pub fn diagonal(&mut self, name: &str, size: usize, value: f32) -> Tensor {
         self.parameters.next(name.into(), [size, size], Start::Diagonal(value))
+    }
+
+    /// Says that the axis `rows` has `each` rows for every index in `list`, and so where a padded batch's padding is.
+    /// It must come before any batch normalisation along that axis.
+    pub fn follow(&mut self, rows: impl Into<Dimension>, list: &Tensor, each: usize) {
+        if self.padded {
+            let rows = rows.into();
+            let mask = if each == 1 { list.is_real() } else { list.is_real().widen(each) };
+            self.members.insert(rows.clone(), Members::masked_by(mask.reshape(&[1.into(), rows])));
+        }
     }
 
     /// A linear layer with a bias.
@@ -102,8 +114,11 @@ impl Layers {
             if let Some(addend) = addend {
                 sums = sums + &addend.transpose();
             }
-            let count = self.counts.entry(sums.shape()[1].clone()).or_insert_with(|| sums.count_columns());
-            let (normalised, observed) = sums.normalise_rows(&scale, &shift, count.clone());
+            let members = self.members.entry(sums.shape()[1].clone()).or_insert_with(|| {
+                assert!(!self.padded, "{name} normalises along an axis whose padding is not known");
+                Members::all_of(&sums)
+            });
+            let (normalised, observed) = sums.normalise_rows(&scale, &shift, members);
             self.observed.extend(observed);
             return normalised.relu().transpose();
         }

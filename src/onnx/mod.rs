@@ -11,9 +11,11 @@ mod arrange;
 mod batch;
 mod file;
 mod gradient;
+mod heads;
 mod layers;
 mod network;
 mod operators;
+mod padding;
 mod proto;
 mod rewrite;
 mod runtime;
@@ -23,7 +25,10 @@ mod tests;
 
 pub use arrange::{Entries, Segments, Sparse};
 pub use batch::Batch;
+pub use heads::Head;
 pub use layers::Layers;
 pub use network::{Network, State};
-pub use runtime::{Device, DeviceChoice, Runtime, RuntimeError, RuntimeOptions, Session, Stepper, TELEMETRY_VARIABLE};
+pub use runtime::{
+    Device, DeviceChoice, Rates, Runtime, RuntimeError, RuntimeOptions, Session, Stepper, TELEMETRY_VARIABLE,
+};
 pub use tensor::{Dimension, Tensor};

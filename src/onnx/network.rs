@@ -4,6 +4,7 @@ use prost::Message;
 use rand::{Rng, RngExt};
 
 use super::adam::{self, Moments};
+use super::heads::{self, Head, Objective};
 use super::layers::{Layers, Slot, Slots, Start};
 use super::tensor::{Origin, Tensor, in_order};
 use super::{RuntimeError, file, gradient, proto};
@@ -27,6 +28,12 @@ impl State {
         &self.0[STATE.len() - 1]
     }
 
+    /// Supplies it to a training graph.
+    #[cfg(test)]
+    pub fn fill(&self, batch: &mut super::Batch) {
+        STATE.iter().zip(&self.0).for_each(|(name, part)| batch.matrix(*name, 1, part.clone()));
+    }
+
     pub fn is_finite(&self) -> bool {
         self.0.iter().flatten().all(|value| value.is_finite())
     }
@@ -35,15 +42,17 @@ impl State {
 /// A forward pass, which gives a row of logits for each graph of a batch, and the weights that it asks for.
 pub struct Network<F> {
     forward: F,
+    heads: Vec<Head>,
     parameters: Vec<Slot>,
     statistics: Vec<Slot>,
 }
 
 impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
-    pub fn new(forward: F) -> Self {
+    /// `heads` say what the logits stand for.
+    pub fn new(heads: Vec<Head>, forward: F) -> Self {
         let mut layers = Layers::default();
         forward(&mut layers);
-        Self { forward, parameters: layers.parameters.asked, statistics: layers.statistics.asked }
+        Self { forward, heads, parameters: layers.parameters.asked, statistics: layers.statistics.asked }
     }
 
     /// The number of parameters and statistics.
@@ -71,10 +80,19 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
     /// The ONNX file of one training step.
     ///
     /// Beside the forward pass's inputs and the state, it takes `learning_rate`; `averaging`, the share of this step's
-    /// weights in the average; and `targets`, which holds each graph's weight in the loss in the column of its class.
-    /// Beside the next state, it gives `loss`, `gradients` and `log_scores`.
+    /// weights in the average; and the inputs of [`heads::objective`]. Beside the next state, it gives `loss`,
+    /// `gradients` and `log_scores`.
     pub fn training_graph(&self) -> Vec<u8> {
-        let (found, observed) = self.backward();
+        self.step_graph(false)
+    }
+
+    /// The same for padded batches.
+    pub fn padded_training_graph(&self) -> Vec<u8> {
+        self.step_graph(true)
+    }
+
+    fn step_graph(&self, padded: bool) -> Vec<u8> {
+        let (found, observed) = self.backward(padded);
         let next = self.update(&found[2].1, &observed);
         let layout = |slots| serde_json::to_string(slots).expect("slots are plain data");
         let metadata = [("parameters", layout(&self.parameters)), ("statistics", layout(&self.statistics))];
@@ -86,17 +104,16 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
     pub(super) fn halves(&self) -> Option<[Vec<u8>; 2]> {
         self.statistics.is_empty().then(|| {
             let next = self.update(&Tensor::input("gradients", self.size(), 1), &[]);
-            [file::write("backward", &self.backward().0, &[]), file::write("update", &next, &[])]
+            [file::write("backward", &self.backward(false).0, &[]), file::write("update", &next, &[])]
         })
     }
 
     /// The outputs `loss`, `log_scores` and `gradients`, and the batch's own statistics.
-    fn backward(&self) -> ([(String, Tensor); 3], Vec<Tensor>) {
+    fn backward(&self, padded: bool) -> ([(String, Tensor); 3], Vec<Tensor>) {
         let values = unflatten(&Tensor::input(STATE[0], size(&self.parameters), 1), &self.parameters);
-        let mut layers = Layers { training: true, parameters: Slots { asked: vec![], values }, ..Layers::default() };
-        let log_scores = (self.forward)(&mut layers).log_softmax();
-        let targets = Tensor::input("targets", log_scores.shape()[0].clone(), log_scores.length(1));
-        let loss = log_scores.dot(&(&targets * -1.0));
+        let parameters = Slots { asked: vec![], values };
+        let mut layers = Layers { training: true, padded, parameters, ..Layers::default() };
+        let Objective { loss, log_scores } = heads::objective(&self.heads, &(self.forward)(&mut layers));
         let gradients = flatten(&gradient::gradients(&loss, &layers.parameters.values));
         ([("loss".into(), loss), ("log_scores".into(), log_scores), ("gradients".into(), gradients)], layers.observed)
     }
@@ -117,7 +134,7 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
         STATE.iter().zip(next).filter_map(|(name, next)| Some((format!("next_{name}"), next?))).collect()
     }
 
-    /// The ONNX file that gives `scores`, a row of class probabilities a graph. It holds `weights` by name.
+    /// The ONNX file that gives `scores`, a row of class probabilities and numbers a graph. It holds `weights` by name.
     pub fn inference_graph(&self, mut weights: &[f32]) -> Vec<u8> {
         let stored = |slot: &Slot| {
             let values = weights.split_off(..slot.size()).expect("there is a weight for every slot");
@@ -162,7 +179,7 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
     }
 
     fn scoring(&self, weights: Vec<Tensor>) -> Vec<u8> {
-        file::write("inference", &[("scores", self.infer(weights).0.softmax())], &[])
+        file::write("inference", &[("scores", heads::scores(&self.heads, &self.infer(weights).0))], &[])
     }
 
     /// The logits outside training, and what the forward pass shows.

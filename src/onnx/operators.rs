@@ -8,6 +8,28 @@ use super::tensor::{Dimension, Origin, Tensor};
 /// Added to a variance before its root is taken.
 pub(super) const VARIANCE_FLOOR: f32 = 1e-5;
 
+/// The columns that batch normalisation runs over.
+///
+/// Padding must be zero in its input, and is zero in its output. So the ReLU that follows passes no gradient there.
+#[derive(Clone)]
+pub(super) struct Members {
+    /// As a 1 × 1 matrix.
+    count: Tensor,
+    /// Where there is padding, a row with 0 for it and 1 for the others.
+    mask: Option<Tensor>,
+}
+
+impl Members {
+    /// All the columns of a matrix. Reading their number off its shape would fall back from CUDA to the CPU.
+    pub fn all_of(matrix: &Tensor) -> Self {
+        Self { count: (&(&matrix.slice(0, 0..1) * 0.0) + 1.0).reduce("ReduceSum", &[1]), mask: None }
+    }
+
+    pub fn masked_by(mask: Tensor) -> Self {
+        Self { count: mask.reduce("ReduceSum", &[1]), mask: Some(mask) }
+    }
+}
+
 /// Element-wise arithmetic, in which an axis of length 1 repeats, and each operand's gradient before that is undone.
 macro_rules! arithmetic {
     ($trait:ident, $method:ident, |$left:pat_param, $right:pat_param, $output:pat_param, $gradient:ident| $shares:expr) => {
@@ -153,26 +175,28 @@ impl Tensor {
         sum.with_rule(move |_, gradient| vec![(left.clone(), &right * gradient), (right.clone(), &left * gradient)])
     }
 
-    /// The number of columns, as a 1 × 1 matrix. Reading it off the shape would fall back from CUDA to the CPU.
-    pub(super) fn count_columns(&self) -> Self {
-        (&(&self.slice(0, 0..1) * 0.0) + 1.0).reduce("ReduceSum", &[1])
+    /// A column with 1 for each element of a list of indices that is not padding.
+    pub(super) fn is_real(&self) -> Self {
+        (&self.as_column().map("Cast", &[Attribute::integer("to", FLOAT.into())]) + 1.0).positive()
     }
 
-    /// Batch normalisation of each row of `count` elements, then its `scale` and `shift`. Also gives the rows' means
+    /// Batch normalisation of each row over the `members` of the batch, then its `scale` and `shift`. Also gives the rows' means
     /// and variances.
     ///
     /// Features lie along rows here because ONNX Runtime broadcasts and reduces along a row at twice the speed. The
     /// gradient is written out, as it takes half the passes that the primitives' rules would.
-    pub(super) fn normalise_rows(&self, scale: &Self, shift: &Self, count: Self) -> (Self, [Self; 2]) {
+    pub(super) fn normalise_rows(&self, scale: &Self, shift: &Self, members: &Members) -> (Self, [Self; 2]) {
         let sum = |matrix: &Self| matrix.reduce("ReduceSum", &[1]);
+        let masked = |matrix: Self| members.mask.iter().fold(matrix, |matrix, mask| matrix * mask);
+        let count = members.count.clone();
         let mean = sum(self) / &count;
-        let centred = self - &mean;
+        let centred = masked(self - &mean);
         let variance = sum(&(&centred * &centred)) / &count;
         let deviation = (&variance + VARIANCE_FLOOR).sqrt();
         let factor = scale / &deviation;
         let (input, scale, shift, centre) = (self.clone(), scale.clone(), shift.clone(), mean.clone());
         // The gradient needs only the input, so that the centred matrix is never stored.
-        let output = (&centred * &factor).broadcast("Add", &shift).with_rule(move |_, gradient| {
+        let output = (&centred * &factor).broadcast("Add", &masked(shift.clone())).with_rule(move |_, gradient| {
             let to_shift = sum(gradient);
             let to_scale = (sum(&(gradient * &input)) - &(&to_shift * &centre)) / &deviation;
             let share = &factor / &(&count * -1.0);

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::gradient::gradients;
-use super::rewrite::{self, Rewrite};
+use super::operators::Members;
 use super::{Batch, Entries, Layers, Runtime, Segments, Session, Sparse, Tensor, file};
 
 const SEGMENTS: [i64; 5] = [2, 0, 2, 2, 0];
@@ -144,7 +144,7 @@ fn the_hard_maximum_takes_the_first_and_passes_gradients_straight_through() {
 
 #[test]
 fn gradients_of_batch_normalisation_and_dropout() {
-    check(&[[3, 6], [3, 1], [3, 1]], |x| x[0].normalise_rows(&x[1], &x[2], x[0].count_columns()).0);
+    check(&[[3, 6], [3, 1], [3, 1]], |x| x[0].normalise_rows(&x[1], &x[2], &Members::all_of(&x[0])).0);
     check(&[[5, 4]], |x| Layers { training: true, ..Layers::default() }.dropout("seeds", &x[0], 0.3));
 }
 
@@ -176,7 +176,6 @@ fn files_hold_no_operator_that_races_on_several_threads() {
     let stored = file::write("test", &[("scores", sums.clone())], &[]);
     let holds = |file: &[u8], name: &str| memchr::memmem::find(file, name.as_bytes()).is_some();
     assert!(!holds(&stored, "ScatterND"));
-    assert!(holds(&rewrite::apply(&stored, Rewrite::OneThread).unwrap(), "ScatterND"));
 
     let mut batch = Batch::default();
     batch.matrix("rows", 2, (1..=10).map(|value| value as f32).collect());

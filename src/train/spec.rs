@@ -6,7 +6,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 use super::class_weight::ClassWeight;
 use crate::kernel::{Gamma, KernelKind, Leaves};
 use crate::model::Metric;
-use crate::model::network::{Assignments, Backbone, MAX_CLUSTERS, MIN_CLUSTERS, Pooling};
+use crate::model::network::{Assignments, Attention, Backbone, MAX_CLUSTERS, MIN_CLUSTERS, Pooling};
 use crate::options::{Range, names_of, options};
 use crate::tree::{Effort, MAX_HEIGHT, Method};
 
@@ -129,6 +129,8 @@ options! {
         iterations: Vec<usize> { group: STRUCTPOOL, value: "N", default: "5", range: whole(0, 50) }
         /// Only nodes within this many hops sway each other's clusters; `dense` is all
         hops: Vec<Hops> { group: STRUCTPOOL, value: "N|dense", default: "dense", range: POSITIVE }
+        /// The features whose products say how much two nodes sway each other
+        attention: Vec<Attention> { group: STRUCTPOOL, default: "positive", choices: names_of::<Attention> }
         /// How a node is shared among the clusters
         assignments: Vec<Assignments> { group: STRUCTPOOL, default: "soft", choices: names_of::<Assignments> }
     }

@@ -53,7 +53,7 @@ pub(super) struct Given {
 }
 
 impl Graphs {
-    pub fn given() -> Self {
+    pub fn given(layers: &mut Layers) -> Self {
         let [rows, columns] = ["link_targets", "link_sources"].map(|name| Tensor::indices(name, "links"));
         let others = Some(Entries { rows, columns, values: Tensor::input("link_values", "links", 1) });
         let blocks = Tensor::input("adjacency", "rows", TILE).view("tiles", &[TILE, TILE]);
@@ -61,11 +61,13 @@ impl Graphs {
             owners: Segments { of: Tensor::indices("tile_graphs", "tiles"), like: Tensor::indices("graphs", "graphs") },
             node_rows: Tensor::indices("node_rows", "nodes"),
         };
+        layers.follow("nodes", &given.node_rows, 1);
         Self { edges: Sparse { blocks, others }, degrees: Tensor::input("degrees", "rows", 1), given: Some(given) }
     }
 
     /// Graphs with this stack of adjacency matrices. `rows` names the axis of all their nodes.
-    pub fn pooled(blocks: Tensor, rows: &str) -> Self {
+    pub fn pooled(layers: &mut Layers, blocks: Tensor, rows: &str) -> Self {
+        layers.follow(rows, &Tensor::indices("graphs", "graphs"), blocks.length(1));
         let degrees = blocks.view(rows, &[blocks.length(2)]).row_sums();
         Self { edges: Sparse { blocks, others: None }, degrees, given: None }
     }

@@ -1,11 +1,32 @@
 //! Structured pooling: Algorithm 1 of Yuan and Ji, from the unary energy to the pooled graph.
 
+use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
 use super::backbone::Graphs;
 use crate::onnx::{Segments, Tensor};
 
 /// The attention's denominator d counts as it is down to this magnitude. Below, 1/d becomes d/δ², which meets it there
 /// and passes through zero. A lone node has d = 0, and tanh features can cancel.
 const LEAST_DENOMINATOR: f32 = 0.1;
+
+/// The features whose products say how much two nodes sway each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "lowercase")]
+pub enum Attention {
+    /// Their positive parts, so that a node hears a weighted mean of the others
+    Positive,
+    /// The features as they are, as in the paper; weights of both signs can grow without bound
+    Signed,
+}
+
+impl Attention {
+    /// The only form of version 1.
+    pub(super) fn of_version_1() -> Self {
+        Self::Signed
+    }
+}
 
 /// The conditional random field over one batch's nodes.
 pub(super) struct Field<'a> {

@@ -113,7 +113,9 @@ impl Design {
     }
 
     pub fn network(&self) -> Network<impl Fn(&mut Layers) -> Tensor> {
-        Network::new(|layers: &mut Layers| self.architecture.forward().logits(&self.encoding, self.classes, layers))
+        Network::new(vec![crate::onnx::Head::Classes(self.classes)], |layers: &mut Layers| {
+            self.architecture.forward().logits(&self.encoding, self.classes, layers)
+        })
     }
 
     /// `graph` passes [`check`](Self::check), and `tree` is the one that the architecture reads.

@@ -119,16 +119,17 @@ impl Forward for Etl {
         let pool = |level: usize, sums: &Tensor| {
             let total =
                 if level + 1 == height { sums.clone() } else { sums.segment_sum(&graphs(level + 1), &graphs(height)) };
-            if self.pooling == Pooling::Mean {
-                total / &Tensor::input(&format!("sizes_{level}"), "graphs", 1)
-            } else {
-                total
+            if self.pooling != Pooling::Mean {
+                return total;
             }
+            // The graphs that pad a batch have no nodes.
+            total / &Tensor::scalar(1.0).max(&Tensor::input(&format!("sizes_{level}"), "graphs", 1))
         };
         let features = Features::new(encoding, &axis(1), &graphs(1));
         let (mut rows, mut pooled) = (features.dense.clone(), Vec::new());
         for level in 1..=height {
             let name = |layer| format!("level_{level}.{layer}");
+            layers.follow(&*axis(level), &graphs(level), 1);
             let mut rare = None;
             if level == 1 {
                 rare = features.rare_product(layers, &name("first"), self.hidden, 0.0);

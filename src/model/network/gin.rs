@@ -28,7 +28,7 @@ impl Forward for Gin {
     }
 
     fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor {
-        let (graphs, dropout) = (Graphs::given(), self.dropout as f32);
+        let (graphs, dropout) = (Graphs::given(layers), self.dropout as f32);
         let features = graphs.features(encoding);
         let (owners, like) = (Tensor::indices("node_graphs", "nodes"), Tensor::indices("graphs", "graphs"));
         let pool = |nodes: &Tensor| nodes.segment_sum(&owners, &like);

@@ -14,11 +14,14 @@ mod features;
 mod forward;
 mod gin;
 mod structpool;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod trained;
 
 pub use backbone::Backbone;
 pub use census::{Census, CensusError};
+pub use crf::Attention;
 pub use design::{Architecture, DESIGN_FILE, Design, GRAPH_FILE};
 pub use encoding::Encoding;
 pub use etl::{Etl, Pooling};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::backbone::{Backbone, Graphs, widths};
-use super::crf::Field;
+use super::crf::{Attention, Field};
 use super::encoding::Encoding;
 use super::features::Sample;
 use super::forward::Forward;
@@ -66,6 +66,8 @@ pub struct StructPool {
     /// ℓ, or none for the dense CRF.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hops: Option<usize>,
+    #[serde(default = "Attention::of_version_1")]
+    pub attention: Attention,
     pub assignments: Assignments,
     pub dropout: f64,
 }
@@ -76,7 +78,7 @@ impl Forward for StructPool {
     }
 
     fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor {
-        let mut graphs = Graphs::given();
+        let mut graphs = Graphs::given(layers);
         let features = graphs.features(encoding);
         let mut rows = features.dense.clone();
         let narrow = self.hidden - self.hidden / 4;
@@ -99,14 +101,17 @@ impl Forward for StructPool {
             } else {
                 // It starts as the Potts model, in which nodes that are alike draw each other into one cluster.
                 let compatibility = layers.diagonal(&format!("block_{block}.compatibility"), clusters, -1.0);
-                Field::new(&graphs, &rows, self.hops, clusters).mean_field(&unary, &compatibility, self.iterations)
+                // GIN's features have been through a ReLU already.
+                let is_cut = self.attention == Attention::Positive && self.backbone == Backbone::Gcn;
+                let keys = if is_cut { rows.relu() } else { rows.clone() };
+                Field::new(&graphs, &keys, self.hops, clusters).mean_field(&unary, &compatibility, self.iterations)
             };
             if self.assignments == Assignments::Hard {
                 assignments = assignments.hard_max();
             }
             layers.shown.extend((block == 1).then(|| ("assignments".into(), assignments.clone())));
             let [pooled, edges] = graphs.pool(&assignments, &rows);
-            graphs = Graphs::pooled(edges, &format!("clusters_{block}"));
+            graphs = Graphs::pooled(layers, edges, &format!("clusters_{block}"));
             rows = graphs.unstack(&pooled);
         }
         self.head(layers, &rows, graphs.tile(), classes)

@@ -1,4 +1,4 @@
-//! Rewrites a graph for our own sessions, into operators that are faster but that files cannot hold.
+//! Rewrites a graph for our own sessions on the CPU, into operators that are faster but that files cannot hold.
 
 mod kernels;
 mod product;
@@ -17,9 +17,7 @@ use super::proto::{Attribute, Graph, Model, Node, OperatorSet};
 /// How far a graph is rewritten. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Rewrite {
-    /// ScatterND needs one index a row where ScatterElements needs one an element, but only one thread may run it.
-    OneThread,
-    /// On the CPU, a product takes one pass with the gathering before it and the adding up after it.
+    /// A product takes one pass with the gathering before it and the adding up after it.
     Products,
     /// So does each run of element-wise operators. That hides them from the runtime's own optimiser.
     Rows,
@@ -30,8 +28,7 @@ pub(super) fn apply(file: &[u8], rewrite: Rewrite) -> Result<Vec<u8>, DecodeErro
     let graph = &mut model.graph;
     let makers = Makers::new(graph);
     for node in &mut graph.node {
-        let kernel = makers.kernel(node).filter(|_| rewrite >= Rewrite::Products);
-        if let Some(faster) = kernel.or_else(|| makers.scatter(node)) {
+        if let Some(faster) = makers.kernel(node) {
             *node = faster;
         }
     }
@@ -69,13 +66,6 @@ impl Makers {
         if chain.len() == 1 { Some(operands) } else { self.operands(operands.first()?, &chain[1..]) }
     }
 
-    /// ScatterND for ScatterElements.
-    fn scatter(&self, node: &Node) -> Option<Node> {
-        let ("ScatterElements", [base, places, terms]) = (&*node.op_type, &node.input[..]) else { return None };
-        let rows = self.operands(places, &["Expand"])?.first()?;
-        Some(Node { op_type: "ScatterND".into(), input: [base, rows, terms].map(String::clone).into(), ..node.clone() })
-    }
-
     /// One of our kernels for a node and those that only serve it.
     fn kernel(&self, node: &Node) -> Option<Node> {
         let own = |name: &str, inputs: &[&str], transposed: bool| Node {
@@ -99,7 +89,9 @@ impl Makers {
         if node.op_type == "MatMul" {
             return product(&node.input, &[]);
         }
-        let [base, rows, terms] = &self.scatter(node)?.input[..] else { return None };
+        let ("ScatterElements", [base, places, terms]) = (&*node.op_type, &node.input[..]) else { return None };
+        // It has an index for each element, where our kernels take one for each row.
+        let rows = self.operands(places, &["Expand"])?.first()?;
         let sparse = || {
             let [gathered, values] = self.operands(terms, &["Mul"])? else { return None };
             let [matrix, columns] = self.operands(gathered, &["Gather"])? else { return None };

@@ -1,36 +1,42 @@
-//! Finding out whether CUDA works, and why not.
+//! The GPU: whether CUDA works and why not, and the rules by which threads share it.
 
-use std::ffi::{OsStr, c_int};
+use std::ffi::OsStr;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, PoisonError, RwLock};
 
+use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::{CudaContext, DriverError};
 use libloading::Library;
 
-use super::device::Runtime;
 use super::error::{RuntimeError, loader_message};
 use super::install::{self, Installer};
-use super::session::Session;
-use crate::onnx::{Batch, Tensor, file};
 
-/// CUDA 13.0, as the driver writes it.
-const VERSION: c_int = 13_000;
+/// CUDA 13.0, which the pinned build needs, as the driver writes it.
+pub(super) const PINNED_VERSION: i32 = 13_000;
+/// CUDA 12.0, the oldest that ONNX Runtime is built for.
+pub(super) const OLDEST_VERSION: i32 = 12_000;
 
-/// Checks for a driver and a GPU, which is quick, before anything large is downloaded.
-pub(super) fn check_driver() -> Result<(), RuntimeError> {
-    let driver = open("libcuda.so.1".as_ref()).map_err(|_| RuntimeError::Cuda("no NVIDIA driver was found".into()))?;
-    // SAFETY: these are the functions' signatures in the driver's API, and the pointer outlives the call.
-    let (version, status) = unsafe {
-        let mut version = VERSION;
-        if let Ok(read) = driver.get::<unsafe extern "C" fn(*mut c_int) -> c_int>(b"cuDriverGetVersion") {
-            read(&mut version);
-        }
-        (version, driver.get::<unsafe extern "C" fn(u32) -> c_int>(b"cuInit").map_or(0, |start| start(0)))
+/// Checks for a GPU and a driver of at least the `needed` version. That is quick, so it comes before any download.
+pub(super) fn check_driver(needed: i32) -> Result<(), RuntimeError> {
+    // SAFETY: this loads NVIDIA's driver, whose initialisers any CUDA program runs.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(RuntimeError::Cuda("no NVIDIA driver was found".into()));
+    }
+    let mut version = 0;
+    // SAFETY: the pointer outlives the call.
+    let status = unsafe {
+        sys::cuDriverGetVersion(&mut version);
+        sys::cuInit(0)
     };
+    let in_words = |version: i32| format!("{}.{}", version / 1000, version % 1000 / 10);
     let cause = match status {
-        _ if version < VERSION => {
-            format!("the NVIDIA driver supports CUDA {}.{}, and 13.0 is needed", version / 1000, version % 1000 / 10)
+        _ if version < needed => {
+            let advice = if version < OLDEST_VERSION { "" } else { ", or ORT_DYLIB_PATH set to a build for CUDA 12" };
+            format!("the NVIDIA driver supports CUDA {}, and {} is needed{advice}", in_words(version), in_words(needed))
         }
-        0 => return Ok(()),
-        100 => "the NVIDIA driver sees no GPU".into(),
-        _ => format!("the NVIDIA driver does not start (CUDA error {status})"),
+        CUresult::CUDA_SUCCESS => return Ok(()),
+        CUresult::CUDA_ERROR_NO_DEVICE => "the NVIDIA driver sees no GPU".into(),
+        _ => format!("the NVIDIA driver does not start (CUDA error {})", status as u32),
     };
     Err(RuntimeError::Cuda(cause))
 }
@@ -49,21 +55,68 @@ pub(super) fn load_libraries(installer: Installer) -> Result<(), RuntimeError> {
     Ok(())
 }
 
-/// Runs a small product, which needs the provider, cuBLAS and a GPU that they have code for.
-pub(super) fn probe(runtime: &Runtime) -> Result<(), RuntimeError> {
-    let input = Tensor::input("input", 2, 2);
-    let graph = file::write("probe", &[("scores", input.product(&input).relu())], &[]);
-    let mut batch = Batch::default();
-    batch.matrix("input", 2, vec![1.0; 4]);
-    match Session::open(runtime, &graph).and_then(|mut session| session.scores(&batch, None)) {
-        Ok(_) => Ok(()),
-        Err(RuntimeError::Run(cause)) => Err(RuntimeError::Cuda(cause)),
-        Err(other) => Err(other),
-    }
-}
-
 /// Loads a library for the rest of the process, so that others that link it by name find it.
 fn open(name: &OsStr) -> Result<&'static Library, libloading::Error> {
     // SAFETY: these are NVIDIA's libraries, whose initialisers any CUDA program runs.
     Ok(Box::leak(Box::new(unsafe { Library::new(name) }?)))
+}
+
+/// The first visible GPU's context, which ONNX Runtime uses too.
+pub(super) fn context() -> Result<Arc<CudaContext>, DriverError> {
+    let context = CudaContext::new(0)?;
+    // SAFETY: each of our buffers is used on one stream only.
+    unsafe { context.disable_event_tracking() };
+    Ok(context)
+}
+
+// While one thread captures a CUDA graph, most calls from any other thread spoil it. Setting up takes long, so it has a
+// lock of its own: a capture that waits for it does not yet hold up the steps of other runs.
+static SETTING_UP: RwLock<()> = RwLock::new(());
+static RUNNING: RwLock<()> = RwLock::new(());
+
+/// To be held while sessions and buffers are made or freed.
+pub(super) fn setting_up() -> impl Drop {
+    SETTING_UP.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// To be held while a graph runs, or memory is copied.
+pub(super) fn running() -> impl Drop {
+    RUNNING.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Does `work` while no other thread uses the GPU.
+pub(super) fn alone<T>(work: impl FnOnce() -> T) -> T {
+    let _setting_up = SETTING_UP.write().unwrap_or_else(PoisonError::into_inner);
+    let _running = RUNNING.write().unwrap_or_else(PoisonError::into_inner);
+    work()
+}
+
+/// A value that may hold some of the GPU's resources, and so is not dropped during a capture.
+pub(super) struct Guarded<T>(Option<T>);
+
+impl<T> Guarded<T> {
+    pub fn new(value: T) -> Self {
+        Self(Some(value))
+    }
+}
+
+impl<T> Deref for Guarded<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.as_ref().expect("it is there until it is dropped")
+    }
+}
+
+impl<T> DerefMut for Guarded<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.0.as_mut().expect("it is there until it is dropped")
+    }
+}
+
+impl<T> Drop for Guarded<T> {
+    fn drop(&mut self) {
+        let _guard = setting_up();
+        self.0 = None;
+    }
 }

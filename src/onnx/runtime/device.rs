@@ -1,7 +1,9 @@
 //! Where graphs run.
 
 use std::fmt;
+use std::sync::Arc;
 
+use cudarc::driver::CudaContext;
 use ort::environment::Environment;
 use serde::Deserialize;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
@@ -11,7 +13,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum DeviceChoice {
-    /// CUDA if it works here, and otherwise the CPU
+    /// CUDA for training that is large enough to gain from it, and otherwise the CPU
     #[default]
     Auto,
     /// The CPU, on which the same seed gives the same model
@@ -33,14 +35,15 @@ impl fmt::Display for Device {
     }
 }
 
-/// The loaded library, and the device on which the process runs its graphs.
+/// The loaded library, and a device to run graphs on.
 pub struct Runtime {
     pub(super) environment: Environment,
-    pub(super) device: Device,
+    /// The CPU has none.
+    pub(super) gpu: Option<Arc<CudaContext>>,
 }
 
 impl Runtime {
     pub fn device(&self) -> Device {
-        self.device
+        if self.gpu.is_some() { Device::Cuda } else { Device::Cpu }
     }
 }

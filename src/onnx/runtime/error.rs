@@ -25,7 +25,7 @@ pub enum RuntimeError {
     #[error(
         "cannot install {package}: {cause}\nNeural models need ONNX Runtime. Either install Python's pip and let it \
          reach a package index once, or set {LIBRARY_VARIABLE} to the libonnxruntime library of ONNX Runtime 1.30 or \
-         later (for CUDA, from its GPU build, with CUDA 13's libraries on the library path)"
+         later (for CUDA, from its GPU build, with that build's CUDA libraries on the library path)"
     )]
     Install { package: String, cause: String },
     #[error(
@@ -47,6 +47,12 @@ pub enum RuntimeError {
 impl<R> From<ort::Error<R>> for RuntimeError {
     fn from(error: ort::Error<R>) -> Self {
         Self::Run(error.message().trim().into())
+    }
+}
+
+impl From<cudarc::driver::DriverError> for RuntimeError {
+    fn from(error: cudarc::driver::DriverError) -> Self {
+        Self::Cuda(format!("the driver reports {:?}", error.0))
     }
 }
 

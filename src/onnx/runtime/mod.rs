@@ -6,12 +6,15 @@ mod cuda;
 mod device;
 mod error;
 mod install;
+mod outcome;
+mod replay;
 mod session;
 mod start;
 mod stepper;
 
 pub use device::{Device, DeviceChoice, Runtime};
 pub use error::{RuntimeError, TELEMETRY_VARIABLE};
+pub use outcome::Rates;
 pub use session::Session;
 pub use start::RuntimeOptions;
 pub use stepper::Stepper;

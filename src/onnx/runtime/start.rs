@@ -9,6 +9,8 @@ use super::cuda;
 use super::device::{Device, DeviceChoice, Runtime};
 use super::error::{LIBRARY_VARIABLE, RuntimeError, TELEMETRY_VARIABLE, loader_message};
 use super::install::{self, Installer};
+use super::session::Session;
+use crate::onnx::{Batch, Tensor, file};
 use crate::sync::lock;
 
 /// How to set up ONNX Runtime, on which the neural models run.
@@ -23,9 +25,9 @@ pub struct RuntimeOptions {
 impl RuntimeOptions {
     /// Loads the library. The first call in a process that succeeds decides the device.
     ///
-    /// `report` is told of downloads, and of the device that [`DeviceChoice::Auto`] takes.
+    /// `report` is told of downloads, and of why [`DeviceChoice::Auto`] has no GPU to choose.
     pub fn start(self, report: &dyn Fn(&str)) -> Result<(), RuntimeError> {
-        Runtime::start(self, report).map(drop)
+        Loaded::start(self, report).map(drop)
     }
 
     /// Starts the runtime for a neural model. Other models never load it, and cannot run on CUDA.
@@ -39,17 +41,53 @@ impl RuntimeOptions {
 }
 
 impl Runtime {
-    /// The process's runtime. If none was started, this starts an installed one on the CPU.
+    /// The runtime for prediction. If none was started, this starts an installed one on the CPU.
     pub fn get() -> Result<&'static Self, RuntimeError> {
+        let loaded = Loaded::get()?;
+        Ok(loaded.demanded().unwrap_or(&loaded.cpu))
+    }
+
+    /// The runtime for a training run. Unless a device was named, `suits_gpu` decides, and `report` is told.
+    pub fn for_training(suits_gpu: bool, report: &dyn Fn(&str)) -> Result<&'static Self, RuntimeError> {
+        let loaded = Loaded::get()?;
+        if !loaded.may_choose {
+            return Self::get();
+        }
+        let (runtime, line) = match suits_gpu.then(|| loaded.cuda(report)) {
+            Some(Ok(cuda)) => (cuda, "device: cuda".into()),
+            Some(Err(cause)) => (&loaded.cpu, fallen_back(cause)),
+            None => (&loaded.cpu, "device: cpu (this job is too small to gain from the GPU)".into()),
+        };
+        // The runs of one search mostly agree.
+        if lock(&loaded.last_report).replace(line.clone()).is_none_or(|last| last != line) {
+            report(&line);
+        }
+        Ok(runtime)
+    }
+}
+
+/// The process's one copy of the library, and its devices.
+struct Loaded {
+    options: RuntimeOptions,
+    cpu: Runtime,
+    /// It takes a second or two to set up, so that waits until it is wanted.
+    cuda: OnceLock<Result<Runtime, RuntimeError>>,
+    /// Whether no device was named, and there is a GPU.
+    may_choose: bool,
+    last_report: Mutex<Option<String>>,
+}
+
+impl Loaded {
+    fn get() -> Result<&'static Self, RuntimeError> {
         Self::start(RuntimeOptions { device: DeviceChoice::Cpu, may_install: false }, &|_| {})
     }
 
     fn start(options: RuntimeOptions, report: &dyn Fn(&str)) -> Result<&'static Self, RuntimeError> {
-        static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+        static LOADED: OnceLock<Loaded> = OnceLock::new();
         static STARTING: Mutex<Option<Environment>> = Mutex::new(None);
-        let mut loaded = lock(&STARTING);
-        if let Some(runtime) = RUNTIME.get() {
-            return Ok(runtime);
+        let mut environment = lock(&STARTING);
+        if let Some(loaded) = LOADED.get() {
+            return Ok(loaded);
         }
         // Setting a variable is not safe once a program has threads, so that is left to the program.
         if std::env::var_os(TELEMETRY_VARIABLE).is_none_or(|value| value != "1") {
@@ -57,49 +95,81 @@ impl Runtime {
         }
         let installer = Installer { may_install: options.may_install, report };
         // A GPU build that loaded but cannot reach its GPU still serves for the CPU.
-        let mut on = |device| -> Result<Self, RuntimeError> {
-            let environment = match &*loaded {
-                Some(environment) => environment.clone(),
-                None => loaded.insert(load(&library(device, installer)?)?).clone(),
-            };
-            let runtime = Self { environment, device };
-            if device == Device::Cuda {
-                cuda::probe(&runtime)?;
+        let mut load_for = |device| -> Result<Environment, RuntimeError> {
+            let path = library(device, installer)?;
+            match &*environment {
+                Some(environment) => Ok(environment.clone()),
+                None => Ok(environment.insert(load(&path)?).clone()),
             }
-            Ok(runtime)
         };
-        let runtime = match options.device {
-            DeviceChoice::Cpu => on(Device::Cpu)?,
-            DeviceChoice::Cuda => on(Device::Cuda)?,
-            DeviceChoice::Auto => match on(Device::Cuda) {
-                Ok(runtime) => {
-                    report("device: cuda");
-                    runtime
+        let mut may_choose = false;
+        let environment = match options.device {
+            DeviceChoice::Cpu => load_for(Device::Cpu)?,
+            DeviceChoice::Cuda => load_for(Device::Cuda)?,
+            DeviceChoice::Auto => match load_for(Device::Cuda) {
+                Ok(environment) => {
+                    may_choose = true;
+                    environment
                 }
-                Err(cause) => {
-                    let runtime = on(Device::Cpu)?;
-                    report(&format!("device: cpu ({})", cause.to_string().lines().next().unwrap_or_default()));
-                    runtime
-                }
+                Err(cause) => load_for(Device::Cpu).inspect(|_| report(&fallen_back(&cause)))?,
             },
         };
-        Ok(RUNTIME.get_or_init(|| runtime))
+        let cuda = match options.device {
+            DeviceChoice::Cuda => OnceLock::from(Ok(start_cuda(&environment, installer)?)),
+            _ => OnceLock::new(),
+        };
+        let cpu = Runtime { environment, gpu: None };
+        Ok(LOADED.get_or_init(|| Self { options, cpu, cuda, may_choose, last_report: Mutex::default() }))
     }
+
+    /// CUDA, if the user named it.
+    fn demanded(&self) -> Option<&Runtime> {
+        self.cuda.get()?.as_ref().ok().filter(|_| self.options.device == DeviceChoice::Cuda)
+    }
+
+    fn cuda(&self, report: &dyn Fn(&str)) -> Result<&Runtime, &RuntimeError> {
+        let installer = Installer { may_install: self.options.may_install, report };
+        self.cuda.get_or_init(|| start_cuda(&self.cpu.environment, installer)).as_ref()
+    }
+}
+
+fn fallen_back(cause: &RuntimeError) -> String {
+    format!("device: cpu ({})", cause.to_string().lines().next().unwrap_or_default())
+}
+
+/// The user's own build of the library.
+fn own_library() -> Option<PathBuf> {
+    std::env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 /// The path of a library that can run on `device`.
 fn library(device: Device, installer: Installer) -> Result<PathBuf, RuntimeError> {
+    let own = own_library();
     if device == Device::Cuda {
-        cuda::check_driver()?;
+        cuda::check_driver(if own.is_some() { cuda::OLDEST_VERSION } else { cuda::PINNED_VERSION })?;
     }
-    if let Some(path) = std::env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty()) {
-        return Ok(path.into());
+    if let Some(path) = own {
+        return Ok(path);
     }
     let wheel = install::onnx_runtime(device)?;
-    if device == Device::Cuda {
+    Ok(wheel.install(installer)?.join(wheel.libraries[0]))
+}
+
+/// Sets up CUDA, and runs a small product, which needs the provider, cuBLAS and a GPU that they have code for.
+fn start_cuda(environment: &Environment, installer: Installer) -> Result<Runtime, RuntimeError> {
+    if own_library().is_none() {
         cuda::load_libraries(installer)?;
     }
-    Ok(wheel.install(installer)?.join(wheel.libraries[0]))
+    let runtime = Runtime { environment: environment.clone(), gpu: Some(cuda::context()?) };
+    let input = Tensor::input("input", 2, 2);
+    let graph = file::write("probe", &[("scores", input.product(&input).relu())], &[]);
+    let mut batch = Batch::default();
+    batch.matrix("input", 2, vec![1.0; 4]);
+    match Session::open(&runtime, &graph).and_then(|mut session| session.scores(&batch, None)) {
+        Ok(_) => Ok(runtime),
+        Err(RuntimeError::Run(cause)) => Err(RuntimeError::Cuda(cause)),
+        Err(other) => Err(other),
+    }
 }
 
 fn load(path: &Path) -> Result<Environment, RuntimeError> {

@@ -1,25 +1,67 @@
-//! Running a training graph, with its state kept on the device.
+//! Running a training graph, step after step.
 
 use std::sync::Mutex;
 
-use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
+use ort::memory::Allocator;
 use ort::session::{HasSelectedOutputs, OutputSelector, RunOptions, SessionOutputs};
-use ort::value::{DynValue, Tensor, TensorValueType};
+use ort::value::{DynValue, Tensor};
 use rayon::prelude::*;
 
-use super::device::{Device, Runtime};
+use super::device::Runtime;
 use super::error::RuntimeError;
+use super::outcome::{Outcome, Rates};
+use super::replay::Replay;
 use super::session::{Session, column};
 use crate::onnx::network::{STATE, State};
 use crate::onnx::{self, Batch, Layers, Network};
 use crate::sync::lock;
 
-/// Takes training steps.
+/// Takes training steps. The state stays on its device.
+pub enum Stepper {
+    Cpu(Box<OnCpu>),
+    Cuda(Box<Replay>),
+}
+
+impl Stepper {
+    pub fn open(
+        runtime: &'static Runtime,
+        network: &Network<impl Fn(&mut Layers) -> onnx::Tensor>,
+        state: &State,
+    ) -> Result<Self, RuntimeError> {
+        Ok(match &runtime.gpu {
+            Some(gpu) => Self::Cuda(Replay::open(runtime, gpu, network.padded_training_graph(), state)?.into()),
+            None => Self::Cpu(OnCpu::open(runtime, network, state)?.into()),
+        })
+    }
+
+    /// Whether a batch may come in several parts.
+    pub fn takes_parts(&self) -> bool {
+        matches!(self, Self::Cpu(cpu) if cpu.backward.is_some())
+    }
+
+    /// Learns from one batch, whose parts the current pool's threads share. Gives its outcome before the step.
+    pub fn step(&mut self, parts: &[Batch], rates: Rates) -> Result<Outcome, RuntimeError> {
+        match self {
+            Self::Cpu(cpu) => cpu.step(parts, rates),
+            Self::Cuda(replay) => replay.step(&parts[0], rates),
+        }
+    }
+
+    /// A copy of the state on the host.
+    pub fn state(&self) -> Result<State, RuntimeError> {
+        match self {
+            Self::Cpu(cpu) => cpu.state(),
+            Self::Cuda(replay) => replay.state(),
+        }
+    }
+}
+
+/// Steps on the CPU.
 ///
-/// The state lives in two sets of buffers on the device. Each step reads one and writes the other, since a kernel may
-/// write an output before another has read the input. Only the batch goes to the device, and the loss and scores back.
-pub struct Stepper {
-    /// The state that the next step reads. Before the first, it is on the host.
+/// The state lives in two sets of buffers. Each step reads one and writes the other, since a kernel may write an output
+/// before another has read the input.
+pub struct OnCpu {
+    /// The state that the next step reads.
     state: Vec<DynValue>,
     /// The name of each part of it.
     names: Vec<&'static str>,
@@ -35,13 +77,6 @@ struct Backward {
     runtime: &'static Runtime,
     graph: Vec<u8>,
     idle: Mutex<Vec<Session>>,
-}
-
-/// What a batch gave before its step.
-pub struct Outcome {
-    pub loss: f32,
-    /// The logarithms of the scores, row after row.
-    pub log_scores: Vec<f32>,
 }
 
 impl Outcome {
@@ -86,20 +121,18 @@ impl Backward {
     }
 }
 
-impl Stepper {
-    pub fn open(
+impl OnCpu {
+    fn open(
         runtime: &'static Runtime,
         network: &Network<impl Fn(&mut Layers) -> onnx::Tensor>,
         state: &State,
     ) -> Result<Self, RuntimeError> {
-        let (backward, graph) = match network.halves().filter(|_| runtime.device == Device::Cpu) {
+        let (backward, graph) = match network.halves() {
             Some([graph, update]) => (Some(Backward { runtime, graph, idle: Mutex::default() }), update),
             None => (None, network.training_graph()),
         };
         let session = Session::open_for_training(runtime, &graph)?;
-        let place = if runtime.device == Device::Cuda { AllocationDevice::CUDA } else { AllocationDevice::CPU };
-        let allocator =
-            Allocator::new(&session.inner, MemoryInfo::new(place, 0, AllocatorType::Device, MemoryType::Default)?)?;
+        let allocator = Allocator::default();
         let parts = || STATE.into_iter().zip(&state.0).filter(|part| !part.1.is_empty());
         let destination = || -> ort::Result<_> {
             let mut outputs = OutputSelector::no_default();
@@ -123,20 +156,14 @@ impl Stepper {
         })
     }
 
-    /// Whether a batch may come in several parts.
-    pub fn takes_parts(&self) -> bool {
-        self.backward.is_some()
-    }
-
-    /// Learns from one batch, whose parts the current pool's threads share. Gives its outcome before the step.
-    pub fn step(&mut self, parts: &[Batch], learning_rate: f32, averaging: f32) -> Result<Outcome, RuntimeError> {
+    fn step(&mut self, parts: &[Batch], rates: Rates) -> Result<Outcome, RuntimeError> {
         let found = match &self.backward {
             Some(backward) => Some(backward.run(parts, self.state[0].try_extract_tensor::<f32>()?.1)?),
             None => None,
         };
         let inputs = self.session.inputs(&parts[0], |name| match name {
-            "learning_rate" => Some(column(std::slice::from_ref(&learning_rate))),
-            "averaging" => Some(column(std::slice::from_ref(&averaging))),
+            "learning_rate" => Some(column(std::slice::from_ref(&rates.learning))),
+            "averaging" => Some(column(std::slice::from_ref(&rates.averaging))),
             "gradients" => found.as_ref().map(|found| column(&found.gradients)),
             _ => self.names.iter().position(|state| *state == name).map(|place| Ok((&self.state[place]).into())),
         })?;
@@ -148,17 +175,11 @@ impl Stepper {
         Ok(outcome)
     }
 
-    /// A copy of the state on the host.
-    pub fn state(&self) -> Result<State, RuntimeError> {
+    fn state(&self) -> Result<State, RuntimeError> {
         let mut state = State(Default::default());
         let copies = state.0.iter_mut().zip(STATE).filter(|part| self.names.contains(&part.1));
         for ((copy, _), value) in copies.zip(&self.state) {
-            let tensor = value.view().downcast::<TensorValueType<f32>>()?;
-            *copy = if tensor.memory_info().is_cpu_accessible() {
-                tensor.extract_tensor().1.into()
-            } else {
-                tensor.to(AllocationDevice::CPU, 0)?.extract_tensor().1.into()
-            };
+            *copy = value.try_extract_tensor::<f32>()?.1.into();
         }
         Ok(state)
     }

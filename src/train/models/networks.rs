@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::network::{
-    self, Architecture, Assignments, Backbone, DEFAULT_CLUSTERS, Etl, Gin, Pooling, StructPool,
+    self, Architecture, Assignments, Attention, Backbone, DEFAULT_CLUSTERS, Etl, Gin, Pooling, StructPool,
 };
 use crate::model::{Cause, Classifier, Files, Manifest, Model};
 use crate::options::OptionError;
@@ -51,6 +51,7 @@ pub(super) const STRUCTPOOL: NetworkLearner = NetworkLearner {
         "pooling_rate",
         "iterations",
         "hops",
+        "attention",
         "assignments",
     ],
     schedule: Schedule { learning_rate: 0.001, ..SCHEDULE },
@@ -84,6 +85,7 @@ fn structpool(spec: &ModelSpec, _: TreeSettings) -> Vec<Architecture> {
         pooling_rate: None,
         iterations: 5,
         hops: None,
+        attention: Attention::Positive,
         assignments: Assignments::Soft,
         dropout: DROPOUT,
     }];
@@ -96,6 +98,7 @@ fn structpool(spec: &ModelSpec, _: TreeSettings) -> Vec<Architecture> {
     let all = vary(all, &spec.iterations, |pool, iterations| pool.iterations = iterations);
     let all =
         vary(all, &spec.hops, |pool, hops| pool.hops = if let Hops::Within(hops) = hops { Some(hops) } else { None });
+    let all = vary(all, &spec.attention, |pool, attention| pool.attention = attention);
     let all = vary(all, &spec.assignments, |pool, assignments| pool.assignments = assignments);
     let all = vary(all, &spec.dropout, |pool, dropout| pool.dropout = dropout);
     all.into_iter().map(Architecture::StructPool).collect()

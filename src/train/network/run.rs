@@ -14,7 +14,7 @@ use super::examples::{self, Example, Examples, WINDOW_BLOCKS};
 use super::recipe::Recipe;
 use crate::model::network::{Design, Sample};
 use crate::model::predicted_class;
-use crate::onnx::{Batch, Device, Runtime, Session, State, Stepper};
+use crate::onnx::{Batch, Device, Rates, Runtime, Session, State, Stepper};
 use crate::train::context::Epoch;
 use crate::train::error::TrainError;
 
@@ -285,7 +285,8 @@ impl<'a> Run<'a> {
         let averaging =
             if recipe.averaged { AVERAGE_PARTS / (AVERAGE_PARTS + self.position.steps as f64) } else { 1.0 };
         let learning_rate = recipe.schedule.learning_rate(self.position.history.len());
-        let outcome = self.stepper.step(parts, learning_rate as f32, averaging as f32)?;
+        let outcome =
+            self.stepper.step(parts, Rates { learning: learning_rate as f32, averaging: averaging as f32 })?;
         if !outcome.loss.is_finite() {
             return Err(self.diverged());
         }
