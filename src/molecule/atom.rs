@@ -27,7 +27,7 @@ impl Atom {
         Element::from_atomic_number(self.element).map_or("*", Element::symbol)
     }
 
-    fn from_label(label: &str) -> Option<Self> {
+    pub(crate) fn from_label(label: &str) -> Option<Self> {
         let (formula, rest) = label.split_once(" D")?;
         let degree = rest.strip_suffix(" ring").unwrap_or(rest);
         let (formula, charge) = formula.split_at(formula.find(['+', '-']).unwrap_or(formula.len()));

@@ -21,7 +21,7 @@ impl Head {
         self.classes().unwrap_or(1)
     }
 
-    fn classes(self) -> Option<usize> {
+    pub fn classes(self) -> Option<usize> {
         if let Self::Classes(count) = self { Some(count) } else { None }
     }
 }

@@ -60,6 +60,12 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
         size(&self.parameters) + size(&self.statistics)
     }
 
+    /// The matrix of parameters with this name among `weights`, row after row, if there is one.
+    pub fn parameter<'a>(&self, weights: &'a mut [f32], name: &str) -> Option<&'a mut [f32]> {
+        let place = self.parameters.iter().position(|slot| slot.name == name)?;
+        Some(&mut weights[size(&self.parameters[..place])..][..self.parameters[place].size()])
+    }
+
     /// The state before the first step.
     pub fn start(&self, random: &mut impl Rng) -> State {
         let mut draw = |slots: &[Slot]| -> Vec<f32> {

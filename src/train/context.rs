@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::TrainError;
 use crate::flow::Cluster;
-use crate::model::RuntimeOptions;
+use crate::model::{Metric, RuntimeOptions};
 use crate::options::{OptionError, Range};
 
 /// The number of threads that can be asked for.
@@ -54,12 +54,16 @@ pub struct Epoch {
     pub learning_rate: f64,
     /// The mean loss of the training graphs, as each was learnt from.
     pub loss: f64,
-    /// Their accuracy, likewise.
-    pub accuracy: f64,
+    /// Their accuracy, likewise, for a single column of classes.
+    pub accuracy: Option<f64>,
     /// The mean loss of the held-out graphs, if there are any.
     pub validation_loss: Option<f64>,
-    /// Their accuracy.
+    /// Their accuracy, for a single column of classes.
     pub validation_accuracy: Option<f64>,
+    /// What the best epoch is chosen by. Epochs from a checkpoint of version 1 do not say.
+    pub metric: Option<Metric>,
+    /// Its value on the held-out graphs.
+    pub validation_score: Option<f64>,
     /// Whether this epoch's weights replaced the best so far.
     pub best: bool,
     /// How long it took. A finished model does not keep this.

@@ -115,8 +115,10 @@ impl Screen {
             Event::Step { graphs } => self.bar.set_position(graphs as u64),
             Event::Epoch(epoch) => {
                 let epochs = self.epochs.get().copied().unwrap_or_default();
-                let validation = epoch.validation_accuracy.map(|rate| format!(", validation {:.1}%", 100.0 * rate));
-                let training = format!("loss {:.4}, accuracy {:.1}%", epoch.loss, 100.0 * epoch.accuracy);
+                let score = epoch.metric.zip(epoch.validation_score);
+                let validation =
+                    score.map(|(metric, value)| format!(", validation {} {}", metric.label(), metric.show(value)));
+                let training = format!("loss {:.4}", epoch.loss);
                 self.bar.set_prefix(format!("{}/{epochs}", epochs.min(epoch.epoch + 1)));
                 self.bar.set_message(training + &validation.unwrap_or_default());
                 self.keep_failure(self.record(epoch));

@@ -11,6 +11,7 @@ use crate::cli::table::{Flags, Selection, with_flags};
 use crate::cli::{Usage, note};
 use crate::model::network::{Architecture, DESIGN_FILE, Design, Encoding, GRAPH_FILE, Trained};
 use crate::model::{self, Classifier, Files, Model};
+use crate::onnx::Head;
 use crate::sink::WholeFile;
 use crate::train::{ModelSpec, networks};
 use crate::tree::{MAX_HEIGHT, TreeSettings};
@@ -96,7 +97,7 @@ impl ExportArgs {
         let spec = ModelSpec { model: Some(self.model.clone()), ..self.shape.options.clone() };
         spec.check().map_err(|error| Usage(with_flags(&error.to_string())))?;
         let network = networks::ALL.iter().find(|network| network.name == self.model).expect("clap has checked it");
-        let Ok([architecture]) = <[_; 1]>::try_from((network.architectures)(&spec, tree)) else {
+        let Ok([architecture]) = <[_; 1]>::try_from(network.untrained(&spec, tree)) else {
             return Err(Usage("export takes one value for each option".into()).into());
         };
         if matches!(&architecture, Architecture::StructPool(pool) if pool.pooling_rate.is_some()) {
@@ -104,7 +105,7 @@ impl ExportArgs {
         }
         let encoding = Encoding::numbered(self.labels, self.degrees);
         let encoding = encoding.ok_or(Usage("--labels and --degrees cannot both be 0".into()))?;
-        let design = Design { architecture, classes: self.classes.into(), encoding };
+        let design = Design { architecture, heads: vec![Head::Classes(self.classes.into())].into(), encoding };
         let start = design.network().start(&mut ChaCha8Rng::seed_from_u64(0));
         Trained::new(design, start.weights(), Files::new()).files().map_err(anyhow::Error::from_boxed)
     }

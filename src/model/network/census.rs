@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::encoding::{Category, Encoding, Scaling};
+use super::encoding::{Category, Encoding, Scaling, Trait};
 use crate::graph::{Graph, Labels};
 use crate::kernel::Leaves;
 
 /// The most distinct labels. Each has its own weights, with Adam's state for them.
 const MAX_LABELS: usize = 250_000;
+
+/// An atom that is rarer than this has no column of its own, only those of its traits.
+const LEAST_ATOMS: u64 = 20;
 
 /// Why the training graphs give no encoding.
 #[derive(Debug, thiserror::Error)]
@@ -89,6 +92,20 @@ impl Census {
         if self.labels.len() + self.texts.len() > MAX_LABELS { Err(CensusError::TooManyLabels) } else { Ok(()) }
     }
 
+    /// The nodes of all graphs.
+    pub fn nodes(&self) -> usize {
+        self.sizes.iter().map(|(nodes, graphs)| nodes * graphs).sum()
+    }
+
+    /// How often each trait occurs, if all text labels spell atoms.
+    fn traits(&self) -> Option<FxHashMap<Trait, u64>> {
+        let mut counts = FxHashMap::default();
+        for (text, count) in &self.texts {
+            Trait::of(text)?.for_each(|part| *counts.entry(part).or_default() += count);
+        }
+        Some(counts)
+    }
+
     /// The least number of nodes that this share of the graphs do not exceed.
     pub(super) fn nodes_at(&self, share: f64) -> usize {
         let sizes = self.sizes.iter().flat_map(|(&nodes, &graphs)| std::iter::repeat_n(nodes, graphs));
@@ -106,10 +123,14 @@ impl Census {
             _ => Err(CensusError::Attribute(place + 1)),
         };
         let attributes = self.attributes.iter().enumerate().map(scaling).collect::<Result<_, _>>()?;
+        let traits = self.traits();
+        let least = if traits.is_some() { LEAST_ATOMS } else { 0 };
+        let traits = traits.into_iter().flatten().map(|(part, count)| (Reverse(count), Category::Atom(part)));
         let degrees = self.degrees.into_iter().map(|(degree, count)| (Reverse(count), Category::Degree(degree)));
         let labels = self.labels.into_iter().map(|((at, value), count)| (Reverse(count), Category::Label(at, value)));
-        let texts = self.texts.into_iter().map(|(text, count)| (Reverse(count), Category::Text(text)));
-        let mut counted: Vec<_> = degrees.chain(labels).chain(texts).collect();
+        let texts = self.texts.into_iter().filter(|&(_, count)| count >= least);
+        let texts = texts.map(|(text, count)| (Reverse(count), Category::Text(text)));
+        let mut counted: Vec<_> = degrees.chain(labels).chain(texts).chain(traits).collect();
         counted.sort_unstable();
         Encoding::new(attributes, counted.into_iter().map(|entry| entry.1).collect()).ok_or(CensusError::NoNodes)
     }

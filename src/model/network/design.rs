@@ -9,11 +9,12 @@ use super::etl::Etl;
 use super::features::Sample;
 use super::forward::Forward;
 use super::gin::Gin;
+use super::heads::Heads;
 use super::structpool::{MAX_CLUSTERS, MIN_CLUSTERS, StructPool};
 use super::tiles::{self, Layout};
 use crate::graph::Graph;
-use crate::model::{Cause, Files, Unfit};
-use crate::onnx::{Batch, Layers, Network, Tensor};
+use crate::model::{Calibration, Cause, Files, Unfit};
+use crate::onnx::{Batch, Device, Layers, Network, Tensor};
 use crate::tree::{Tree, TreeSettings};
 
 /// The inference graph, with the weights.
@@ -23,6 +24,8 @@ pub const DESIGN_FILE: &str = "network.json";
 
 /// The size, in a sample's numbers, at which a batch for prediction is full. Its layers then still fit in the cache.
 const PREDICTION_BATCH: usize = 20_000;
+/// The same on a GPU, where launching the kernels is most of a small batch's time.
+const CUDA_PREDICTION_BATCH: usize = 500_000;
 
 /// The most pairs of tiles in a batch's mask: all those of 8,192 nodes. That takes about 2 GB to predict.
 const MAX_MASK_BLOCKS: usize = 1 << 18;
@@ -74,18 +77,19 @@ impl Architecture {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Design {
     pub architecture: Architecture,
-    pub classes: usize,
+    #[serde(flatten)]
+    pub heads: Heads,
     pub encoding: Encoding,
 }
 
 impl Design {
     /// The design for the training graphs that `census` has counted.
-    pub fn new(architecture: &Architecture, classes: usize, census: Census) -> Result<Self, CensusError> {
+    pub fn new(architecture: &Architecture, heads: Heads, census: Census) -> Result<Self, CensusError> {
         let mut architecture = architecture.clone();
         if let Architecture::StructPool(StructPool { pooling_rate: Some(rate), clusters, .. }) = &mut architecture {
             *clusters = Some(census.nodes_at(*rate).clamp(MIN_CLUSTERS, MAX_CLUSTERS));
         }
-        Ok(Self { architecture, classes, encoding: census.encoding()? })
+        Ok(Self { architecture, heads, encoding: census.encoding()? })
     }
 
     /// Checks that a graph has the network's inputs, and is not too large for it.
@@ -113,9 +117,40 @@ impl Design {
     }
 
     pub fn network(&self) -> Network<impl Fn(&mut Layers) -> Tensor> {
-        Network::new(vec![crate::onnx::Head::Classes(self.classes)], |layers: &mut Layers| {
-            self.architecture.forward().logits(&self.encoding, self.classes, layers)
-        })
+        let logits =
+            |layers: &mut Layers| self.architecture.forward().logits(&self.encoding, self.heads.outputs(), layers);
+        Network::new(self.heads.to_vec(), logits)
+    }
+
+    /// Folds each target's scaling, if it has one, into the last layer. So the ONNX graph gives the final scores.
+    pub fn calibrate(&self, weights: &mut [f32], calibration: &[Calibration]) {
+        let outputs = self.heads.outputs();
+        let mut scales = vec![1.0; outputs];
+        let mut offsets = vec![0.0; outputs];
+        for ((first, _), calibration) in self.heads.placed().zip(calibration) {
+            let Calibration::Scaling(scaling) = calibration else { continue };
+            for (output, &offset) in (first..).zip(&scaling.offsets) {
+                scales[output] = scaling.scale as f32;
+                offsets[output] = offset as f32;
+            }
+        }
+        let network = self.network();
+        let matrix = network.parameter(weights, "classifier.weight").expect("every network ends in it");
+        for (row, scale) in matrix.chunks_mut(matrix.len() / outputs).zip(&scales) {
+            row.iter_mut().for_each(|weight| *weight *= scale);
+        }
+        let rare = network.parameter(weights, "classifier.rare").unwrap_or_default();
+        rare.iter_mut().zip(scales.iter().cycle()).for_each(|(weight, scale)| *weight *= scale);
+        let biases = network.parameter(weights, "classifier.bias").expect("every network ends in it");
+        for (output, bias) in biases.iter_mut().enumerate() {
+            *bias = *bias * scales[output] + offsets[output];
+        }
+    }
+
+    /// The first version of the model folder whose readers would understand it.
+    pub(super) fn format_version(&self) -> u32 {
+        let is_cut = matches!(&self.architecture, Architecture::StructPool(pool) if pool.cuts_keys());
+        if is_cut || self.heads.classes().is_none() || self.encoding.has_atoms() { 2 } else { 1 }
     }
 
     /// `graph` passes [`check`](Self::check), and `tree` is the one that the architecture reads.
@@ -134,12 +169,13 @@ impl Design {
     }
 
     /// How many of `samples`, which are not none, go into the next batch for prediction.
-    pub fn prediction_batch<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> usize {
+    pub fn prediction_batch<'a>(samples: impl IntoIterator<Item = &'a Sample>, device: Device) -> usize {
+        let full = if device == Device::Cuda { CUDA_PREDICTION_BATCH } else { PREDICTION_BATCH };
         let mut size = 0;
         let has_room = |sample: &&Sample| {
             let before = size;
             size += sample.values().len() + sample.len();
-            before < PREDICTION_BATCH
+            before < full
         };
         samples.into_iter().take_while(has_room).count()
     }

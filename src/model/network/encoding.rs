@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::graph::{Graph, Labels};
 use crate::model::Needs;
+use crate::molecule::Atom;
 
 /// The most standard deviations that an attribute counts for, which keeps every sum finite.
 const ATTRIBUTE_LIMIT: f64 = 1e6;
@@ -17,6 +18,31 @@ pub(super) enum Category {
     /// A column of a numeric label, and the value there.
     Label(u32, i64),
     Text(String),
+    Atom(Trait),
+}
+
+/// A part of an atom's label. Atoms that are rare or new as a whole still share these with others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Trait {
+    Element(u8),
+    Charge(i8),
+    Hydrogens(u8),
+    Ring,
+}
+
+impl Trait {
+    /// The traits of the atom that a label spells, if it spells one. Its degree is a category of every node.
+    pub fn of(label: &str) -> Option<impl Iterator<Item = Self> + use<>> {
+        let atom = Atom::from_label(label)?;
+        let charge = (atom.charge != 0).then_some(Self::Charge(atom.charge));
+        let hydrogens = (atom.hydrogens > 0).then_some(Self::Hydrogens(atom.hydrogens));
+        Some(
+            [Some(Self::Element(atom.element)), charge, hydrogens, atom.in_ring.then_some(Self::Ring)]
+                .into_iter()
+                .flatten(),
+        )
+    }
 }
 
 /// An attribute's mean and standard deviation over the training nodes.
@@ -38,7 +64,8 @@ pub(super) struct Columns {
 
 /// The inputs that a network was trained with.
 ///
-/// A label that training never saw sets no column. A degree that it never saw counts as the nearest that it did, or
+/// A label that training never saw sets no column, but for those of an atom's traits.
+/// A degree that it never saw counts as the nearest that it did, or
 /// the lower of two. A missing attribute counts as the mean.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Columns", into = "Columns")]
@@ -49,7 +76,9 @@ pub struct Encoding {
     /// The category of each low degree, which saves most nodes the search.
     low_degrees: Vec<u32>,
     labels: FxHashMap<(u32, i64), u32>,
-    texts: FxHashMap<String, u32>,
+    /// The categories of each known text: its own, and those of its traits.
+    texts: FxHashMap<String, Vec<u32>>,
+    traits: FxHashMap<Trait, u32>,
 }
 
 impl TryFrom<Columns> for Encoding {
@@ -61,18 +90,28 @@ impl TryFrom<Columns> for Encoding {
         {
             return Err("the encoding's columns do not add up");
         }
-        let (mut degrees, mut labels, mut texts) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
+        let mut degrees = Vec::new();
+        let mut labels = FxHashMap::default();
+        let mut texts = FxHashMap::default();
+        let mut traits = FxHashMap::default();
         for (category, place) in columns.categories.iter().zip(0..) {
             match category {
                 Category::Degree(degree) => degrees.push((*degree, place)),
                 Category::Label(column, value) => _ = labels.insert((*column, *value), place),
-                Category::Text(text) => _ = texts.insert(text.clone(), place),
+                Category::Text(text) => _ = texts.insert(text.clone(), vec![place]),
+                Category::Atom(part) => _ = traits.insert(*part, place),
             }
         }
+        texts.iter_mut().for_each(|(text, categories)| categories.extend(known_traits(&traits, text)));
         degrees.sort_unstable();
         let low_degrees = (0..256).map_while(|degree| nearest(&degrees, degree)).collect();
-        Ok(Self { columns, degrees, low_degrees, labels, texts })
+        Ok(Self { columns, degrees, low_degrees, labels, texts, traits })
     }
+}
+
+/// The categories of those of a label's traits that are `known`.
+fn known_traits(known: &FxHashMap<Trait, u32>, label: &str) -> impl Iterator<Item = u32> {
+    Trait::of(label).into_iter().flatten().filter_map(|part| known.get(&part).copied())
 }
 
 /// The category of the nearest of the known degrees, or of the lower of two.
@@ -103,7 +142,12 @@ impl Encoding {
     }
 
     pub fn needs(&self) -> Needs {
-        Needs { node_labels: !(self.labels.is_empty() && self.texts.is_empty()), node_attributes: self.attributes() }
+        let node_labels = !self.labels.is_empty() || !self.texts.is_empty() || self.has_atoms();
+        Needs { node_labels, node_attributes: self.attributes() }
+    }
+
+    pub(super) fn has_atoms(&self) -> bool {
+        !self.traits.is_empty()
     }
 
     pub fn attributes(&self) -> usize {
@@ -136,7 +180,10 @@ impl Encoding {
             }
             Some(Labels::Text(texts)) => {
                 for (node, text) in texts.iter().enumerate() {
-                    self.texts.get(text).into_iter().for_each(|&category| visit(node, category));
+                    match self.texts.get(text) {
+                        Some(categories) => categories.iter().for_each(|&category| visit(node, category)),
+                        None => known_traits(&self.traits, text).for_each(|category| visit(node, category)),
+                    }
                 }
             }
             None => {}

@@ -111,7 +111,7 @@ impl Forward for Etl {
         batch
     }
 
-    fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor {
+    fn logits(&self, encoding: &Encoding, outputs: usize, layers: &mut Layers) -> Tensor {
         let (height, dropout) = (self.tree.height as usize, self.dropout as f32);
         let axis = |level| if level == height { "graphs".into() } else { format!("level_{level}") };
         let graphs = |level| Tensor::indices(&format!("graphs_{level}"), &*axis(level));
@@ -143,12 +143,12 @@ impl Forward for Etl {
         }
         if self.pooling == Pooling::Root {
             let root = layers.dropout("seeds", &rows, dropout);
-            return layers.linear("classifier", &root, classes);
+            return layers.linear("classifier", &root, outputs);
         }
         pooled.push(rows);
         let levels = layers.dropout("seeds", &Tensor::concatenate(&pooled, 1), dropout);
-        let logits = layers.linear("classifier", &levels, classes);
-        match features.rare_product(layers, "classifier", classes, dropout) {
+        let logits = layers.linear("classifier", &levels, outputs);
+        match features.rare_product(layers, "classifier", outputs, dropout) {
             Some(rare) => logits + &pool(0, &rare),
             None => logits,
         }

@@ -6,7 +6,7 @@
 
 use super::design::{Architecture, Design};
 use crate::model::{Attribution, Cause, Question, predicted_class};
-use crate::onnx::{Runtime, Session};
+use crate::onnx::{Head, Runtime, Session};
 
 /// The points on the way at which the gradient is taken.
 const STEPS: usize = 32;
@@ -18,8 +18,13 @@ const RARE: &str = "rare_values";
 pub(super) fn attribute(design: &Design, file: &[u8], question: Question) -> Result<Attribution, Cause> {
     let Question { graph, tree, output, rival, subject } = question;
     let (encoding, forward) = (&design.encoding, design.architecture.forward());
-    let mut contrast = vec![0.0; design.classes];
-    contrast[output] = 1.0;
+    // The last layer has a number in deviations from its mean.
+    let (origin, unit) = match design.heads.placed().find(|&(first, _)| first == output) {
+        Some((_, Head::Number { mean, deviation })) => (mean, deviation),
+        _ => (0.0, 1.0),
+    };
+    let mut contrast = vec![0.0; design.heads.outputs()];
+    contrast[output] = unit as f32;
     if let Some(rival) = rival {
         contrast[rival] = -1.0;
     }
@@ -74,7 +79,7 @@ pub(super) fn attribute(design: &Design, file: &[u8], question: Question) -> Res
     });
 
     let (first, last) = (run_at(0.0)?, run_at(1.0)?);
-    let [bias, score] = [&first, &last].map(|found| f64::from(found["score"][0]));
+    let [bias, score] = [&first, &last].map(|found| origin + f64::from(found["score"][0]));
     // What the finite steps miss is spread in proportion to the shares.
     let (missed, total) =
         (score - bias - nodes.iter().sum::<f64>(), nodes.iter().map(|share| share.abs()).sum::<f64>());
@@ -84,6 +89,6 @@ pub(super) fn attribute(design: &Design, file: &[u8], question: Question) -> Res
         let clusters = shares.len() / (dense.len() / width);
         rows.iter().map(|&row| predicted_class(&shares[row as usize * clusters..][..clusters]) as u32).collect()
     });
-    let quantity = format!("the log-odds of {subject}");
+    let quantity = if rival.is_some() { format!("the log-odds of {subject}") } else { subject.into() };
     Ok(Attribution { quantity, score, bias, nodes, measures: Vec::new(), clusters })
 }

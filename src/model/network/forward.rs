@@ -30,5 +30,5 @@ pub(super) trait Forward {
     }
 
     /// A row of logits for each graph of the batch.
-    fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor;
+    fn logits(&self, encoding: &Encoding, outputs: usize, layers: &mut Layers) -> Tensor;
 }

@@ -27,7 +27,7 @@ impl Forward for Gin {
         Layout::new(graph).sample(encoding, graph, None)
     }
 
-    fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor {
+    fn logits(&self, encoding: &Encoding, outputs: usize, layers: &mut Layers) -> Tensor {
         let (graphs, dropout) = (Graphs::given(layers), self.dropout as f32);
         let features = graphs.features(encoding);
         let (owners, like) = (Tensor::indices("node_graphs", "nodes"), Tensor::indices("graphs", "graphs"));
@@ -41,8 +41,8 @@ impl Forward for Gin {
             rows = graphs.padded(&nodes);
         }
         let sums = layers.dropout("seeds", &Tensor::concatenate(&pooled, 1), dropout);
-        let logits = layers.linear("classifier", &sums, classes);
-        match features.rare_product(layers, "classifier", classes, dropout) {
+        let logits = layers.linear("classifier", &sums, outputs);
+        match features.rare_product(layers, "classifier", outputs, dropout) {
             Some(rare) => logits + &pool(&graphs.nodes(&rare)),
             None => logits,
         }

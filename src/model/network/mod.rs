@@ -13,6 +13,7 @@ mod explain;
 mod features;
 mod forward;
 mod gin;
+mod heads;
 mod structpool;
 #[cfg(test)]
 mod tests;
@@ -27,5 +28,6 @@ pub use encoding::Encoding;
 pub use etl::{Etl, Pooling};
 pub use features::Sample;
 pub use gin::Gin;
+pub use heads::Heads;
 pub use structpool::{Assignments, DEFAULT_CLUSTERS, MAX_CLUSTERS, MIN_CLUSTERS, StructPool};
 pub use trained::{Trained, load};

@@ -77,7 +77,7 @@ impl Forward for StructPool {
         Layout::new(graph).sample(encoding, graph, self.mask_hops())
     }
 
-    fn logits(&self, encoding: &Encoding, classes: usize, layers: &mut Layers) -> Tensor {
+    fn logits(&self, encoding: &Encoding, outputs: usize, layers: &mut Layers) -> Tensor {
         let mut graphs = Graphs::given(layers);
         let features = graphs.features(encoding);
         let mut rows = features.dense.clone();
@@ -101,9 +101,7 @@ impl Forward for StructPool {
             } else {
                 // It starts as the Potts model, in which nodes that are alike draw each other into one cluster.
                 let compatibility = layers.diagonal(&format!("block_{block}.compatibility"), clusters, -1.0);
-                // GIN's features have been through a ReLU already.
-                let is_cut = self.attention == Attention::Positive && self.backbone == Backbone::Gcn;
-                let keys = if is_cut { rows.relu() } else { rows.clone() };
+                let keys = if self.cuts_keys() { rows.relu() } else { rows.clone() };
                 Field::new(&graphs, &keys, self.hops, clusters).mean_field(&unary, &compatibility, self.iterations)
             };
             if self.assignments == Assignments::Hard {
@@ -114,7 +112,7 @@ impl Forward for StructPool {
             graphs = Graphs::pooled(layers, edges, &format!("clusters_{block}"));
             rows = graphs.unstack(&pooled);
         }
-        self.head(layers, &rows, graphs.tile(), classes)
+        self.head(layers, &rows, graphs.tile(), outputs)
     }
 }
 
@@ -124,8 +122,13 @@ impl StructPool {
         self.hops.filter(|_| self.iterations > 0)
     }
 
+    /// Whether the attention needs a ReLU of its own. GIN's features have been through one already.
+    pub(super) fn cuts_keys(&self) -> bool {
+        self.iterations > 0 && self.attention == Attention::Positive && self.backbone == Backbone::Gcn
+    }
+
     /// From `clusters` rows a graph to its logits. Both convolutions are products, as Conv would need cuDNN.
-    fn head(&self, layers: &mut Layers, rows: &Tensor, clusters: usize, classes: usize) -> Tensor {
+    fn head(&self, layers: &mut Layers, rows: &Tensor, clusters: usize, outputs: usize) -> Tensor {
         let [first, second] = CHANNELS;
         let (pairs, places) = (clusters / 2, clusters / 2 + 1 - WINDOW);
         let maps = layers.linear("head.first", rows, first).view("graphs", &[clusters * first]);
@@ -137,6 +140,6 @@ impl StructPool {
         let maps = layers.linear("head.second", &windows, second).relu().view("graphs", &[places * second]);
         let dense = layers.linear("head.dense", &maps, DENSE).relu();
         let kept = layers.dropout("seeds", &dense, self.dropout as f32);
-        layers.linear("classifier", &kept, classes)
+        layers.linear("classifier", &kept, outputs)
     }
 }

@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use super::{Architecture, Census, Design};
 use crate::graph::{EdgeList, Graph, GraphParts, Labels};
 use crate::kernel::Leaves;
-use crate::onnx::{Batch, Runtime, Session};
+use crate::onnx::{Batch, Head, Runtime, Session};
 use crate::tree::{TreeBuilder, TreeSettings};
+
+const HEADS: [Head; 3] = [Head::Classes(2), Head::Classes(2), Head::Number { mean: 1.0, deviation: 2.0 }];
 
 fn architectures() -> Vec<Architecture> {
     let with = |mut settings: Value, changes: Value| {
@@ -56,7 +58,7 @@ fn padding_changes_no_gradient() {
     for architecture in architectures() {
         let mut census = Census::new(Leaves::Both, true);
         graphs.iter().for_each(|graph| census.add(graph).unwrap());
-        let design = Design::new(&architecture, 2, census).unwrap();
+        let design = Design::new(&architecture, Vec::from(HEADS).into(), census).unwrap();
         assert!(design.encoding.categories() > design.encoding.dense_categories());
         let sample = |graph| {
             let tree = architecture.tree().map(|settings| TreeBuilder::default().build(graph, settings));
@@ -64,7 +66,10 @@ fn padding_changes_no_gradient() {
         };
         let samples: Vec<_> = graphs.iter().map(sample).collect();
         let mut batch = design.batch(&samples.iter().collect::<Vec<_>>(), Some(&mut random));
-        batch.matrix("targets", 2, (0..2 * graphs.len()).map(|_| random.random()).collect());
+        let outputs = design.heads.outputs();
+        for name in ["targets", "values"] {
+            batch.matrix(name, outputs, (0..outputs * graphs.len()).map(|_| random.random()).collect());
+        }
 
         let network = design.network();
         let state = network.start(&mut random);

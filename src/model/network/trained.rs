@@ -28,7 +28,7 @@ impl Trained {
 
 pub fn load(manifest: &Manifest, mut files: Files) -> Result<Arc<dyn Classifier>, Cause> {
     let design = Design::read(&files)?;
-    if design.classes != manifest.classes.len() || !files.contains_key(GRAPH_FILE) {
+    if !design.heads.suit(&manifest.task) || !files.contains_key(GRAPH_FILE) {
         return Err("its files do not belong together".into());
     }
     files.retain(|name, _| name == GRAPH_FILE || name == DESIGN_FILE);
@@ -50,6 +50,10 @@ impl Classifier for Trained {
 
     fn files(&self) -> Result<Files, Cause> {
         Ok(self.files.clone())
+    }
+
+    fn format_version(&self) -> u32 {
+        self.design.format_version()
     }
 
     fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
@@ -78,7 +82,7 @@ impl Scorer for NetworkScorer {
         let samples: Vec<Sample> = (0..graphs.len()).map(sample).collect();
         let (mut rest, mut scores) = (&samples[..], scores.iter_mut());
         while !rest.is_empty() {
-            let batch: Vec<&Sample> = rest[..Design::prediction_batch(rest)].iter().collect();
+            let batch: Vec<&Sample> = rest[..Design::prediction_batch(rest, self.session.device())].iter().collect();
             rest = &rest[batch.len()..];
             let computed = self.session.scores(&design.batch(&batch, None), None)?;
             computed.into_iter().zip(&mut scores).for_each(|(computed, score)| *score = computed.into());

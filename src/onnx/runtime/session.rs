@@ -73,6 +73,10 @@ impl Session {
         Ok(Self { inner: Guarded::new(inner), device: Device::Cuda })
     }
 
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
     /// The output `scores`, row after row. A validation graph also takes `weights`.
     pub fn scores(&mut self, batch: &Batch, weights: Option<&[f32]>) -> Result<Vec<f32>, RuntimeError> {
         let _guard = (self.device == Device::Cuda).then(cuda::running);

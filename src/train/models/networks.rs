@@ -2,27 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::model::network::{
-    self, Architecture, Assignments, Attention, Backbone, DEFAULT_CLUSTERS, Etl, Gin, Pooling, StructPool,
-};
-use crate::model::{Cause, Classifier, Files, Manifest, Model};
+use crate::model::network::{self, Architecture, Assignments, DEFAULT_CLUSTERS, Etl, Gin, Pooling, StructPool};
+use crate::model::{Cause, Classifier, Files, Manifest, Metric, Model, Task};
 use crate::options::OptionError;
 use crate::train::data::Part;
 use crate::train::destination::Destination;
 use crate::train::error::TrainError;
 use crate::train::grid;
 use crate::train::learner::{Answers, Fitted, Learner, Protocol};
-use crate::train::network::{NetworkGrid, Recipe, Schedule, job};
+use crate::train::network::{Defaults, Kind, NetworkGrid, Recipe, Schedule, job};
 use crate::train::spec::{Hops, ModelSpec};
 use crate::train::splits::Split;
 use crate::train::study::Study;
 use crate::tree::TreeSettings;
-
-const LAYERS: usize = 3;
-const HIDDEN: usize = 64;
-const DROPOUT: f64 = 0.5;
-const BATCH_SIZE: usize = 32;
-const SCHEDULE: Schedule = Schedule { epochs: 100, patience: 30, learning_rate: 0.003, decay: 0.5, decay_epochs: 50 };
 
 /// The options that say how any network learns.
 const LEARNING_OPTIONS: [&str; 8] =
@@ -34,7 +26,7 @@ pub(super) const ETL: NetworkLearner = NetworkLearner {
     name: "etl",
     about: "Encoding Tree Learning: a neural network that passes sums up the tree",
     shape_options: &["height", "hidden", "dropout", "pooling"],
-    schedule: Schedule { epochs: 200, patience: 50, ..SCHEDULE },
+    kind: Kind::Etl,
     architectures: etl,
 };
 
@@ -54,7 +46,7 @@ pub(super) const STRUCTPOOL: NetworkLearner = NetworkLearner {
         "attention",
         "assignments",
     ],
-    schedule: Schedule { learning_rate: 0.001, ..SCHEDULE },
+    kind: Kind::StructPool,
     architectures: structpool,
 };
 
@@ -62,12 +54,12 @@ pub(super) const GIN: NetworkLearner = NetworkLearner {
     name: "gin",
     about: "The graph isomorphism network, a baseline",
     shape_options: &["hidden", "dropout", "layers"],
-    schedule: SCHEDULE,
+    kind: Kind::Gin,
     architectures: gin,
 };
 
-fn etl(spec: &ModelSpec, tree: TreeSettings) -> Vec<Architecture> {
-    let all = vec![Etl { tree, hidden: HIDDEN, pooling: Pooling::Sum, dropout: DROPOUT }];
+fn etl(spec: &ModelSpec, tree: TreeSettings, defaults: Defaults) -> Vec<Architecture> {
+    let all = vec![Etl { tree, hidden: defaults.hidden, pooling: Pooling::Sum, dropout: defaults.dropout }];
     let all = vary(all, &spec.height, |etl, height| etl.tree.height = height);
     let all = vary(all, &spec.hidden, |etl, hidden| etl.hidden = hidden);
     let all = vary(all, &spec.pooling, |etl, pooling| etl.pooling = pooling);
@@ -75,19 +67,19 @@ fn etl(spec: &ModelSpec, tree: TreeSettings) -> Vec<Architecture> {
     all.into_iter().map(Architecture::Etl).collect()
 }
 
-fn structpool(spec: &ModelSpec, _: TreeSettings) -> Vec<Architecture> {
+fn structpool(spec: &ModelSpec, _: TreeSettings, defaults: Defaults) -> Vec<Architecture> {
     let all = vec![StructPool {
-        backbone: Backbone::Gcn,
-        layers: LAYERS,
-        hidden: HIDDEN,
+        backbone: defaults.backbone,
+        layers: defaults.layers,
+        hidden: defaults.hidden,
         blocks: 1,
         clusters: spec.pooling_rate.is_empty().then_some(DEFAULT_CLUSTERS),
         pooling_rate: None,
         iterations: 5,
         hops: None,
-        attention: Attention::Positive,
+        attention: defaults.attention,
         assignments: Assignments::Soft,
-        dropout: DROPOUT,
+        dropout: defaults.dropout,
     }];
     let all = vary(all, &spec.backbone, |pool, backbone| pool.backbone = backbone);
     let all = vary(all, &spec.layers, |pool, layers| pool.layers = layers);
@@ -104,8 +96,8 @@ fn structpool(spec: &ModelSpec, _: TreeSettings) -> Vec<Architecture> {
     all.into_iter().map(Architecture::StructPool).collect()
 }
 
-fn gin(spec: &ModelSpec, _: TreeSettings) -> Vec<Architecture> {
-    let all = vec![Gin { layers: LAYERS, hidden: HIDDEN, dropout: DROPOUT }];
+fn gin(spec: &ModelSpec, _: TreeSettings, defaults: Defaults) -> Vec<Architecture> {
+    let all = vec![Gin { layers: defaults.layers, hidden: defaults.hidden, dropout: defaults.dropout }];
     let all = vary(all, &spec.layers, |gin, layers| gin.layers = layers);
     let all = vary(all, &spec.hidden, |gin, hidden| gin.hidden = hidden);
     let all = vary(all, &spec.dropout, |gin, dropout| gin.dropout = dropout);
@@ -130,41 +122,49 @@ pub(crate) struct NetworkLearner {
     about: &'static str,
     /// The options that shape it.
     pub shape_options: &'static [&'static str],
-    /// The default.
-    schedule: Schedule,
+    kind: Kind,
     /// Every combination of the spec's values, on trees like these if it reads any.
-    pub architectures: fn(&ModelSpec, TreeSettings) -> Vec<Architecture>,
+    architectures: fn(&ModelSpec, TreeSettings, Defaults) -> Vec<Architecture>,
 }
 
 impl NetworkLearner {
-    fn recipes(&self, spec: &ModelSpec, trees: TreeSettings) -> Vec<Recipe> {
+    /// The architectures that `spec` describes, with the defaults for few graphs.
+    pub fn untrained(&self, spec: &ModelSpec, trees: TreeSettings) -> Vec<Architecture> {
+        (self.architectures)(spec, trees, Defaults::new(self.kind, 0))
+    }
+
+    fn defaults(&self, study: Study) -> Defaults {
+        Defaults::new(self.kind, study.graphs.num_graphs())
+    }
+
+    fn recipes(&self, spec: &ModelSpec, trees: TreeSettings, defaults: Defaults) -> Vec<Recipe> {
         let recipe = |architecture| Recipe {
             architecture,
             leaves: spec.leaves.unwrap_or_default(),
             attributes: !spec.no_attributes,
-            batch_size: BATCH_SIZE,
+            batch_size: defaults.batch_size,
             averaged: !spec.no_averaging,
             schedule: Schedule {
-                epochs: spec.epochs.unwrap_or(self.schedule.epochs),
-                patience: spec.patience.unwrap_or(self.schedule.patience),
-                learning_rate: self.schedule.learning_rate,
-                decay: spec.decay.unwrap_or(self.schedule.decay),
-                decay_epochs: spec.decay_epochs.unwrap_or(self.schedule.decay_epochs),
+                epochs: spec.epochs.unwrap_or(defaults.schedule.epochs),
+                patience: spec.patience.unwrap_or(defaults.schedule.patience),
+                learning_rate: defaults.schedule.learning_rate,
+                decay: spec.decay.unwrap_or(defaults.schedule.decay),
+                decay_epochs: spec.decay_epochs.unwrap_or(defaults.schedule.decay_epochs),
             },
         };
-        let all = (self.architectures)(spec, trees).into_iter().map(recipe).collect();
+        let all = (self.architectures)(spec, trees, defaults).into_iter().map(recipe).collect();
         let all = vary(all, &spec.batch_size, |recipe, size| recipe.batch_size = size);
         vary(all, &spec.learning_rate, |recipe, rate| recipe.schedule.learning_rate = rate)
     }
 
     /// The recipe, if there is nothing to choose but the epoch.
-    fn only_recipe(&self, spec: &ModelSpec, trees: TreeSettings) -> Option<Recipe> {
-        let [recipe] = self.recipes(spec, trees).try_into().ok()?;
+    fn only_recipe(&self, spec: &ModelSpec, trees: TreeSettings, defaults: Defaults) -> Option<Recipe> {
+        let [recipe] = self.recipes(spec, trees, defaults).try_into().ok()?;
         spec.inner_folds.is_none().then_some(recipe)
     }
 
     fn grid<'a>(&self, study: Study<'a>) -> Result<NetworkGrid<'a>, TrainError> {
-        NetworkGrid::new(study, self.recipes(study.spec, study.trees()))
+        NetworkGrid::new(study, self.recipes(study.spec, study.trees(), self.defaults(study)))
     }
 }
 
@@ -188,23 +188,33 @@ impl Learner for NetworkLearner {
         Ok(())
     }
 
+    fn check_task(&self, _: &Task) -> Result<(), TrainError> {
+        Ok(())
+    }
+
     fn is_neural(&self) -> bool {
         true
     }
 
     fn is_one_run(&self, spec: &ModelSpec) -> bool {
-        self.only_recipe(spec, TreeSettings::default()).is_some()
+        self.only_recipe(spec, TreeSettings::default(), Defaults::new(self.kind, 0)).is_some()
     }
 
     fn fit(&self, study: Study, train: &Part) -> Result<Fitted, TrainError> {
-        match self.only_recipe(study.spec, study.trees()) {
+        match self.only_recipe(study.spec, study.trees(), self.defaults(study)) {
             Some(recipe) => Ok(job::fit(study, &recipe, train)?),
             None => grid::fit(&self.grid(study)?, study, train),
         }
     }
 
     fn fit_into(&self, study: Study, train: &Part, destination: &Destination) -> Result<Model, TrainError> {
-        match self.only_recipe(study.spec, study.trees()) {
+        if job::continues_version_1(destination)
+            && let Some(recipe) = self.only_recipe(study.spec, study.trees(), Defaults::of_version_1(self.kind))
+        {
+            let spec = &ModelSpec { metric: study.spec.metric.or(Some(Metric::Accuracy)), ..study.spec.clone() };
+            return Ok(job::fit_into(Study { spec, ..study }, &recipe, train, destination)?);
+        }
+        match self.only_recipe(study.spec, study.trees(), self.defaults(study)) {
             Some(recipe) => Ok(job::fit_into(study, &recipe, train, destination)?),
             None => self.fit(study, train)?.save(study, destination),
         }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::error::NetworkError;
+use super::position::{Position, Snapshot};
 use super::recipe::Recipe;
-use super::run::{Position, Snapshot};
+use crate::model::Metric;
 use crate::onnx::State;
 use crate::options::fields;
 use crate::store::{Lock, Store};
@@ -18,7 +19,7 @@ use crate::train::destination::CHECKPOINT_FILE;
 /// What a run that was killed may have left beside its checkpoint, in this version or in 0.1.0.
 const LEFTOVERS: [&str; 3] = [".checkpoint.bin.partial", "checkpoint.new", "lock"];
 const FORMAT: &str = "entrotree-checkpoint";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// What tells one run from another.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,17 +29,30 @@ pub(super) struct Identity {
     pub class_weight: String,
     pub seed: u64,
     pub validation: f64,
+    #[serde(default = "metric_of_version_1")]
+    pub metric: Metric,
+    /// Whether the run has the defaults of version 1, because that began it.
+    #[serde(default = "bool_of_version_1")]
+    pub is_of_version_1: bool,
     /// A hash of the encoded graphs.
     pub data: String,
+}
+
+fn metric_of_version_1() -> Metric {
+    Metric::Accuracy
+}
+
+fn bool_of_version_1() -> bool {
+    true
 }
 
 impl Identity {
     /// The first way in which this stored run is not the `wanted` one.
     pub fn difference(&self, wanted: &Self) -> Option<String> {
         let new = serde_json::Value::from(fields(wanted));
-        match fields(self).iter().find(|&(name, value)| name != "data" && new[name] != *value) {
+        match fields(self).iter().find(|&(name, value)| name != "data" && name != "is_of_version_1" && new[name] != *value) {
             Some((name, value)) => Some(format!("its {} is {value}, not {}", name.replace('_', " "), new[name])),
-            None => (self != wanted).then(|| "it was trained on other graphs".into()),
+            None => (self.data != wanted.data).then(|| "it was trained on other graphs".into()),
         }
     }
 }

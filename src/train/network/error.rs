@@ -25,6 +25,8 @@ pub enum NetworkError {
          `hops` or `batch_size`, or pass `hops = dense`, which needs no mask"
     )]
     Mask { times: f64 },
+    #[error("the values of {0:?} are too large or too small for a network's single precision; rescale them")]
+    Scale(String),
     #[error("cannot {action} {}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error(

@@ -1,4 +1,4 @@
-//! Samples with their classes, and the order in which an epoch takes them.
+//! Samples with their targets, and the order in which an epoch takes them.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -7,7 +7,9 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::error::NetworkError;
+use super::targets::Truth;
 use crate::model::network::{Design, Sample};
+use crate::onnx::Device;
 
 /// The least number of blocks that are in memory, and shuffled together, at one time.
 pub(super) const WINDOW_BLOCKS: usize = 256;
@@ -16,7 +18,11 @@ pub(super) const WINDOW_BLOCKS: usize = 256;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Example {
     pub sample: Sample,
-    pub class: u32,
+    pub truth: Truth,
+}
+
+pub(super) fn samples<'a>(examples: &[&'a Example]) -> Vec<&'a Sample> {
+    examples.iter().map(|example| &example.sample).collect()
 }
 
 /// Examples in blocks that can be read in any order.
@@ -92,6 +98,7 @@ pub(super) fn parts<'a>(batch: &[&'a Example], design: &Design) -> Vec<Vec<&'a E
 /// Visits every example once, in order, in batches of the size that suits prediction.
 pub(super) fn in_order(
     examples: &dyn Examples,
+    device: Device,
     mut visit: impl FnMut(&[&Example]) -> Result<(), NetworkError>,
 ) -> Result<(), NetworkError> {
     for place in 0..examples.blocks() {
@@ -99,7 +106,7 @@ pub(super) fn in_order(
         let mut rest = &block[..];
         while !rest.is_empty() {
             let batch;
-            (batch, rest) = rest.split_at(Design::prediction_batch(rest.iter().map(|example| &example.sample)));
+            (batch, rest) = rest.split_at(Design::prediction_batch(rest.iter().map(|example| &example.sample), device));
             visit(&batch.iter().collect::<Vec<_>>())?;
         }
     }
@@ -116,13 +123,13 @@ mod tests {
 
     /// An example that holds its own number, padded to `length` numbers.
     fn numbered(number: u32, class: u32, length: usize) -> Example {
-        Example { sample: [vec![number; length]].into_iter().collect(), class }
+        Example { sample: [vec![number; length]].into_iter().collect(), truth: Truth([class].into()) }
     }
 
     fn batches(examples: &dyn Examples, size: usize, seed: u64) -> Vec<Vec<(u32, u32)>> {
         let mut batches = Vec::new();
         let keep = |batch: &[&Example]| {
-            batches.push(batch.iter().map(|example| (example.sample.row(0)[0], example.class)).collect());
+            batches.push(batch.iter().map(|example| (example.sample.row(0)[0], example.truth.0[0])).collect());
             Ok(())
         };
         shuffled(examples, size, &mut ChaCha8Rng::seed_from_u64(seed), keep).unwrap();
@@ -142,11 +149,10 @@ mod tests {
     #[test]
     fn data_sorted_by_class_and_larger_than_a_window_gives_mixed_batches() {
         let (folder, count) = (tempfile::tempdir().unwrap(), 40_000);
-        let mut writer = SpillWriter::new(folder.path(), 2).unwrap();
+        let mut writer = SpillWriter::new(folder.path(), 1).unwrap();
         (0..count).for_each(|number| writer.push(&numbered(number, 2 * number / count, 300)).unwrap());
         let spill = writer.finish().unwrap();
         assert!(spill.blocks() > 2 * WINDOW_BLOCKS);
-        assert_eq!(spill.class_sizes, [20_000, 20_000]);
 
         let epoch = batches(&spill, 128, 1);
         for batch in &epoch {

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::device::Load;
 use super::error::NetworkError;
 use super::examples::Example;
 use super::recipe::Recipe;
-use super::run::{Run, Setup};
+use super::run::Run;
+use super::setup::Setup;
+use super::targets::{self, Truth};
 use crate::model::network::{Design, Trained};
 use crate::model::{Classifier, Files, Settings};
 use crate::options::fields;
@@ -35,40 +38,42 @@ impl<'a> NetworkGrid<'a> {
     }
 
     /// Trains by `recipe`, with an encoding made from the training graphs alone.
-    fn run(&self, recipe: &Recipe, train: &Part, held_out: &Part, validating: bool) -> Result<Trial, NetworkError> {
+    fn run(&self, recipe: &Recipe, holdout: &Holdout, validating: bool) -> Result<Trial, NetworkError> {
+        let Holdout { train, held_out } = holdout;
         let context = self.study.context;
         let graphs = self.study.loaded()?;
         let trees = recipe.architecture.tree().map(|settings| graphs.trees(settings, context)).transpose()?;
         let mut census = recipe.census();
         train.indices.iter().try_for_each(|&index| census.add(graphs.graph(index)))?;
-        let design = &Design::new(&recipe.architecture, self.study.task.outputs(), census)?;
+        let runtime = Load { recipe, graphs: train.len(), nodes: census.nodes() }.runtime(self.study)?;
+        let design = &Design::new(&recipe.architecture, targets::heads(train)?, census)?;
         graphs.check(|graph| design.check(graph))?;
 
-        let example = |(&index, class): (&usize, u32)| Example {
-            sample: design.sample(graphs.graph(index), trees.as_ref().map(|trees| &trees[index])),
-            class,
+        let encode = |part: &Part| -> Vec<Example> {
+            let example = |(place, &index): (usize, &usize)| Example {
+                sample: design.sample(graphs.graph(index), trees.as_ref().map(|trees| &trees[index])),
+                truth: Truth::new(&design.heads, part.row(place)),
+            };
+            part.indices.iter().enumerate().map(example).collect()
         };
-        let encode =
-            |part: &Part| Ok::<Vec<_>, TrainError>(part.indices.iter().zip(part.classes()?).map(example).collect());
         let setup = Setup {
+            study: self.study,
             recipe,
             design,
-            class_weights: &self.study.class_weights(train)?,
-            training: &encode(train)?,
-            held_out: &encode(held_out)?,
+            runtime,
+            holdout,
+            training: &encode(train),
+            held_out: &encode(held_out),
             validating,
-            seed: context.seed,
             // Other trials keep the other cores busy.
             may_prefetch: false,
         };
         let mut run = Run::new(setup, None)?;
         let mut steps = Vec::new();
         while !run.is_finished() {
-            let mut scores = Vec::new();
-            run.epoch(|_| Ok(context.check_stop()?), |batch| scores.extend_from_slice(batch))?;
-            steps.push(scores);
+            run.epoch(|_| Ok(context.check_stop()?), |scores| steps.push(scores.to_vec()))?;
         }
-        let classifier = Arc::new(Trained::new(design.clone(), &run.sound().best, Files::new()));
+        let classifier = Arc::new(Trained::new(design.clone(), &run.calibrated_weights()?, Files::new()));
         Ok(Trial { steps, kept: Some(Kept { step: run.best().epoch - 1, classifier }) })
     }
 }
@@ -76,6 +81,11 @@ impl<'a> NetworkGrid<'a> {
 impl Grid for NetworkGrid<'_> {
     fn candidates(&self) -> Vec<Settings> {
         self.recipes.iter().map(fields).collect()
+    }
+
+    /// With one validation set, the run that is kept has calibrated itself.
+    fn wants_calibration(&self) -> bool {
+        self.study.spec.inner_folds.is_some_and(|folds| folds > 1)
     }
 
     fn inner_folds(&self, _: &Part) -> usize {
@@ -92,14 +102,14 @@ impl Grid for NetworkGrid<'_> {
 
     fn trial(&self, candidate: usize, holdout: &Holdout, protocol: Protocol) -> Result<Trial, TrainError> {
         let validating = protocol == Protocol::Nested;
-        let trial = self.run(&self.recipes[candidate], &holdout.train, &holdout.held_out, validating)?;
+        let trial = self.run(&self.recipes[candidate], holdout, validating)?;
         Ok(Trial { kept: trial.kept.filter(|_| validating), ..trial })
     }
 
     fn fit(&self, candidate: usize, train: &Part, step: usize) -> Result<Arc<dyn Classifier>, TrainError> {
         let mut recipe = self.recipes[candidate].clone();
         recipe.schedule.epochs = step + 1;
-        let trial = self.run(&recipe, train, &train.select(&[]), false)?;
+        let trial = self.run(&recipe, &Holdout { train: train.clone(), held_out: train.select(&[]) }, false)?;
         Ok(trial.kept.expect("a run keeps its best epoch").classifier)
     }
 }

@@ -5,13 +5,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::checkpoint::{self, Checkpoint, Identity, Workspace};
+use super::device::Load;
 use super::encode::Encoded;
 use super::error::NetworkError;
 use super::examples::Examples;
+use super::hold_out::{VALIDATION, hold_out};
+use super::position::Snapshot;
 use super::recipe::Recipe;
-use super::run::{Run, Setup, Snapshot};
+use super::run::Run;
+use super::setup::Setup;
 use crate::model::network::Trained;
-use crate::model::{Files, Metric, Model, Validation, check_destination};
+use crate::model::{Files, Model, check_destination};
 use crate::options::fields;
 use crate::store::Store;
 use crate::train::context::Event;
@@ -19,10 +23,9 @@ use crate::train::data::Part;
 use crate::train::destination::{CHECKPOINT_FILE, Destination};
 use crate::train::error::TrainError;
 use crate::train::learner::{Chosen, Fitted};
+use crate::train::splits::Holdout;
 use crate::train::study::Study;
 
-/// The share of each class that chooses the epoch, unless it is given.
-const VALIDATION: f64 = 0.1;
 /// The least time between checkpoints.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 /// A run trains for at least this many times as long as it spends writing checkpoints.
@@ -33,7 +36,16 @@ pub(in crate::train) fn fit(study: Study, recipe: &Recipe, train: &Part) -> Resu
     let job = Job::new(study, recipe, train, &std::env::temp_dir())?;
     let mut run = job.start(None)?;
     job.train(&mut run, None)?;
-    Ok(job.fitted(&run, train))
+    job.fitted(&run)
+}
+
+/// Whether the run that training into `destination` would continue was begun by version 1.
+pub(in crate::train) fn continues_version_1(destination: &Destination) -> bool {
+    // A checkpoint that cannot be read is reported once the run starts.
+    let read = |folder: &Path| checkpoint::read(&Store::new(folder)).ok().flatten();
+    let interrupted = read(&destination.checkpoint_folder()).filter(|_| destination.resume || !destination.overwrite);
+    let found = interrupted.or_else(|| destination.resume.then(|| read(&destination.path)).flatten());
+    found.is_some_and(|checkpoint| checkpoint.identity.is_of_version_1)
 }
 
 /// Trains from the last checkpoint on, and saves the model.
@@ -44,7 +56,8 @@ pub(in crate::train) fn fit_into(
     destination: &Destination,
 ) -> Result<Model, NetworkError> {
     let workspace = Workspace::open(destination.checkpoint_folder())?;
-    let job = Job::new(study, recipe, train, workspace.store.folder())?;
+    let mut job = Job::new(study, recipe, train, workspace.store.folder())?;
+    job.identity.is_of_version_1 = continues_version_1(destination);
     let start = job.starting_point(&workspace, destination)?;
     let is_models_own = start.as_ref().is_some_and(|start| start.is_models_own);
     let resumed_after = start.as_ref().map(|start| start.snapshot.position.history.len());
@@ -62,7 +75,7 @@ pub(in crate::train) fn fit_into(
     }
     job.train(&mut run, Some(&workspace)).map_err(|error| with_advice(error, workspace.store.folder().into()))?;
 
-    let fitted = job.fitted(&run, train);
+    let fitted = job.fitted(&run)?;
     let model = if is_saved { fitted.into_model(study) } else { fitted.save(study, destination) };
     match model {
         Ok(_) => workspace.discard(),
@@ -82,8 +95,8 @@ fn with_advice(error: NetworkError, folder: PathBuf) -> NetworkError {
 
 struct Job<'a> {
     study: Study<'a>,
+    holdout: Holdout,
     encoded: Encoded,
-    class_weights: Vec<f64>,
     identity: Identity,
 }
 
@@ -96,17 +109,18 @@ struct Start {
 
 impl<'a> Job<'a> {
     fn new(study: Study<'a>, recipe: &Recipe, train: &Part, folder: &Path) -> Result<Self, NetworkError> {
-        let validation = study.spec.validation.unwrap_or(VALIDATION);
-        let encoded = Encoded::new(study, recipe, train, validation, folder)?;
-        let class_weights = study.class_weight().weights(study.task, &encoded.training.class_sizes)?;
+        let holdout = hold_out(study, train)?;
+        let encoded = Encoded::new(study, recipe, &holdout, folder)?;
         let identity = Identity {
             recipe: recipe.clone(),
             class_weight: study.class_weight().to_string(),
             seed: study.context.seed,
-            validation,
+            validation: study.spec.validation.unwrap_or(VALIDATION),
+            metric: study.metric(&holdout.train),
+            is_of_version_1: false,
             data: encoded.fingerprint.clone(),
         };
-        Ok(Self { study, encoded, class_weights, identity })
+        Ok(Self { study, holdout, encoded, identity })
     }
 
     fn note(&self, line: &str) {
@@ -144,14 +158,17 @@ impl<'a> Job<'a> {
     }
 
     fn start(&self, from: Option<Snapshot>) -> Result<Run<'_>, NetworkError> {
+        let Encoded { design, training, validation, nodes, .. } = &self.encoded;
+        let recipe = &self.identity.recipe;
         let setup = Setup {
-            recipe: &self.identity.recipe,
-            design: &self.encoded.design,
-            class_weights: &self.class_weights,
-            training: &self.encoded.training,
-            held_out: &self.encoded.validation,
+            study: self.study,
+            recipe,
+            design,
+            runtime: Load { recipe, graphs: training.count(), nodes: *nodes }.runtime(self.study)?,
+            holdout: &self.holdout,
+            training,
+            held_out: validation,
             validating: true,
-            seed: self.identity.seed,
             may_prefetch: self.study.context.workers() > 1,
         };
         Run::new(setup, from)
@@ -198,8 +215,8 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn fitted(&self, run: &Run, train: &Part) -> Fitted {
-        let Encoded { design, training, validation, .. } = &self.encoded;
+    fn fitted(&self, run: &Run) -> Result<Fitted, NetworkError> {
+        let design = &self.encoded.design;
         let mut last = run.sound().clone();
         // Without its times, a run gives the same bytes whenever it is repeated.
         last.position.history.iter_mut().for_each(|epoch| epoch.seconds = None);
@@ -208,14 +225,10 @@ impl<'a> Job<'a> {
         // The design has the number of clusters that a pooling rate came to.
         let mut settings = fields(&Recipe { architecture: design.architecture.clone(), ..self.identity.recipe });
         settings.insert("epoch".into(), run.best().epoch.into());
-        let graphs = validation.count();
-        let accuracy = run.best().validation_accuracy;
-        let validation =
-            accuracy.map(|_| Validation { metric: Metric::Accuracy, value: accuracy, accuracy, graphs, folds: 1 });
-        let classifier = Arc::new(Trained::new(design.clone(), &last.best, records));
-        let mut fitted = Fitted::new(classifier, Chosen { settings, validation, curve: None }, train);
-        fitted.graphs = training.count();
-        fitted.class_sizes.clone_from(&training.class_sizes);
-        fitted
+        let weights = if self.identity.is_of_version_1 { last.best } else { run.calibrated_weights()? };
+        let classifier = Arc::new(Trained::new(design.clone(), &weights, records));
+        let chosen = Chosen { settings, validation: run.validation(), curve: None };
+        let fitted = Fitted::new(classifier, chosen, &self.holdout.train);
+        Ok(fitted.with_held_out(std::slice::from_ref(&self.holdout), run.held_out_scores()))
     }
 }

@@ -1,17 +1,1 @@
-//! Training of the neural models. Nothing here depends on which architecture is trained.
-//!
-//! A `Run` is the training loop. [`NetworkGrid`] makes runs in memory, to choose among recipes or to test one. A [`job`]
-//! is a single run that reads its graphs from disk and survives interruption.
 
-mod checkpoint;
-mod encode;
-mod error;
-mod examples;
-mod grid;
-pub mod job;
-mod recipe;
-mod run;
-mod spill;
-
-pub(super) use grid::NetworkGrid;
-pub(super) use recipe::{Recipe, Schedule};

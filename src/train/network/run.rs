@@ -3,189 +3,69 @@
 //! Every random choice follows from the seed, the epoch and the batch's place in it. So a [`Snapshot`] is all that it
 //! takes to go on exactly as an undisturbed run would.
 
+use std::slice;
 use std::time::Instant;
 
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
-use serde::{Deserialize, Serialize};
-
 use super::error::NetworkError;
-use super::examples::{self, Example, Examples, WINDOW_BLOCKS};
-use super::recipe::Recipe;
-use crate::model::network::{Design, Sample};
-use crate::model::predicted_class;
-use crate::onnx::{Batch, Device, Rates, Runtime, Session, State, Stepper};
+use super::examples::{self, WINDOW_BLOCKS};
+use super::position::{Position, Snapshot};
+use super::setup::{Order, Setup, Step};
+use crate::model::Validation;
+use crate::onnx::{Device, Rates, Session, State, Stepper};
+use crate::train::calibrate::HeldOutScores;
 use crate::train::context::Epoch;
 use crate::train::error::TrainError;
+use crate::train::judge::{Judge, Merit};
 
 /// The running average of the weights mostly covers the last part, of this many, of the steps so far.
 const AVERAGE_PARTS: f64 = 20.0;
 /// How many batches may wait, ready, for the device.
 const PREFETCH: usize = 8;
 
-/// Totals over the graphs seen in an epoch.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Totals {
-    batches: u64,
-    pub graphs: usize,
-    correct: usize,
-    loss: f64,
-    /// The class weights of the graphs that were classified correctly.
-    weighted_correct: f64,
-}
-
-impl Totals {
-    /// Counts a batch, given a row of scores for each of its `classes` and the sum of their losses.
-    fn add(&mut self, classes: &[u32], scores: &[f32], loss: f64, class_weights: &[f64]) {
-        for (row, &class) in scores.chunks(class_weights.len()).zip(classes) {
-            if predicted_class(row) == class as usize {
-                self.correct += 1;
-                self.weighted_correct += class_weights[class as usize];
-            }
-        }
-        self.batches += 1;
-        self.graphs += classes.len();
-        self.loss += loss;
-    }
-
-    fn mean(&self, total: f64) -> Option<f64> {
-        (self.graphs > 0).then(|| total / self.graphs as f64)
-    }
-}
-
-/// How far a run has come.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Position {
-    /// The finished epochs.
-    pub history: Vec<Epoch>,
-    /// The part of the next epoch that is done.
-    pub current: Totals,
-    pub steps: u64,
-    /// What an epoch must reach to be the best: the weighted count of correct validation graphs, then minus their loss.
-    record: Option<(f64, f64)>,
-}
-
-impl Position {
-    /// The epoch whose weights are kept.
-    fn best(&self) -> Option<&Epoch> {
-        self.history.iter().rfind(|epoch| epoch.best)
-    }
-}
-
-/// A run at one moment.
-#[derive(Clone)]
-pub(super) struct Snapshot {
-    pub position: Position,
-    pub state: State,
-    /// The weights of the best epoch.
-    pub best: Vec<f32>,
-}
-
-/// What stays the same throughout a run.
-#[derive(Clone, Copy)]
-pub(super) struct Setup<'a> {
-    pub recipe: &'a Recipe,
-    pub design: &'a Design,
-    /// Each class's weight in the loss and in the choice of the best epoch.
-    pub class_weights: &'a [f64],
-    pub training: &'a dyn Examples,
-    /// Scored after every epoch. It may be empty.
-    pub held_out: &'a dyn Examples,
-    /// Whether the held-out graphs choose the best epoch and may end the run. Otherwise the last epoch is the best.
-    pub validating: bool,
-    pub seed: u64,
-    /// Whether another thread may make the batches.
-    pub may_prefetch: bool,
-}
-
-/// The input of one training step.
-struct Step {
-    /// One, or several for threads to share.
-    parts: Vec<Batch>,
-    /// Of the graphs in all the parts, in order.
-    classes: Vec<u32>,
-}
-
 /// A network in training.
 pub(super) struct Run<'a> {
     setup: Setup<'a>,
+    judge: Judge,
     stepper: Stepper,
     scorer: Session,
     position: Position,
     /// The run after its last whole epoch, or as it started.
     sound: Snapshot,
+    /// How the best epoch fared, if there has been one and graphs are held out.
+    record: Option<Verdict>,
 }
 
-impl Setup<'_> {
-    /// The generator for one purpose: 0 for the first weights, and an epoch's number for its order and its batches.
-    fn random(&self, epoch: usize, batch: Option<u64>) -> ChaCha8Rng {
-        let key = [self.seed, epoch as u64, batch.map_or(0, |batch| batch + 1), 0];
-        ChaCha8Rng::from_seed(bytemuck::cast(key.map(u64::to_le)))
-    }
-
-    /// Checks, before any is allocated, that the mask of every batch that could be drawn fits in memory.
-    fn check_masks(&self) -> Result<(), NetworkError> {
-        let Some(share) = self.design.mask_share() else { return Ok(()) };
-        let mut shares = Vec::new();
-        for place in 0..self.training.blocks() {
-            shares.extend(self.training.block(place)?.iter().map(|example| share(&example.sample)));
-        }
-        shares.sort_by(|a, b| b.total_cmp(a));
-        // The graphs that are left over join the last batch.
-        let times: f64 = shares.iter().take(self.recipe.batch_size * 3 / 2).sum();
-        if times > 1.0 { Err(NetworkError::Mask { times }) } else { Ok(()) }
-    }
-
-    /// Makes an epoch's batches, but for the first `done`, and hands each on, `in_parts` or as one.
-    fn batches(
-        &self,
-        epoch: usize,
-        done: u64,
-        in_parts: bool,
-        mut hand_on: impl FnMut(Step) -> Result<(), NetworkError>,
-    ) -> Result<(), NetworkError> {
-        let mut count = 0;
-        examples::shuffled(self.training, self.recipe.batch_size, &mut self.random(epoch, None), |examples| {
-            count += 1;
-            if count <= done {
-                return Ok(());
-            }
-            let parts = if in_parts { examples::parts(examples, self.design) } else { vec![examples.into()] };
-            let total: f64 = examples.iter().map(|example| self.class_weights[example.class as usize]).sum();
-            let mut random = self.random(epoch, Some(count));
-            let batch = |part: &Vec<&Example>| {
-                let (samples, classes) = unzip(part);
-                let mut batch = self.design.batch(&samples, Some(&mut random));
-                let mut targets = vec![0.0; classes.len() * self.design.classes];
-                for (row, class) in targets.chunks_mut(self.design.classes).zip(classes) {
-                    row[class as usize] = (self.class_weights[class as usize] / total) as f32;
-                }
-                batch.matrix("targets", self.design.classes, targets);
-                batch
-            };
-            let classes = parts.iter().flatten().map(|example| example.class).collect();
-            hand_on(Step { parts: parts.iter().map(batch).collect(), classes })
-        })
-    }
+/// How some weights fare on the held-out graphs.
+struct Verdict {
+    /// A row for each graph.
+    scores: Vec<f32>,
+    loss: f64,
+    validation: Validation,
+    merit: Merit,
 }
 
 impl<'a> Run<'a> {
     /// Starts a run, or continues it from a snapshot.
     pub fn new(setup: Setup<'a>, from: Option<Snapshot>) -> Result<Self, NetworkError> {
         setup.check_masks()?;
-        let runtime = Runtime::get()?;
         let network = setup.design.network();
         let sound = from.unwrap_or_else(|| {
             let state = network.start(&mut setup.random(0, None));
             Snapshot { position: Position::default(), best: state.weights().into(), state }
         });
-        Ok(Self {
+        let mut run = Self {
             setup,
-            stepper: Stepper::open(runtime, &network, &sound.state)?,
-            scorer: Session::open(runtime, &network.validation_graph())?,
+            judge: Judge::new(setup.study, slice::from_ref(setup.holdout))?,
+            stepper: Stepper::open(setup.runtime, &network, &sound.state)?,
+            scorer: Session::open(setup.runtime, &network.validation_graph())?,
             position: sound.position.clone(),
             sound,
-        })
+            record: None,
+        };
+        if run.position.best().is_some() {
+            run.record = run.verdict(&run.sound.best.clone())?;
+        }
+        Ok(run)
     }
 
     pub fn position(&self) -> &Position {
@@ -195,6 +75,26 @@ impl<'a> Run<'a> {
     /// The epoch whose weights are kept, once the run is finished.
     pub fn best(&self) -> &Epoch {
         self.position.best().expect("there is at least one epoch")
+    }
+
+    /// That epoch's score, if graphs are held out.
+    pub fn validation(&self) -> Option<Validation> {
+        self.record.as_ref().map(|record| record.validation.clone())
+    }
+
+    /// Its row of scores for each held-out graph.
+    pub fn held_out_scores(&self) -> Vec<f64> {
+        self.record.iter().flat_map(|record| &record.scores).map(|&score| score.into()).collect()
+    }
+
+    /// Its weights, with the last layer rescaled so that the probabilities fit the held-out graphs.
+    pub fn calibrated_weights(&self) -> Result<Vec<f32>, TrainError> {
+        let mut weights = self.sound.best.clone();
+        if self.record.is_some() {
+            let scores = HeldOutScores::new(slice::from_ref(self.setup.holdout), &self.held_out_scores());
+            self.setup.design.calibrate(&mut weights, &scores.calibration(self.setup.study, true)?);
+        }
+        Ok(weights)
     }
 
     /// The run after its last whole epoch, or as it started. All of its numbers are finite.
@@ -215,64 +115,38 @@ impl<'a> Run<'a> {
         done >= schedule.epochs || (schedule.patience > 0 && since_best >= schedule.patience)
     }
 
-    /// Trains to the end of the epoch, then hands the held-out graphs' class probabilities to `scored`, in order.
+    /// Trains to the end of the epoch, then hands the held-out graphs' scores to `scored`.
     pub fn epoch(
         &mut self,
-        mut after_batch: impl FnMut(&Self) -> Result<(), NetworkError>,
-        mut scored: impl FnMut(&[f32]),
+        after_batch: impl FnMut(&Self) -> Result<(), NetworkError>,
+        scored: impl FnOnce(&[f32]),
     ) -> Result<&Epoch, NetworkError> {
         let started = Instant::now();
-        let setup = self.setup;
+        let Setup { recipe, design, validating, .. } = self.setup;
         let epoch = self.position.history.len() + 1;
-        let done = self.position.current.batches;
-        let in_parts = self.stepper.takes_parts();
-        let mut learn = |step: Step| self.step(&step).and_then(|()| after_batch(self));
-        // Where one core steps on examples in memory, fetching a batch from another's cache costs more than making it.
-        let is_waited_for =
-            in_parts || setup.training.blocks() > WINDOW_BLOCKS || Runtime::get()?.device() == Device::Cuda;
-        if setup.may_prefetch && is_waited_for {
-            std::thread::scope(|scope| {
-                let (sender, receiver) = crossbeam_channel::bounded(PREFETCH);
-                // Sending fails only once the receiver has an error of its own to return.
-                let send = move |batch| sender.send(batch).map_err(|_| TrainError::CANCELLED.into());
-                let maker = scope.spawn(move || setup.batches(epoch, done, in_parts, send));
-                receiver.into_iter().try_for_each(&mut learn)?;
-                maker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })?;
-        } else {
-            setup.batches(epoch, done, in_parts, &mut learn)?;
-        }
-
+        self.learn(epoch, after_batch)?;
         let state = self.finite_state()?;
-        let mut held_out = Totals::default();
-        examples::in_order(setup.held_out, |examples| {
-            let (samples, classes) = unzip(examples);
-            let scores = self.scorer.scores(&setup.design.batch(&samples, None), Some(state.weights()))?;
-            if !scores.iter().all(|score| score.is_finite()) {
-                return Err(self.diverged());
-            }
-            let right = scores.chunks(setup.design.classes).zip(&classes).map(|(row, &class)| row[class as usize]);
-            let loss = right.map(|score| -f64::from(score.max(f32::MIN_POSITIVE)).ln()).sum();
-            held_out.add(&classes, &scores, loss, setup.class_weights);
-            scored(&scores);
-            Ok(())
-        })?;
+        let verdict = self.verdict(state.weights())?;
+        scored(verdict.as_ref().map_or(&[], |verdict| &verdict.scores));
 
-        let training = std::mem::take(&mut self.position.current);
-        let merit = Some((held_out.weighted_correct, -held_out.loss));
-        let best = !setup.validating || merit >= self.position.record;
+        let merit = |verdict: &Option<Verdict>| verdict.as_ref().map(|verdict| verdict.merit);
+        let best = !validating || merit(&verdict) >= merit(&self.record);
+        let totals = std::mem::take(&mut self.position.current);
+        let graphs = totals.graphs.max(1) as f64;
         self.position.history.push(Epoch {
             epoch,
-            learning_rate: setup.recipe.schedule.learning_rate(epoch - 1),
-            loss: training.mean(training.loss).unwrap_or_default(),
-            accuracy: training.mean(training.correct as f64).unwrap_or_default(),
-            validation_loss: held_out.mean(held_out.loss),
-            validation_accuracy: held_out.mean(held_out.correct as f64),
+            learning_rate: recipe.schedule.learning_rate(epoch - 1),
+            loss: totals.loss / graphs,
+            accuracy: design.heads.classes().map(|_| totals.correct as f64 / graphs),
+            validation_loss: verdict.as_ref().map(|verdict| verdict.loss),
+            validation_accuracy: verdict.as_ref().and_then(|verdict| verdict.validation.accuracy),
+            metric: Some(self.judge.metric()),
+            validation_score: verdict.as_ref().and_then(|verdict| verdict.validation.value),
             best,
             seconds: Some(started.elapsed().as_secs_f64()),
         });
         if best {
-            self.position.record = merit;
+            self.record = verdict;
             self.sound.best = state.weights().into();
         }
         self.sound.position = self.position.clone();
@@ -280,20 +154,80 @@ impl<'a> Run<'a> {
         Ok(&self.position.history[epoch - 1])
     }
 
-    fn step(&mut self, Step { parts, classes }: &Step) -> Result<(), NetworkError> {
+    /// Takes the steps that are left of an epoch.
+    fn learn(
+        &mut self,
+        epoch: usize,
+        mut after_batch: impl FnMut(&Self) -> Result<(), NetworkError>,
+    ) -> Result<(), NetworkError> {
+        let setup = self.setup;
+        let weights = &setup.study.class_weights(&setup.holdout.train)?;
+        let order = Order { epoch, done: self.position.current.batches, in_parts: self.stepper.takes_parts(), weights };
+        let learn = |step: Step| self.step(&step).and_then(|()| after_batch(self));
+        // Where one core steps on examples in memory, fetching a batch from another's cache costs more than making it.
+        let is_waited_for =
+            order.in_parts || setup.training.blocks() > WINDOW_BLOCKS || setup.runtime.device() == Device::Cuda;
+        if !(setup.may_prefetch && is_waited_for) {
+            return setup.batches(order, learn);
+        }
+        std::thread::scope(|scope| {
+            let (sender, receiver) = crossbeam_channel::bounded(PREFETCH);
+            // Sending fails only once the receiver has an error of its own to return.
+            let send = move |batch| sender.send(batch).map_err(|_| TrainError::CANCELLED.into());
+            let maker = scope.spawn(move || setup.batches(order, send));
+            receiver.into_iter().try_for_each(learn)?;
+            maker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn step(&mut self, Step { parts, truths }: &Step) -> Result<(), NetworkError> {
         let recipe = self.setup.recipe;
         let averaging =
             if recipe.averaged { AVERAGE_PARTS / (AVERAGE_PARTS + self.position.steps as f64) } else { 1.0 };
-        let learning_rate = recipe.schedule.learning_rate(self.position.history.len());
-        let outcome =
-            self.stepper.step(parts, Rates { learning: learning_rate as f32, averaging: averaging as f32 })?;
+        let learning = recipe.schedule.learning_rate(self.position.history.len());
+        let outcome = self.stepper.step(parts, Rates { learning: learning as f32, averaging: averaging as f32 })?;
         if !outcome.loss.is_finite() {
             return Err(self.diverged());
         }
         self.position.steps += 1;
-        let loss = f64::from(outcome.loss) * classes.len() as f64;
-        self.position.current.add(classes, &outcome.log_scores, loss, self.setup.class_weights);
+        let totals = &mut self.position.current;
+        totals.batches += 1;
+        totals.graphs += truths.len();
+        totals.loss += f64::from(outcome.loss) * truths.len() as f64;
+        if let Some(classes) = self.setup.design.heads.classes() {
+            let rows = truths.iter().zip(outcome.log_scores.chunks(classes));
+            totals.correct += rows.filter(|(truth, row)| truth.is_predicted_by(row)).count();
+        }
         Ok(())
+    }
+
+    /// Scores the held-out graphs, if there are any.
+    fn verdict(&mut self, weights: &[f32]) -> Result<Option<Verdict>, NetworkError> {
+        let Setup { design, held_out, runtime, .. } = self.setup;
+        if held_out.count() == 0 {
+            return Ok(None);
+        }
+        let outputs = design.heads.outputs();
+        let mut scores = Vec::with_capacity(held_out.count() * outputs);
+        let mut loss = 0.0;
+        let mut known: usize = 0;
+        examples::in_order(held_out, runtime.device(), |examples| {
+            let rows = self.scorer.scores(&design.batch(&examples::samples(examples), None), Some(weights))?;
+            for (example, row) in examples.iter().zip(rows.chunks(outputs)) {
+                for term in example.truth.losses(&design.heads, row) {
+                    loss += term;
+                    known += 1;
+                }
+            }
+            scores.extend(rows);
+            Ok(())
+        })?;
+        if !scores.iter().all(|score| score.is_finite()) {
+            return Err(self.diverged());
+        }
+        let merit = self.judge.merit(self.judge.score([&scores[..]].into_iter()), false);
+        let validation = self.judge.validation(scores.chunks(outputs));
+        Ok(Some(Verdict { scores, loss: loss / known.max(1) as f64, validation, merit }))
     }
 
     fn finite_state(&self) -> Result<State, NetworkError> {
@@ -304,8 +238,4 @@ impl<'a> Run<'a> {
         let done = self.position.history.len();
         NetworkError::Diverged { epoch: done + 1, learning_rate: self.setup.recipe.schedule.learning_rate(done) }
     }
-}
-
-fn unzip<'a>(examples: &[&'a Example]) -> (Vec<&'a Sample>, Vec<u32>) {
-    examples.iter().map(|example| (&example.sample, example.class)).unzip()
 }

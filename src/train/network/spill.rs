@@ -10,11 +10,12 @@ use std::sync::{Mutex, OnceLock};
 
 use super::error::NetworkError;
 use super::examples::{Example, Examples, WINDOW_BLOCKS};
+use super::targets::Truth;
 
 /// The number of 32-bit words at which a block is full: small, so that a window holds many parts of the data set.
 const BLOCK_WORDS: usize = 16 << 10;
 
-/// Examples in a temporary file. Each is its class, its number of lists, and each list after its length.
+/// Examples in a temporary file. Each is its targets, its number of lists, and each list after its length.
 pub(super) struct Spill {
     file: Mutex<File>,
     folder: PathBuf,
@@ -22,7 +23,9 @@ pub(super) struct Spill {
     bounds: Vec<u64>,
     /// The blocks that were read, if all fit in the one window that an epoch would hold anyway.
     kept: Vec<OnceLock<Vec<Example>>>,
-    pub class_sizes: Vec<usize>,
+    /// The number of targets of an example.
+    targets: usize,
+    count: usize,
 }
 
 pub(super) struct SpillWriter {
@@ -32,22 +35,23 @@ pub(super) struct SpillWriter {
 }
 
 impl SpillWriter {
-    pub fn new(folder: &Path, classes: usize) -> Result<Self, NetworkError> {
+    pub fn new(folder: &Path, targets: usize) -> Result<Self, NetworkError> {
         let file = tempfile::tempfile_in(folder).map_err(NetworkError::io("write in", folder))?.into();
         let spill =
-            Spill { file, folder: folder.into(), bounds: vec![0], kept: Vec::new(), class_sizes: vec![0; classes] };
+            Spill { file, folder: folder.into(), bounds: vec![0], kept: Vec::new(), targets, count: 0 };
         Ok(Self { spill, block: Vec::new(), hasher: Default::default() })
     }
 
     pub fn push(&mut self, example: &Example) -> Result<(), NetworkError> {
         let start = self.block.len();
-        self.block.extend([example.class, example.sample.len() as u32]);
+        self.block.extend_from_slice(&example.truth.0);
+        self.block.push(example.sample.len() as u32);
         for list in example.sample.iter() {
             self.block.push(list.len() as u32);
             self.block.extend_from_slice(list);
         }
         self.hasher.update(bytemuck::cast_slice(&self.block[start..]));
-        self.spill.class_sizes[example.class as usize] += 1;
+        self.spill.count += 1;
         if self.block.len() >= BLOCK_WORDS { self.flush() } else { Ok(()) }
     }
 
@@ -79,7 +83,7 @@ impl SpillWriter {
 
 impl Examples for Spill {
     fn count(&self) -> usize {
-        self.class_sizes.iter().sum()
+        self.count
     }
 
     fn blocks(&self) -> usize {
@@ -96,14 +100,14 @@ impl Examples for Spill {
             .and_then(|_| file.read_exact(bytemuck::cast_slice_mut(&mut words)))
             .map_err(NetworkError::io("read the encoded graphs in", &self.folder))?;
         let (mut rest, mut examples) = (&words[..], Vec::new());
-        while let [class, lists, body @ ..] = rest {
+        while let Some((truth, [lists, body @ ..])) = rest.split_at_checked(self.targets) {
             rest = body;
             let list = |_| {
                 let list;
                 (list, rest) = rest[1..].split_at(rest[0] as usize);
                 list.iter().copied()
             };
-            examples.push(Example { sample: (0..*lists).map(list).collect(), class: *class });
+            examples.push(Example { sample: (0..*lists).map(list).collect(), truth: Truth(truth.into()) });
         }
         Ok(match self.kept.get(place) {
             Some(kept) => kept.get_or_init(|| examples).into(),
