@@ -17,6 +17,18 @@ pub struct Features {
 pub(crate) type Entry = (u32, u32);
 
 impl Features {
+    /// The rows of those `lengths` in `entries`. `None` if a column has no label.
+    pub(crate) fn from_parts(labels: Vec<u64>, lengths: &[u64], entries: Vec<Entry>) -> Option<Self> {
+        let columns = labels.iter().copied().zip(0..).collect();
+        let end = |end: &mut usize, &length: &u64| {
+            *end += length as usize;
+            Some(*end)
+        };
+        let ends = lengths.iter().scan(0, end).collect();
+        let is_sound = entries.iter().all(|&(column, _)| (column as usize) < labels.len());
+        is_sound.then_some(Self { labels, columns, entries, ends })
+    }
+
     /// Adds a graph's row.
     pub fn push(&mut self, counts: &[Count]) {
         self.push_labels(counts.iter().map(|count| (count.label, count.count)));
@@ -32,6 +44,15 @@ impl Features {
             self.entries.push((column, count));
         }
         self.ends.push(self.entries.len());
+    }
+
+    /// These rows alone.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let mut selected = Self::default();
+        for &row in rows {
+            selected.push_labels(self.row(row).iter().map(|&(column, count)| (self.labels[column as usize], count)));
+        }
+        selected
     }
 
     pub fn num_rows(&self) -> usize {
@@ -51,6 +72,11 @@ impl Features {
 
     pub fn rows(&self) -> impl Iterator<Item = &[(u32, u32)]> + Clone {
         (0..self.num_rows()).map(|row| self.row(row))
+    }
+
+    /// The entries of those `counts` whose label some row has.
+    pub(crate) fn known(&self, counts: &[Count]) -> impl Iterator<Item = Entry> {
+        counts.iter().filter_map(|count| Some((self.column(count.label)?, count.count)))
     }
 
     /// The column of a label that some row has.

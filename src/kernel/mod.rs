@@ -1,11 +1,14 @@
 //! WL-ET labels: [`LabelCounter`] turns a graph and its tree into the counts that `entrotree features` writes.
 
-// `Features` stacks counts into a sparse matrix, `Gram` compares its rows under a `Kernel`, and `svm` learns from them.
+// `Features` stacks counts into a sparse matrix, `Gram` compares its rows under a `Kernel`, and `svm` and `ridge` learn from them.
+pub(crate) mod arrays;
 mod features;
 mod gram;
 mod index;
 mod labels;
 mod live;
+pub(crate) mod ridge;
+mod shares;
 pub(crate) mod simd;
 pub(crate) mod similarity;
 pub(crate) mod svm;

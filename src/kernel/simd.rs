@@ -7,7 +7,7 @@
 pub(crate) fn widest<T>(body: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx512f,avx512dq,avx512vl")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
         fn avx512<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
@@ -16,7 +16,7 @@ pub(crate) fn widest<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
         use std::is_x86_feature_detected as has;
-        if has!("avx512f") && has!("avx512dq") && has!("avx512vl") {
+        if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
             // SAFETY: the processor has these features.
             return unsafe { avx512(body) };
         }

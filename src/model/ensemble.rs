@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::shares::Voice;
 use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
 use crate::graph::Graph;
 use crate::kernel::svm::{Blend, Scratch, Svc};
@@ -42,7 +43,7 @@ pub(crate) struct Design {
     pub scale: Scale,
     pub members: Vec<Member>,
     pub blend: Blend,
-    /// For graphs without edge labels, if `blend` reads those.
+    /// For graphs without the labels or attributes of edges, if `blend` reads those.
     pub plain_blend: Option<Blend>,
 }
 
@@ -78,7 +79,8 @@ pub(crate) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifi
 
 impl Design {
     pub fn blend_for(&self, graph: &Graph) -> &Blend {
-        self.plain_blend.as_ref().filter(|_| graph.edge_labels().is_none()).unwrap_or(&self.blend)
+        let lacks_edge_data = || !self.members.iter().all(|member| member.view.finds_edge_data(graph, self.reading));
+        self.plain_blend.as_ref().filter(|_| lacks_edge_data()).unwrap_or(&self.blend)
     }
 }
 
@@ -95,12 +97,17 @@ impl Classifier for Ensemble {
         self.design.kind.into()
     }
 
+    fn format_version(&self) -> u32 {
+        let is_newer = |member: &Member| matches!(member.view, View::Geometry | View::EdgeAttributes);
+        if self.design.members.iter().any(is_newer) { 2 } else { 1 }
+    }
+
     fn trees(&self) -> Vec<TreeSettings> {
         self.trees.into_iter().collect()
     }
 
     fn needs(&self) -> Needs {
-        let Reading { leaves, attributes } = self.design.reading;
+        let Reading { leaves, attributes, .. } = self.design.reading;
         Needs { node_labels: leaves != Leaves::Degree, node_attributes: attributes }
     }
 
@@ -115,12 +122,10 @@ impl Classifier for Ensemble {
 
     fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
         let subject = Subject::new(question.graph, question.tree, self.design.reading);
-        Ok(shares::attribute(
-            question,
-            &subject,
-            &self.design.scale,
-            self.voices(self.design.blend_for(question.graph)),
-        ))
+        let scale = &self.design.scale;
+        let voice =
+            |(weight, view, svc)| Voice::of_classifier(svc, question, view, weight, subject.counts(view, scale));
+        Ok(shares::attribute(question, &subject, scale, self.voices(self.design.blend_for(question.graph)).map(voice)))
     }
 }
 

@@ -38,6 +38,10 @@ pub enum Unfit {
     NoNodeLabels,
     #[error("the model needs {needed} node attributes, and the graph has {found}")]
     NodeAttributes { needed: usize, found: usize },
+    #[error("the model needs the labels or attributes of edges that it was trained on, and the graph lacks them")]
+    NoEdgeData,
+    #[error("the model was trained on molecules, and the graph is none: give it as SMILES or SDF")]
+    NotAMolecule,
     #[error("the graph is too large for the model: {0}")]
     TooLarge(String),
     #[error("the model's scores are not finite; the graph's values may be far outside those of the training data")]

@@ -13,6 +13,7 @@ mod metric;
 pub(crate) mod network;
 mod prediction;
 mod predictor;
+pub(crate) mod ridge;
 mod shares;
 mod task;
 mod trained;

@@ -1,18 +1,38 @@
 //! Hands the shares that labels have in a kernel model's score on to the places that the labels are on.
 
 use super::{Attribution, Measure, Question};
+use crate::kernel::Count;
 use crate::kernel::svm::Svc;
 use crate::kernel::views::{Scale, Site, Subject, View};
 
-/// Takes apart the weighted sum of the members' decision values for the class against its rival.
-pub(super) fn attribute<'a>(
+/// What one view of a graph adds to a score.
+pub(super) struct Voice {
+    pub view: View,
+    pub weight: f64,
+    pub counts: Vec<Count>,
+    /// Before it is weighted, as the shares are.
+    pub score: f64,
+    /// One for each count.
+    pub shares: Vec<f64>,
+}
+
+impl Voice {
+    /// A support vector classifier's decision value for the class against its rival.
+    pub fn of_classifier(svc: &Svc, question: Question, view: View, weight: f64, counts: Vec<Count>) -> Self {
+        let rival = question.rival.expect("a support vector classifier has classes");
+        let (score, shares) = svc.shares(&counts, question.output, rival);
+        Self { view, weight, counts, score, shares }
+    }
+}
+
+/// Takes apart the weighted sum of the voices' scores.
+pub(super) fn attribute(
     question: Question,
     subject: &Subject,
     scale: &Scale,
-    members: impl Iterator<Item = (f64, View, &'a Svc)>,
+    voices: impl IntoIterator<Item = Voice>,
 ) -> Attribution {
-    let Question { graph, tree, output: class, rival, .. } = question;
-    let rival = rival.expect("a support vector classifier has classes");
+    let Question { graph, tree, .. } = question;
     let parents = tree.map_or(&[][..], |tree| tree.parents());
     let quantity = format!("the decision value for {}", question.subject);
     let mut result = Attribution { quantity, ..Attribution::default() };
@@ -22,11 +42,9 @@ pub(super) fn attribute<'a>(
         rows.resize_with(rows.len().max(row + 1), || vec![0.0; graph.num_nodes()]);
         rows[row][place] += share;
     };
-    for (weight, view, svc) in members {
-        let counts = subject.counts(view, scale);
-        let (decision, shares) = svc.shares(&counts, class, rival);
-        result.score += weight * decision;
-        result.bias += weight * (decision - shares.iter().sum::<f64>());
+    for Voice { view, weight, counts, score, shares } in voices {
+        result.score += weight * score;
+        result.bias += weight * (score - shares.iter().sum::<f64>());
         let named = scale.named_measures(view, subject);
         subject.mark(view, scale, |label, count, site| {
             let at = counts.partition_point(|known| known.label < label);

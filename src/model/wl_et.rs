@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::shares::Voice;
 use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
 use crate::graph::Graph;
 use crate::kernel::svm::{Scratch, Svc};
@@ -62,9 +63,11 @@ impl Classifier for WlEt {
     }
 
     fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
-        let subject =
-            Subject::new(question.graph, question.tree, Reading { leaves: self.similarity.leaves, attributes: 0 });
-        Ok(shares::attribute(question, &subject, &Scale::default(), [(1.0, View::Tree, &self.svc)].into_iter()))
+        let reading = Reading { leaves: self.similarity.leaves, ..Reading::default() };
+        let subject = Subject::new(question.graph, question.tree, reading);
+        let scale = Scale::default();
+        let voice = Voice::of_classifier(&self.svc, question, View::Tree, 1.0, subject.counts(View::Tree, &scale));
+        Ok(shares::attribute(question, &subject, &scale, [voice]))
     }
 }
 

@@ -9,7 +9,7 @@ use super::dual::Dual;
 use super::pairs::pairs;
 use crate::kernel::features::Entry;
 use crate::kernel::index::Index;
-use crate::kernel::similarity::Overlap;
+use crate::kernel::shares::shares;
 use crate::kernel::{Count, Features, Kernel, simd};
 
 pub(super) enum Machine {
@@ -107,7 +107,7 @@ impl Machine {
             Self::Vectors(vectors) => {
                 let Vectors { kernel, features, groups, coefficients, index } = &**vectors;
                 query.clear();
-                query.extend(counts.iter().filter_map(|count| Some((features.column(count.label)?, count.count))));
+                query.extend(features.known(counts));
                 similarities.resize(features.num_rows(), 0.0);
                 index.similarities(&[(query, kernel.size(counts.iter().map(|count| count.count)))], similarities);
                 simd::widest(
@@ -127,8 +127,7 @@ impl Machine {
         }
     }
 
-    /// Each count's share of one pair's decision value. What the overlap with a support vector adds to their kernel value
-    /// is divided among the labels as the overlap is.
+    /// Each count's share of one pair's decision value.
     pub fn shares(&self, counts: &[Count], pair: usize) -> Vec<f64> {
         let vectors = match self {
             Self::Vectors(vectors) => vectors,
@@ -138,26 +137,10 @@ impl Machine {
                 return counts.iter().map(share).collect();
             }
         };
-        let Vectors { kernel, features, groups, coefficients, index } = &**vectors;
-        let known = counts.iter().enumerate().filter_map(|(at, count)| Some((features.column(count.label)?, at)));
-        let (places, size): (FxHashMap<u32, usize>, _) = (known.collect(), kernel.size(counts.iter().map(|c| c.count)));
+        let Vectors { kernel, features, groups, coefficients, .. } = &**vectors;
         let members = |pair: [usize; 2]| pair.into_iter().flat_map(|class| groups[class].clone());
         let before: usize = pairs(groups.len()).take(pair).map(|pair| members(pair).count()).sum();
-        let mut shares = vec![0.0; counts.len()];
-        for (vector, coefficient) in
-            pairs(groups.len()).skip(pair).take(1).flat_map(members).zip(&coefficients[before..])
-        {
-            let term = |&(column, count): &Entry| {
-                let (at, count) = (*places.get(&column)?, f64::from(count));
-                let own = f64::from(counts[at].count);
-                Some((at, if kernel.overlap() == Overlap::Minimum { own.min(count) } else { own * count }))
-            };
-            let terms = features.row(vector).iter().filter_map(term);
-            let overlap: f64 = terms.clone().map(|term| term.1).sum();
-            let mut values = [overlap, 0.0];
-            kernel.apply(size, &[index.sizes()[vector]; 2], &mut values);
-            terms.for_each(|(at, term)| shares[at] += coefficient * (values[0] - values[1]) * term / overlap);
-        }
-        shares
+        let vectors = pairs(groups.len()).skip(pair).take(1).flat_map(members);
+        shares(*kernel, features, counts, vectors.zip(coefficients[before..].iter().copied()))
     }
 }

@@ -9,7 +9,8 @@ use crate::kernel::labels::hash;
 use crate::kernel::{Count, LabelCounter};
 
 /// The rounds of the Weisfeiler-Lehman views.
-const ROUNDS: u32 = 3;
+const ROUNDS: usize = 3;
+const ROLE_ROUNDS: usize = 2;
 
 impl Subject<'_> {
     /// The view's counts, in ascending order of label.
@@ -32,21 +33,38 @@ impl Subject<'_> {
                     all.iter().enumerate().for_each(|(index, &label)| mark(label, 1, site(index)));
                 })
             }
-            (View::Wl, _) => self.refine(None, mark),
-            (View::EdgeLabels, _) => self.refine(self.graph.edge_labels(), mark),
+            (View::Wl, _) => self.refine(&self.keys, ROUNDS, None, mark),
+            (View::EdgeLabels, _) => self.refine(&self.keys, ROUNDS, self.graph.edge_labels(), mark),
             (View::Patterns, Some(tree)) => {
                 patterns::mark(self, self.profile(tree), |label, site| mark(label, 1, site))
             }
             (View::Structure | View::Contents, _) => scale.mark_measures(view, self, mark),
             (View::Attributes, _) => scale.mark_attributes(self, mark),
+            (View::Geometry, _) => scale.geometry.mark_nodes(self, mark),
+            (View::EdgeAttributes, _) => scale.edge_attributes.mark_edges(self, mark),
+            (View::Descriptors, _) => scale.mark_descriptors(self, mark),
+            (View::Roles | View::Pairs | View::RolePairs | View::Atoms | View::Groups, _) => {
+                self.mark_molecule(view, mark)
+            }
+        }
+    }
+
+    fn mark_molecule(&self, view: View, mark: impl FnMut(u64, u32, Site)) {
+        let Some(molecule) = self.molecule() else { return };
+        match view {
+            View::Roles => self.refine(&molecule.role_keys(), ROLE_ROUNDS, None, mark),
+            View::Pairs => molecule.mark_pairs(&self.keys, mark),
+            View::RolePairs => molecule.mark_pairs(&molecule.role_keys(), mark),
+            View::Atoms => molecule.mark_atoms(self, mark),
+            _ => molecule.mark_groups(self, mark),
         }
     }
 
     /// Colour refinement (Shervashidze et al. 2011), with a sum of hashes for each multiset.
-    fn refine(&self, edge_labels: Option<&Labels>, mut mark: impl FnMut(u64, u32, Site)) {
-        let mut colours: Vec<u64> = self.keys.iter().map(|&key| hash([key])).collect();
+    fn refine(&self, keys: &[u64], rounds: usize, edge_labels: Option<&Labels>, mut mark: impl FnMut(u64, u32, Site)) {
+        let mut colours: Vec<u64> = keys.iter().map(|&key| hash([key])).collect();
         let mut sums = vec![0_u64; colours.len()];
-        for steps in 0..=ROUNDS as usize {
+        for steps in 0..=rounds {
             if steps > 0 {
                 for (edge, &[a, b]) in self.graph.edges().iter().enumerate() {
                     for (to, from) in [(a as usize, b as usize), (b as usize, a as usize)] {

@@ -24,6 +24,7 @@ pub(super) fn measure(view: View, subject: &Subject, each: Each) {
             components(graph, each);
             modules(graph, profile, tree.parents(), each);
         }
+        (View::Descriptors, _) => subject.molecule().into_iter().for_each(|molecule| molecule.measure(each)),
         _ => {}
     }
 }
@@ -137,7 +138,11 @@ impl Subject<'_> {
     }
 
     pub(super) fn measures(&self, view: View) -> &[f32] {
-        let known = if view == View::Structure { &self.measures.structure } else { &self.measures.contents };
+        let known = match view {
+            View::Structure => &self.measures.structure,
+            View::Descriptors => &self.measures.descriptors,
+            _ => &self.measures.contents,
+        };
         known.get_or_init(|| {
             let mut values = Vec::new();
             measure(view, self, &mut |_, value| values.push(value));

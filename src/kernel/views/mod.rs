@@ -3,11 +3,15 @@
 //! A view *marks* places of the graph with labels. Counting the marks gives features, and following them back gives
 //! explanations. As in WL-ET, labels are content hashes that stored models hold: they must never change.
 
+mod grids;
 mod marks;
 mod measures;
+mod molecular;
+mod molecule;
 mod patterns;
 mod profile;
 mod scale;
+mod spread;
 mod subject;
 mod view;
 

@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::grids::Grids;
 use super::measures;
+use super::spread::Spread;
 use super::subject::{Subject, label_text};
 use super::view::{Site, View, WIDE};
 use crate::kernel::Leaves;
@@ -21,6 +23,10 @@ const LABELS: usize = 64;
 /// About the most values of an attribute that are sorted.
 const ATTRIBUTE_SAMPLE: usize = 20_000;
 
+/// A descriptor is counted in so many steps for each deviation, up to so many deviations.
+const DESCRIPTOR_STEPS: f32 = 16.0;
+const DESCRIPTOR_REACH: f32 = 4.0;
+
 /// What the scaled views take from the training graphs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Scale {
@@ -29,6 +35,12 @@ pub struct Scale {
     contents: Vec<[f32; MEASURE_STEPS]>,
     structure: Vec<[f32; MEASURE_STEPS]>,
     attributes: Vec<[f32; ATTRIBUTE_STEPS]>,
+    #[serde(default)]
+    pub(super) geometry: Grids,
+    #[serde(default)]
+    pub(super) edge_attributes: Grids,
+    #[serde(default)]
+    descriptors: Vec<Spread>,
 }
 
 impl Scale {
@@ -44,6 +56,23 @@ impl Scale {
                 let stride = subjects.iter().map(|subject| subject.keys.len()).sum::<usize>() / ATTRIBUTE_SAMPLE + 1;
                 let column = |at| subjects.iter().flat_map(move |subject| subject.attribute(at)).step_by(stride);
                 self.attributes = (0..subjects[0].reading.attributes).map(|at| quantiles(column(at))).collect();
+            }
+            View::Geometry => {
+                let marks = subjects.iter().map(|subject| subject.keys.len() + subject.graph.edges().len()).sum();
+                let rows = subjects.iter().filter_map(|subject| subject.graph.node_attributes());
+                self.geometry = Grids::fit(rows, subjects[0].reading.attributes, marks);
+            }
+            View::EdgeAttributes => {
+                let marks = subjects.iter().map(|subject| subject.graph.edges().len()).sum();
+                let rows = subjects.iter().filter_map(|subject| subject.graph.edge_attributes());
+                self.edge_attributes = Grids::fit(rows, subjects[0].reading.edge_attributes, marks);
+            }
+            View::Descriptors => {
+                let rows = subjects.iter().map(|subject| subject.measures(view));
+                let width = rows.clone().map(<[f32]>::len).max().unwrap_or(0);
+                let spread =
+                    |at: usize| Spread::of(rows.clone().filter_map(|row| row.get(at)).map(|&value| root(value)));
+                self.descriptors = (0..width).map(spread).collect();
             }
             _ => {}
         }
@@ -77,6 +106,17 @@ impl Scale {
         }
     }
 
+    /// Likewise, with the distance from the mean in deviations.
+    pub(super) fn mark_descriptors(&self, subject: &Subject, mut mark: impl FnMut(u64, u32, Site)) {
+        for (at, (&value, spread)) in subject.measures(View::Descriptors).iter().zip(&self.descriptors).enumerate() {
+            let distance = spread.standardise(root(value));
+            let steps = (distance.abs().min(DESCRIPTOR_REACH) * DESCRIPTOR_STEPS).round() as u32;
+            if steps > 0 {
+                mark(2 * at as u64 + u64::from(distance > 0.0), steps, Site::Measure(at));
+            }
+        }
+    }
+
     pub(super) fn mark_attributes(&self, subject: &Subject, mut mark: impl FnMut(u64, u32, Site)) {
         let width = subject.reading.attributes;
         for (column, steps) in self.attributes.iter().take(width).enumerate() {
@@ -106,6 +146,11 @@ impl Scale {
         let nodes = subject.keys.len().max(1) as f32;
         subject.measures(view).iter().copied().chain(counts.into_iter().flat_map(move |n| [n as f32, n as f32 / nodes]))
     }
+}
+
+/// Counts have long tails, which their square roots have not.
+fn root(value: f32) -> f32 {
+    value.abs().sqrt().copysign(value)
 }
 
 fn commonest_labels(subjects: &[Subject]) -> Vec<(u64, String)> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::OnceLock;
 
+use super::molecule::Molecule;
 use super::profile::Profile;
 use super::view::Reading;
 use crate::graph::{Graph, Labels};
@@ -15,6 +16,7 @@ use crate::tree::Tree;
 pub struct Measures {
     pub(super) structure: OnceLock<Vec<f32>>,
     pub(super) contents: OnceLock<Vec<f32>>,
+    pub(super) descriptors: OnceLock<Vec<f32>>,
 }
 
 /// One graph, with what several views share.
@@ -25,6 +27,7 @@ pub struct Subject<'a> {
     /// The key of each node's label, or 0.
     pub(super) keys: Vec<u64>,
     profile: OnceCell<Profile>,
+    molecule: OnceCell<Option<Molecule>>,
     pub(super) measures: Cow<'a, Measures>,
 }
 
@@ -33,7 +36,15 @@ impl<'a> Subject<'a> {
     pub fn new(graph: &'a Graph, tree: Option<&'a Tree>, reading: Reading) -> Self {
         let labels = graph.node_labels().filter(|_| reading.leaves != Leaves::Degree);
         let keys = (0..graph.num_nodes()).map(|node| labels.map_or(0, |labels| labels.key(node))).collect();
-        Self { graph, tree, reading, keys, profile: OnceCell::new(), measures: Cow::default() }
+        Self {
+            graph,
+            tree,
+            reading,
+            keys,
+            profile: OnceCell::new(),
+            molecule: OnceCell::new(),
+            measures: Cow::default(),
+        }
     }
 
     /// Spares working them out again.
@@ -43,6 +54,10 @@ impl<'a> Subject<'a> {
 
     pub(super) fn profile(&self, tree: &Tree) -> &Profile {
         self.profile.get_or_init(|| Profile::new(self.graph, tree))
+    }
+
+    pub(super) fn molecule(&self) -> Option<&Molecule> {
+        self.molecule.get_or_init(|| Molecule::new(self.graph)).as_ref()
     }
 
     /// One attribute of every node.

@@ -119,6 +119,29 @@ impl GraphSet {
         }
     }
 
+    /// Copies of the graphs at `indices`, which ascend. With `trees`, those of the whole set are built, to be shared.
+    pub(in crate::train) fn subset(
+        &self,
+        indices: &[usize],
+        trees: Option<TreeSettings>,
+        context: &Context,
+    ) -> Result<LoadedGraphs, TrainError> {
+        let mut records = Vec::new();
+        let mut built = Vec::new();
+        self.pass(trees, context, |batch| {
+            for &index in indices[records.len()..].iter().take_while(|index| batch.indices().contains(index)) {
+                records.push(Record {
+                    id: batch.id(index).into(),
+                    graph: batch.graph(index).clone(),
+                    ..Record::default()
+                });
+                built.extend(batch.tree(index).cloned());
+            }
+            Ok::<_, TrainError>(())
+        })?;
+        Ok(LoadedGraphs::new(records, trees.map(|settings| (settings, built))))
+    }
+
     /// Hands `visit` all the graphs in order, each with its tree under `trees` if those are given.
     ///
     /// Of a converted folder, only one row group for each worker is in memory at a time.

@@ -4,6 +4,8 @@
 mod commonest;
 mod ensemble;
 pub(crate) mod networks;
+mod ridge;
+mod views;
 mod wl_et;
 
 use std::path::Path;

@@ -8,16 +8,17 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::ridge::{self, Terms, Views};
 use crate::kernel::svm::{Examples, Problem, Solver};
 use crate::kernel::{Features, Gamma, Kernel, KernelKind, LabelCounter, Leaves};
 use crate::model::wl_et::{self, Similarity, WlEt};
-use crate::model::{Cause, Classifier, Files, Manifest, Settings};
+use crate::model::{self, Cause, Classifier, Files, Manifest, Settings, Task};
 use crate::options::{OptionError, fields};
 use crate::train::context::Event;
 use crate::train::data::Part;
 use crate::train::error::TrainError;
 use crate::train::grid::{self, Grid, Trial};
-use crate::train::learner::{Answers, Fitted, Learner, Protocol};
+use crate::train::learner::{Answers, Fitted, Learner, Protocol, test_each};
 use crate::train::spec::{ModelSpec, SolverKind};
 use crate::train::splits::{Holdout, Split};
 use crate::train::study::Study;
@@ -49,7 +50,7 @@ impl Learner for WlEtLearner {
     }
 
     fn about(&self) -> &'static str {
-        "A support vector machine on the counts of subtree labels"
+        "A kernel on the counts of subtree labels"
     }
 
     fn options(&self) -> Vec<&'static str> {
@@ -68,17 +69,50 @@ impl Learner for WlEtLearner {
         Ok(())
     }
 
+    fn check_task(&self, _: &Task) -> Result<(), TrainError> {
+        Ok(())
+    }
+
     fn fit(&self, study: Study, train: &Part) -> Result<Fitted, TrainError> {
+        if study.task.classes().is_none() {
+            return fit_ridge(study, train);
+        }
         grid::fit(&WlEtGrid::new(study)?, study, train)
     }
 
     fn test(&self, study: Study, splits: &[Split], protocol: Protocol) -> Result<Vec<Answers>, TrainError> {
+        if study.task.classes().is_none() {
+            return test_each(study, splits, fit_ridge);
+        }
         grid::test(&WlEtGrid::new(study)?, study, splits, protocol)
     }
 
     fn load(&self, manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
-        wl_et::load(manifest, files)
+        if model::ridge::is_in(&files) {
+            model::ridge::load(self.name(), manifest, files)
+        } else {
+            wl_et::load(manifest, files)
+        }
     }
+}
+
+/// For any task but one column of classes: ridge regression at the best height, on the weighted sum of its kernels.
+fn fit_ridge(study: Study, train: &Part) -> Result<Fitted, TrainError> {
+    let mut best: Option<ridge::Outcome> = None;
+    for same_height in candidates(study.spec, 0).chunk_by(|a, b| a.height == b.height) {
+        let height = same_height[0].height;
+        let kernels = same_height.iter().map(|candidate| (candidate.kernel, candidate.gamma.unwrap_or_default()));
+        let terms = Terms {
+            kind: wl_et::KIND,
+            trees: TreeSettings { height, ..study.trees() },
+            views: Views::Tree(kernels.collect()),
+            ridges: study.spec.c.iter().map(|c| 1.0 / c).collect(),
+        };
+        let mut outcome = ridge::fit(study, train, &terms)?;
+        outcome.fitted.chosen.settings.insert("height".into(), height.into());
+        best = best.filter(|best| best.merit >= outcome.merit).or(Some(outcome));
+    }
+    Ok(best.expect("there is a height").fitted)
 }
 
 #[derive(Clone, Copy, Serialize)]

@@ -6,20 +6,14 @@ use rayon::prelude::*;
 
 use crate::kernel::svm::{Examples, Problem, Solver};
 use crate::kernel::views::{Measures, Reading, Scale, Subject, View};
-use crate::kernel::{Count, Features, Kernel};
+use crate::kernel::{Count, Features};
 use crate::model::EnsembleKind;
 use crate::model::ensemble::Member;
-use crate::train::context::Event;
 use crate::train::data::{LoadedGraphs, Part};
 use crate::train::error::TrainError;
+use crate::train::models::views::{reading, views};
 use crate::train::study::Study;
 use crate::tree::{Tree, TreeSettings};
-
-/// The values of C for the min-max kernel.
-const COSTS: [f64; 5] = [0.5, 1.0, 2.0, 4.0, 16.0];
-
-/// Those for the linear kernel, times the mean squared length of the counts.
-const LINEAR_COSTS: [f64; 3] = [1.0, 8.0, 64.0];
 
 /// Every graph as each of an ensemble's views sees it.
 pub(super) struct ViewCounts<'a> {
@@ -46,41 +40,10 @@ struct Described {
     measures: Measures,
 }
 
-/// The number of attributes of each node that the ensemble reads.
-fn attributes(study: Study, kind: EnsembleKind) -> Result<usize, TrainError> {
-    if study.spec.no_attributes || kind == EnsembleKind::Wl {
-        return Ok(0);
-    }
-    let width = study.loaded()?.attribute_width();
-    if width.is_none() {
-        let warning = "the nodes differ in their number of attributes, so attributes are left out";
-        study.context.tell(Event::Warning(warning));
-    }
-    Ok(width.unwrap_or(0))
-}
-
-fn views(graphs: &LoadedGraphs, kind: EnsembleKind, reading: Reading) -> Vec<View> {
-    let mut views = match kind {
-        EnsembleKind::Auto => vec![View::Tree, View::Wl, View::Patterns, View::Structure, View::Contents],
-        EnsembleKind::Wl => vec![View::Wl],
-        EnsembleKind::Blind => vec![View::Contents],
-    };
-    if reading.attributes > 0 {
-        views.push(View::Attributes);
-    }
-    let mut with_edges = graphs.graphs().filter(|graph| !graph.edges().is_empty()).peekable();
-    let has_edge_labels = with_edges.peek().is_some() && with_edges.all(|graph| graph.edge_labels().is_some());
-    if kind == EnsembleKind::Auto && has_edge_labels {
-        views.push(View::EdgeLabels);
-    }
-    views
-}
-
 impl<'a> ViewCounts<'a> {
     pub fn new(study: Study<'a>, kind: EnsembleKind) -> Result<Self, TrainError> {
         let graphs = study.loaded()?;
-        let attributes = attributes(study, kind)?;
-        let reading = Reading { leaves: graphs.leaves(study.spec.leaves.unwrap_or_default())?, attributes };
+        let reading = reading(study, graphs, kind)?;
         let views = views(graphs, kind, reading);
         let tree_settings = (kind == EnsembleKind::Auto).then(|| study.trees());
         let trees = tree_settings.map(|settings| graphs.trees(settings, study.context)).transpose()?;
@@ -112,17 +75,6 @@ impl<'a> ViewCounts<'a> {
         scale
     }
 
-    /// A member's values of C, in ascending order.
-    pub fn path(&self, member: Member, train: &Part) -> Vec<f64> {
-        match self.unscaled(member.view).filter(|_| member.kernel == Kernel::Linear) {
-            None => COSTS.to_vec(),
-            Some(features) => {
-                let mean = Kernel::Linear.mean_size(features, &train.indices);
-                LINEAR_COSTS.map(|cost| cost / mean.max(1.0).log2().round().exp2()).to_vec()
-            }
-        }
-    }
-
     /// Calls `work` with a member's problem.
     pub fn solve<T>(
         &self,
@@ -139,10 +91,7 @@ impl<'a> ViewCounts<'a> {
             rows = (0..rows.len()).collect();
             &scaled
         });
-        let solver = match member.kernel {
-            Kernel::Linear => Solver::Linear,
-            _ => Solver::Smo { cache_bytes: self.study.spec.cache_bytes() },
-        };
+        let solver = Solver::Smo { cache_bytes: self.study.spec.cache_bytes() };
         let (rows, held_out) = rows.split_at(train.len());
         let class_weights = &self.study.class_weights(train)?;
         let examples = Examples { features, rows, classes: &train.classes()?, class_weights };

@@ -1,11 +1,14 @@
-//! Training `auto` and the baselines: blends of support vector classifiers, each on one view of the graph.
+//! Training `auto` and the baselines: blends of support vector classifiers, each on one view of the graph, or
+//! [ridge regression](super::ridge) on the same views.
 
 mod counts;
 mod select;
 
 use std::sync::Arc;
 
-use crate::model::{Cause, Classifier, EnsembleKind, Files, Manifest, ensemble};
+use super::ridge::{self, Terms};
+use super::views::are_molecules;
+use crate::model::{self, Cause, Classifier, EnsembleKind, Files, Manifest, Task, ensemble};
 use crate::options::OptionError;
 use crate::train::data::Part;
 use crate::train::error::TrainError;
@@ -18,7 +21,7 @@ use select::Selection;
 
 pub(super) const AUTO: EnsembleLearner = EnsembleLearner {
     kind: EnsembleKind::Auto,
-    about: "A blend of support vector machines on several views of the graph, which tunes itself",
+    about: "Kernels on several views of the graph, which it weighs and tunes itself",
 };
 
 pub(super) const WL: EnsembleLearner =
@@ -32,6 +35,15 @@ pub(super) const BLIND: EnsembleLearner = EnsembleLearner {
 pub(super) struct EnsembleLearner {
     kind: EnsembleKind,
     about: &'static str,
+}
+
+/// A blend's time grows with the square of the graphs, so it takes no more than these.
+const MOST_BLENDED: usize = 10_000;
+
+/// Whether a blend of classifiers is the model for this study, and not ridge regression.
+fn is_blend(study: Study) -> Result<bool, TrainError> {
+    let suits = study.task.classes().is_some() && study.graphs.num_graphs() <= MOST_BLENDED;
+    Ok(suits && std::env::var_os("X_RIDGE").is_none() && !are_molecules(study, study.loaded()?))
 }
 
 impl Learner for EnsembleLearner {
@@ -55,17 +67,27 @@ impl Learner for EnsembleLearner {
         }
     }
 
+    fn check_task(&self, _: &Task) -> Result<(), TrainError> {
+        Ok(())
+    }
+
     fn fit(&self, study: Study, train: &Part) -> Result<Fitted, TrainError> {
+        if !is_blend(study)? {
+            return Ok(ridge::fit(study, train, &Terms::of_ensemble(study, self.kind))?.fitted);
+        }
         select::fit(&ViewCounts::new(study, self.kind)?, study, train)
     }
 
     fn test(&self, study: Study, splits: &[Split], protocol: Protocol) -> Result<Vec<Answers>, TrainError> {
+        if !is_blend(study)? {
+            return test_each(study, splits, |study, train| self.fit(study, train));
+        }
         let counts = &ViewCounts::new(study, self.kind)?;
         if protocol == Protocol::Nested {
             return test_each(study, splits, |study, train| select::fit(counts, study, train));
         }
         let holdouts: Vec<_> = splits.iter().map(Split::as_holdout).collect();
-        let selection = Selection::new(counts, study, &holdouts, splits[0].train.len())?;
+        let selection = Selection::new(counts, study, &holdouts)?;
         let chosen = Chosen { settings: selection.settings(), ..Chosen::default() };
         let mut rows = selection.scores.into_iter();
         let answers = |split: &Split| {
@@ -76,6 +98,10 @@ impl Learner for EnsembleLearner {
     }
 
     fn load(&self, manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
-        ensemble::load(manifest, files)
+        if model::ridge::is_in(&files) {
+            model::ridge::load(self.name(), manifest, files)
+        } else {
+            ensemble::load(manifest, files)
+        }
     }
 }

@@ -11,7 +11,6 @@ use rayon::prelude::*;
 use super::counts::ViewCounts;
 use crate::kernel::Kernel;
 use crate::kernel::svm::{Blend, HeldOut};
-use crate::kernel::views::View;
 use crate::model::ensemble::{Design, Ensemble, Member};
 use crate::model::{Settings, predicted_class};
 use crate::train::data::Part;
@@ -29,8 +28,8 @@ const HELD_OUT: usize = 4000;
 /// With many classes it stops sooner, at about this many decision values.
 const DECISIONS: usize = 1 << 22;
 
-/// The min-max kernel trains on a sample of at most this many graphs. With more, linear members train on them all.
-const KERNEL_GRAPHS: usize = 20_000;
+/// The values of C, in ascending order.
+const COSTS: [f64; 5] = [0.5, 1.0, 2.0, 4.0, 16.0];
 
 /// A member at its best C.
 struct Tuned {
@@ -44,7 +43,7 @@ struct Tuned {
 pub(super) struct Selection {
     members: Vec<Tuned>,
     blend: Blend,
-    /// For graphs without edge labels, if `blend` reads those.
+    /// For graphs without the labels or attributes of edges, if `blend` reads those.
     plain_blend: Option<Blend>,
     /// Each held-out graph's class probabilities, holdout after holdout.
     pub scores: Vec<Vec<f64>>,
@@ -53,16 +52,14 @@ pub(super) struct Selection {
 /// Chooses the members and their blend within `train`, and trains them on it.
 pub(super) fn fit(counts: &ViewCounts, study: Study, train: &Part) -> Result<Fitted, TrainError> {
     let holdouts = inner_holdouts(study, train)?;
-    let selection = Selection::new(counts, study, &holdouts, train.len())?;
+    let selection = Selection::new(counts, study, &holdouts)?;
     let validation = Judge::new(study, &holdouts)?.validation(selection.scores.iter().map(Vec::as_slice));
     let chosen = Chosen { settings: selection.settings(), validation: Some(validation), curve: None };
 
     let Selection { members, blend, plain_blend, .. } = selection.without_idle_members();
-    let sample = splits::sample(train, KERNEL_GRAPHS, study.context.seed);
-    let scale = counts.scale(members.iter().map(|tuned| tuned.member.view), &sample);
+    let scale = counts.scale(members.iter().map(|tuned| tuned.member.view), train);
     let stage = study.context.stage(members.len());
     let train_member = |tuned: &Tuned| {
-        let train = if tuned.member.kernel == Kernel::Linear { train } else { &sample };
         stage.run(|| counts.solve(tuned.member, &scale, train, &[], |problem| problem.fit_uncalibrated(tuned.c)))
     };
     let machines = members.par_iter().with_max_len(1).map(train_member).collect::<Result<_, _>>()?;
@@ -95,13 +92,9 @@ fn inner_holdouts(study: Study, train: &Part) -> Result<Vec<Holdout>, TrainError
 }
 
 impl Selection {
-    /// Chooses by the scores on `holdouts`, for a model that is to train on so many `graphs`.
-    pub fn new(counts: &ViewCounts, study: Study, holdouts: &[Holdout], graphs: usize) -> Result<Self, TrainError> {
-        let mut members: Vec<_> = counts.views.iter().map(|&view| Member { view, kernel: Kernel::Minmax }).collect();
-        if graphs > KERNEL_GRAPHS {
-            let views = counts.views.iter().filter(|view| matches!(view, View::Tree | View::Wl));
-            members.extend(views.map(|&view| Member { view, kernel: Kernel::Linear }));
-        }
+    /// Chooses by the scores on `holdouts`.
+    pub fn new(counts: &ViewCounts, study: Study, holdouts: &[Holdout]) -> Result<Self, TrainError> {
+        let members: Vec<_> = counts.views.iter().map(|&view| Member { view, kernel: Kernel::Minmax }).collect();
         let mut classes = Vec::new();
         for holdout in holdouts {
             classes.extend(holdout.held_out.classes()?);
@@ -111,30 +104,28 @@ impl Selection {
         let stage = study.context.stage(members.len() * holdouts.len());
         // With many classes trials are large, so a member's are reduced to its best C as soon as it has them all.
         let tune = |member: Member| {
-            let path = counts.path(member, &holdouts[0].train);
-            let limit = if member.kernel == Kernel::Linear { graphs } else { KERNEL_GRAPHS };
             let trial = |holdout: &Holdout| {
-                let train = &splits::sample(&holdout.train, limit, study.context.seed);
+                let train = &holdout.train;
                 let scale = counts.scale([member.view], train);
                 counts.solve(member, &scale, train, &holdout.held_out.indices, |problem| {
-                    path.iter().map(|&c| problem.held_out_decisions(c)).collect::<Vec<_>>()
+                    COSTS.iter().map(|&c| problem.held_out_decisions(c)).collect::<Vec<_>>()
                 })
             };
             let trials = holdouts.par_iter().with_max_len(1).map(|holdout| stage.run(|| trial(holdout)));
             let trials: Vec<_> = trials.collect::<Result<_, _>>()?;
             let joined = |step: usize| trials.iter().flat_map(|trial| &trial[step]).copied().collect::<Vec<f32>>();
-            let merits: Vec<f64> = (0..path.len()).map(|step| -held_out.loss(&joined(step))).collect();
+            let merits: Vec<f64> = (0..COSTS.len()).map(|step| -held_out.loss(&joined(step))).collect();
             let best = predicted_class(&merits);
-            Ok(Tuned { member, c: path[best], decisions: joined(best) })
+            Ok(Tuned { member, c: COSTS[best], decisions: joined(best) })
         };
         let members = members.into_par_iter().with_max_len(1).map(tune).collect::<Result<_, TrainError>>()?;
         Ok(Self::blended(members, held_out))
     }
 
     fn blended(members: Vec<Tuned>, held_out: HeldOut) -> Self {
-        let reads_edges = |tuned: &Tuned| tuned.member.view == View::EdgeLabels;
-        let fit = |with_edge_labels: bool| {
-            let offer = |tuned| (with_edge_labels || !reads_edges(tuned)).then_some(&tuned.decisions[..]);
+        let reads_edges = |tuned: &Tuned| tuned.member.view.reads_edge_data();
+        let fit = |with_edge_data: bool| {
+            let offer = |tuned| (with_edge_data || !reads_edges(tuned)).then_some(&tuned.decisions[..]);
             Blend::fit(held_out, &members.iter().map(offer).collect::<Vec<_>>())
         };
         let blend = fit(true);
@@ -157,9 +148,7 @@ impl Selection {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::new();
         for (tuned, &weight) in self.members.iter().zip(&self.blend.weights).filter(|&(_, &weight)| weight > 0.0) {
-            let view = serde_json::to_value(tuned.member.view).expect("a view is a name");
-            let suffix = if tuned.member.kernel == Kernel::Linear { "_linear" } else { "" };
-            let name = format!("{}{suffix}", view.as_str().unwrap_or_default());
+            let name = <&str>::from(tuned.member.view).to_owned();
             settings.insert(name, serde_json::json!({"weight": (weight * 100.0).round() / 100.0, "c": tuned.c}));
         }
         settings

@@ -1,0 +1,108 @@
+//! The centres under each view, and a graph's kernel values with them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::arrays::{Arrays, FormatError, put, total};
+use crate::kernel::features::Entry;
+use crate::kernel::index::Index;
+use crate::kernel::shares::shares;
+use crate::kernel::views::{Scale, Subject, View};
+use crate::kernel::{Count, Features, Kernel, simd};
+
+/// One of the kernels that are added up.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub view: View,
+    #[serde(flatten)]
+    pub kernel: Kernel,
+    pub weight: f64,
+}
+
+/// The centres, as one member sees them.
+pub struct Centres {
+    pub member: Member,
+    features: Features,
+    index: Index,
+}
+
+/// It has at least one member, and one centre.
+pub struct Basis {
+    members: Vec<Centres>,
+}
+
+impl Centres {
+    fn new(member: Member, features: Features) -> Self {
+        let index = Index::new(features.rows(), features.labels().len(), member.kernel);
+        Self { member, features, index }
+    }
+
+    /// Fills `out` with each graph's unweighted kernel values with the centres.
+    pub fn similarities(&self, graphs: &[Vec<Count>], out: &mut [f64]) {
+        let entries: Vec<Vec<Entry>> = graphs.iter().map(|counts| self.features.known(counts).collect()).collect();
+        let sizes = graphs.iter().map(|counts| self.member.kernel.size(counts.iter().map(|count| count.count)));
+        let queries: Vec<_> = entries.iter().map(Vec::as_slice).zip(sizes).collect();
+        self.index.similarities(&queries, out);
+    }
+
+    /// Each count's share of the unweighted sum of kernel values times `coefficients`.
+    pub fn shares(&self, counts: &[Count], coefficients: &[f64]) -> Vec<f64> {
+        shares(self.member.kernel, &self.features, counts, coefficients.iter().copied().enumerate())
+    }
+}
+
+impl Basis {
+    /// So many graphs are best compared with the centres at once: they share the reading of the index, and their rows
+    /// stay in the processor's cache.
+    pub const BATCH: usize = 16;
+
+    /// Each member comes with a row of counts for each centre.
+    pub fn new(members: impl IntoIterator<Item = (Member, Features)>) -> Self {
+        Self { members: members.into_iter().map(|(member, features)| Centres::new(member, features)).collect() }
+    }
+
+    pub fn members(&self) -> &[Centres] {
+        &self.members
+    }
+
+    pub fn num_centres(&self) -> usize {
+        self.members[0].features.num_rows()
+    }
+
+    /// Fills `out` with a row for each graph: its kernel value with each centre.
+    pub fn rows(&self, subjects: &[Subject], scale: &Scale, scratch: &mut Vec<f64>, out: &mut [f64]) {
+        scratch.resize(out.len(), 0.0);
+        out.fill(0.0);
+        for centres in &self.members {
+            let counts: Vec<_> = subjects.iter().map(|subject| subject.counts(centres.member.view, scale)).collect();
+            centres.similarities(&counts, scratch);
+            let weight = centres.member.weight;
+            simd::widest(
+                #[inline(always)]
+                || out.iter_mut().zip(&*scratch).for_each(|(sum, value)| *sum += weight * value),
+            );
+        }
+    }
+
+    /// Appends three arrays for each member: the labels, each centre's number of them, and the entries, each with its
+    /// label's place in the upper half and the count in the lower.
+    pub fn write(&self, bytes: &mut Vec<u8>) {
+        for Centres { features, .. } in &self.members {
+            put(bytes, features.labels().iter().copied());
+            put(bytes, features.rows().map(|row| row.len() as u64));
+            put(bytes, features.rows().flatten().map(|&(column, count)| u64::from(column) << 32 | u64::from(count)));
+        }
+    }
+
+    /// Reads what [`Self::write`] wrote of so many `centres`.
+    pub fn read(members: &[Member], centres: u64, arrays: &mut Arrays) -> Result<Self, FormatError> {
+        let mut read = Vec::new();
+        for &member in members {
+            let labels = arrays.take(None)?;
+            let lengths = arrays.take(Some(centres))?;
+            let entries = arrays.take(Some(total(&lengths)))?;
+            let entries = entries.into_iter().map(|entry| ((entry >> 32) as u32, entry as u32)).collect();
+            read.push((member, Features::from_parts(labels, &lengths, entries).ok_or(FormatError::Damaged)?));
+        }
+        if read.is_empty() || centres == 0 { Err(FormatError::Damaged) } else { Ok(Self::new(read)) }
+    }
+}

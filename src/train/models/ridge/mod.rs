@@ -1,0 +1,172 @@
+//! Training a [kernel ridge model](crate::kernel::ridge), for any task and any number of graphs.
+//!
+//! 1. Some training graphs become the centres, and a sample of those weighs the views.
+//! 2. The regression is solved for a few ridges without the held-out graphs, which choose one and calibrate the scores.
+//! 3. It is solved once more on all the training graphs.
+
+mod centres;
+mod design;
+mod regression;
+mod responses;
+mod rows;
+
+use std::sync::Arc;
+
+use faer::Mat;
+use serde_json::json;
+
+pub(super) use design::{Terms, Views};
+
+use crate::model::Settings;
+use crate::model::ridge::{Readout, Ridge};
+use crate::train::data::Part;
+use crate::train::error::TrainError;
+use crate::train::judge::{Judge, Merit};
+use crate::train::learner::{Chosen, Fitted};
+use crate::train::splits::Holdout;
+use crate::train::study::Study;
+use design::Design;
+use regression::{Gaps, Regression};
+use rows::KernelRows;
+
+/// Up to so many training graphs are all centres. Time grows with their cube.
+const MOST_EXACT: usize = 4096;
+
+/// The number of centres beyond that.
+const CENTRES: usize = 3072;
+
+const INNER_FOLDS: usize = 5;
+
+/// No further fold is held out once there are so many held-out graphs.
+const HELD_OUT: usize = 1500;
+
+/// The ridges that are tried, as multiples of the one that suits the sample. The first is preferred.
+const RIDGE_FACTORS: [f64; 3] = [1.0, 0.25, 4.0];
+
+pub(super) struct Outcome {
+    pub fitted: Fitted,
+    /// On the held-out graphs.
+    pub merit: Merit,
+}
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, TrainError> {
+    let is_exact = train.len() <= knob("X_EXACT", MOST_EXACT as f64) as usize;
+    let holdouts = holdouts(study, train, is_exact)?;
+    let responses = responses::of(train);
+    let centres = match is_exact {
+        true => train.clone(),
+        false => centres::sample(
+            &holdouts[0].train,
+            &responses,
+            knob("X_CENTRES", CENTRES as f64) as usize,
+            study.context.seed,
+        ),
+    };
+    let centres = centres::in_order(&centres);
+    let stage = study.context.stage(3);
+    let sample = study.graphs.subset(&centres.indices, is_exact.then_some(terms.trees), study.context)?;
+    let Design { comparison, shares, ridge } =
+        stage.run(|| design::choose(study, terms, &sample, &centres, &responses))?;
+    let rows = KernelRows::new(study, &comparison, &sample, &centres.indices)?;
+    drop(sample);
+    let mut regression = Regression::new(rows, &responses, is_exact);
+
+    let ridges = match &terms.ridges[..] {
+        [] => RIDGE_FACTORS.map(|factor| factor * ridge).to_vec(),
+        given => given.to_vec(),
+    };
+    let judge = Judge::new(study, &holdouts)?;
+    let mut trial = Trial { study, holdouts: &holdouts, judge: &judge, regression: &mut regression };
+    let best = stage.run(|| trial.best(&ridges, terms.ridges.is_empty()))?;
+    let coefficients = match holdouts[0].train.len() == train.len() {
+        true => best.coefficients,
+        false => stage.run(|| regression.solve(train, best.ridge, Gaps::Skipped))?,
+    };
+    drop(regression);
+
+    let mut settings = Settings::from_iter(shares.into_iter().map(|(name, share)| (name, json!({"weight": share}))));
+    settings.insert("centres".into(), centres.len().into());
+    settings.insert("ridge".into(), format!("{:.2e}", best.ridge).parse::<f64>().ok().into());
+    let validation = judge.validation(best.scores.chunks(study.task.outputs()));
+    let chosen = Chosen { settings, validation: Some(validation), curve: None };
+    let coefficients = coefficients.col_iter().flat_map(|column| column.iter().copied()).collect();
+    let model = Ridge { kind: terms.kind, task: study.task.clone(), comparison, readout: best.readout, coefficients };
+    let fitted = Fitted::new(Arc::new(model), chosen, train).with_held_out(&holdouts, best.scores);
+    Ok(Outcome { fitted, merit: best.merit })
+}
+
+/// As many of the inner folds as it takes to hold out enough graphs. Beyond exact sizes, one.
+fn holdouts(study: Study, train: &Part, is_exact: bool) -> Result<Vec<Holdout>, TrainError> {
+    let mut holdouts: Vec<Holdout> = study.holdouts(train, if is_exact { INNER_FOLDS } else { 1 })?;
+    let enough = HELD_OUT.div_ceil(holdouts[0].held_out.len());
+    holdouts.truncate(if is_exact { enough } else { 1 });
+    Ok(holdouts)
+}
+
+/// Scores ridges on the held-out graphs.
+struct Trial<'a, 'b> {
+    study: Study<'a>,
+    holdouts: &'a [Holdout],
+    judge: &'a Judge,
+    regression: &'a mut Regression<'b>,
+}
+
+struct Scored {
+    ridge: f64,
+    readout: Readout,
+    /// A row for each held-out graph, holdout after holdout.
+    scores: Vec<f64>,
+    merit: Merit,
+    /// Those of the first holdout.
+    coefficients: Mat<f64>,
+}
+
+impl Trial<'_, '_> {
+    /// With `prefers_first`, another ridge must beat the first by more than chance.
+    fn best(&mut self, ridges: &[f64], prefers_first: bool) -> Result<Scored, TrainError> {
+        let scored = self.score(ridges, Gaps::Filled, prefers_first)?;
+        let best = scored.into_iter().reduce(|best, next| if next.merit > best.merit { next } else { best });
+        let best = best.expect("there is a ridge");
+        if !self.regression.refines(&self.holdouts[0].train) {
+            return Ok(best);
+        }
+        Ok(self.score(&[best.ridge], Gaps::Skipped, false)?.remove(0))
+    }
+
+    fn score(&mut self, ridges: &[f64], gaps: Gaps, prefers_first: bool) -> Result<Vec<Scored>, TrainError> {
+        let mut results = vec![Vec::new(); ridges.len()];
+        let mut first_solutions = Vec::new();
+        for holdout in self.holdouts {
+            let solve = |&ridge: &f64| self.regression.solve(&holdout.train, ridge, gaps);
+            let solutions = ridges.iter().map(solve).collect::<Result<Vec<_>, _>>()?;
+            let predicted = self.regression.predict(&holdout.held_out, &solutions)?;
+            results.iter_mut().zip(predicted).for_each(|(all, own)| all.extend(own));
+            if first_solutions.is_empty() {
+                first_solutions = solutions;
+            }
+        }
+        let mut all = Vec::new();
+        for ((&ridge, results), coefficients) in ridges.iter().zip(results).zip(first_solutions) {
+            let responses = self.regression.responses();
+            let readout = responses::calibrate(self.study, self.holdouts, responses, &results)?;
+            let outputs = self.study.task.outputs();
+            let mut scores = vec![0.0; results.len() / responses.len() * outputs];
+            for (results, scores) in results.chunks(responses.len()).zip(scores.chunks_mut(outputs)) {
+                readout.score(self.study.task, results, scores);
+            }
+            let mut rest = &scores[..];
+            let own = |holdout: &Holdout| rest.split_off(..holdout.held_out.len() * outputs);
+            let score = self.judge.score(self.holdouts.iter().filter_map(own));
+            if knob("X_LOG", 0.0) > 0.0 {
+                eprintln!("ridge {ridge:.4} {:?}", score.value);
+            }
+            let merit = self.judge.merit(score, prefers_first && !all.is_empty());
+            all.push(Scored { ridge, readout, scores, merit, coefficients });
+        }
+        Ok(all)
+    }
+}

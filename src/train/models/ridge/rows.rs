@@ -1,0 +1,141 @@
+//! Passes over graphs as their kernel values with the centres.
+
+use faer::MatRef;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::graph::Graph;
+use crate::kernel::ridge::Basis;
+use crate::kernel::views::Subject;
+use crate::model::ridge::Comparison;
+use crate::train::data::{LoadedGraphs, Part};
+use crate::train::error::TrainError;
+use crate::train::study::Study;
+use crate::tree::Tree;
+
+/// The graphs that are handed on at a time.
+const BLOCK: usize = 1024;
+
+/// The rows of a set are kept for later passes if they all fit in so many bytes.
+const KEPT_BYTES: usize = 256 << 20;
+
+/// In single precision, whether it is kept or not, so that keeping changes no value.
+type Row = Box<[f32]>;
+
+pub(super) struct KernelRows<'a> {
+    study: Study<'a>,
+    comparison: &'a Comparison,
+    /// The centres' positions in the set, in ascending order.
+    centres: &'a [usize],
+    /// By position in the set. The centres' are always there.
+    kept: FxHashMap<usize, Row>,
+}
+
+/// Collects rows until there is a block of them.
+struct Block<V> {
+    places: Vec<usize>,
+    values: Vec<f64>,
+    visit: V,
+}
+
+impl<V: FnMut(&[usize], MatRef<f64>)> Block<V> {
+    fn push(&mut self, place: usize, row: &[f32]) {
+        self.places.push(place);
+        self.values.extend(row.iter().map(|&value| f64::from(value)));
+        if self.places.len() == BLOCK {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        if let Some(centres) = self.values.len().checked_div(self.places.len()) {
+            (self.visit)(&self.places, MatRef::from_column_major_slice(&self.values, centres, self.places.len()));
+        }
+        self.places.clear();
+        self.values.clear();
+    }
+}
+
+impl<'a> KernelRows<'a> {
+    /// `sample` has the graphs at `centres`.
+    pub fn new(
+        study: Study<'a>,
+        comparison: &'a Comparison,
+        sample: &LoadedGraphs,
+        centres: &'a [usize],
+    ) -> Result<Self, TrainError> {
+        let trees = comparison.trees.map(|settings| sample.trees(settings, study.context)).transpose()?;
+        let graph = |at: usize| (sample.graph(at), trees.as_ref().map(|trees| &trees[at]));
+        let rows = compute(comparison, &Vec::from_iter((0..sample.len()).map(graph)));
+        Ok(Self { study, comparison, centres, kept: centres.iter().copied().zip(rows).collect() })
+    }
+
+    pub fn centres(&self) -> &'a [usize] {
+        self.centres
+    }
+
+    pub fn of_centre(&self, centre: usize) -> &[f32] {
+        &self.kept[&self.centres[centre]]
+    }
+
+    /// Whether a second pass over the same graphs costs next to nothing.
+    pub fn are_kept(&self, graphs: usize) -> bool {
+        graphs * self.centres.len() * size_of::<f32>() <= KEPT_BYTES
+    }
+
+    /// Hands `visit` blocks of the graphs at `places` in `part`: their places, and a column of kernel values for each.
+    pub fn pass(
+        &mut self,
+        part: &Part,
+        places: impl IntoIterator<Item = usize>,
+        visit: impl FnMut(&[usize], MatRef<f64>) + Send,
+    ) -> Result<(), TrainError> {
+        let mut block = Block { places: Vec::new(), values: Vec::new(), visit };
+        let mut wanted = Vec::new();
+        for place in places {
+            match self.kept.get(&part.indices[place]) {
+                Some(row) => block.push(place, row),
+                None => wanted.push(place),
+            }
+        }
+        wanted.sort_unstable_by_key(|&place| part.indices[place]);
+        let keeps = self.are_kept(self.kept.len() + wanted.len());
+        let Self { study, comparison, kept, .. } = self;
+        let mut rest = &wanted[..];
+        if !rest.is_empty() {
+            study.graphs.pass(comparison.trees, study.context, |batch| {
+                let here = rest.partition_point(|&place| part.indices[place] < batch.indices().end);
+                for places in rest.split_off(..here).unwrap_or_default().chunks(BLOCK) {
+                    study.context.check_stop()?;
+                    let checked = |&place: &usize| {
+                        let index = part.indices[place];
+                        let graph = batch.graph(index);
+                        let check = comparison.needs().check(graph).and_then(|()| comparison.check(graph));
+                        check.map_err(|source| TrainError::Unfit { id: batch.id(index).into(), source })?;
+                        Ok((graph, batch.tree(index)))
+                    };
+                    let graphs = places.iter().map(checked).collect::<Result<Vec<_>, TrainError>>()?;
+                    for (&place, row) in places.iter().zip(compute(comparison, &graphs)) {
+                        block.push(place, &row);
+                        kept.extend(keeps.then_some((part.indices[place], row)));
+                    }
+                }
+                Ok::<_, TrainError>(())
+            })?;
+        }
+        block.flush();
+        self.study.context.check_stop()
+    }
+}
+
+fn compute(comparison: &Comparison, graphs: &[(&Graph, Option<&Tree>)]) -> Vec<Row> {
+    let Comparison { reading, scale, basis, .. } = comparison;
+    let rows = |[scratch, values]: &mut [Vec<f64>; 2], graphs: &[(&Graph, Option<&Tree>)]| {
+        let subjects: Vec<_> = graphs.iter().map(|&(graph, tree)| Subject::new(graph, tree, *reading)).collect();
+        values.resize(subjects.len() * basis.num_centres(), 0.0);
+        basis.rows(&subjects, scale, scratch, values);
+        let narrow = |row: &[f64]| row.iter().map(|&value| value as f32).collect();
+        values.chunks(basis.num_centres()).map(narrow).collect::<Vec<Row>>()
+    };
+    graphs.par_chunks(Basis::BATCH).map_init(Default::default, rows).flatten_iter().collect()
+}
