@@ -35,6 +35,9 @@ pub mod train;
 pub mod pipeline;
 mod view;
 
+#[doc(hidden)]
+pub mod bindings;
+
 #[cfg(feature = "cli")]
 mod cli;
 

@@ -77,6 +77,10 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    pub fn folder(&self) -> &std::path::Path {
+        &self.output
+    }
+
     /// The plan that writes the table of `step`.
     pub fn plan(&self, input: Input, step: Step, flow: &FlowArgs) -> anyhow::Result<Plan> {
         if self.output == std::path::Path::new("-") {

@@ -1,7 +1,7 @@
 //! The list of commands, and the exit status.
 
+use std::ffi::OsString;
 use std::io;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -9,7 +9,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::outcome::{Outcome, Usage};
 use super::say::note;
 use super::{
-    classify, completions, convert, features, generate, inspect, learn, network, picture, run, serve, track, verify,
+    classify, completions, convert, embed, features, generate, inspect, learn, network, picture, run, serve, track,
+    verify,
 };
 
 /// Graph classification on encoding trees of minimum structural entropy.
@@ -29,6 +30,8 @@ enum Command {
     Generate(generate::Generate),
     Features(features::Features),
     Classify(classify::Classify),
+    Embed(embed::Embed),
+    Similar(embed::Similar),
     Track(track::Track),
     Serve(serve::Serve),
     Run(run::Run),
@@ -41,18 +44,20 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// Runs the command that the program's arguments name. It must be the first thing that the program does.
-pub fn main() -> ExitCode {
+/// Runs the command that `arguments` name, and gives its exit status. It must be the first thing that the program does.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // SAFETY: no other thread has been started. It must be set before ONNX Runtime loads, or that sends telemetry.
     unsafe { std::env::set_var(crate::onnx::TELEMETRY_VARIABLE, "1") };
     crate::source::silence_reader_panics();
-    let result = match Cli::parse().command {
+    let result = match Cli::parse_from(arguments).command {
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
         Command::Verify(command) => command.run(),
         Command::Generate(command) => command.run(),
         Command::Features(command) => command.run(),
         Command::Classify(command) => command.run(),
+        Command::Embed(command) => command.run(),
+        Command::Similar(command) => command.run(),
         Command::Serve(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Track(command) => command.run(),
@@ -63,13 +68,13 @@ pub fn main() -> ExitCode {
         Command::Completions(command) => command.run(Cli::command()),
     };
     match result {
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::Rejected) => ExitCode::from(3),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::Rejected) => 3,
+        Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             // Further lines are indented, so that no text of the input's can pass for a message of its own.
             note(format!("error: {error:#}").replace('\n', "\n  "));
-            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+            if error.is::<Usage>() { 2 } else { 1 }
         }
     }
 }

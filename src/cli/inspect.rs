@@ -62,6 +62,8 @@ fn describe_table(Manifest { stamp, source, summary, shards, .. }: &Manifest) ->
         Kind::Trees => "encoding trees",
         Kind::Counts => "WL-ET label counts",
         Kind::Predictions => "predictions",
+        Kind::Embeddings => "embeddings",
+        Kind::Similar => "the most similar graphs",
         Kind::Changes => "a change log",
         Kind::Rejections => "records rejected in a run",
     };
@@ -71,7 +73,7 @@ fn describe_table(Manifest { stamp, source, summary, shards, .. }: &Manifest) ->
 fn describe_model(manifest: &model::Manifest) -> (Value, String) {
     let model::Manifest { model, task, trees, needs, training, .. } = manifest;
     let mut lines = Vec::new();
-    for column in task.columns() {
+    for column in task.columns().filter(|_| model != model::EMBEDDING) {
         let sizes = training.class_sizes.get(column.scores).unwrap_or_default();
         let class = |(class, size): (&String, _)| format!("{} ({size})", class.escape_debug());
         let half_width = manifest.calibration.get(column.index).and_then(model::Calibration::half_width);

@@ -6,6 +6,7 @@ mod classify;
 mod command;
 mod completions;
 mod convert;
+mod embed;
 mod features;
 mod generate;
 mod inspect;

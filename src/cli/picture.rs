@@ -3,17 +3,18 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 use super::arguments::{InputArgs, TreeArgs};
 use super::network::DeviceArgs;
+use super::table::with_flags;
 use super::{Outcome, Usage, one_line};
 use crate::graph::Record;
-use crate::model::{Column, Input, Model, Task, predicted_class};
+use crate::model::Model;
 use crate::pipeline::{self, Found};
 use crate::sink::{WholeFile, check_apart};
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
-use crate::view::{self, Explained, Paint};
+use crate::view::{self, ExplainError, Explained, Paint};
 
 #[derive(clap::Args)]
 struct GraphArgs {
@@ -104,41 +105,16 @@ pub struct Explain {
 }
 
 impl Explain {
-    /// The target to explain.
-    fn column<'a>(&self, task: &'a Task) -> Result<Column<'a>, Usage> {
-        let is_only = task.targets().len() == 1;
-        let is_meant = |column: &Column| self.predict.as_ref().map_or(is_only, |name| name == column.name);
-        task.columns().find(is_meant).ok_or_else(|| {
-            let names: Vec<&str> = task.columns().map(|column| column.name).collect();
-            Usage(format!("choose one of the model's targets with --predict: {names:?}"))
-        })
-    }
-
-    /// The place of the class that was asked for, if one was.
-    fn class(&self, column: &Column) -> Result<Option<usize>, Usage> {
-        let Some(name) = &self.class else { return Ok(None) };
-        let classes =
-            column.classes.ok_or_else(|| Usage(format!("{:?} is a number, and has no --class", column.name)))?;
-        let unknown = || Usage(format!("the model has no class {name:?}; its classes are {classes:?}"));
-        classes.iter().position(|class| class == name).map(Some).ok_or_else(unknown)
-    }
-
     pub fn run(self) -> anyhow::Result<Outcome> {
         let file = self.output.as_ref().map(|path| self.graph.create(path, Some(&self.model))).transpose()?;
         let model = Model::load(&self.model)?;
         DeviceArgs::CPU.start(&model)?;
-        let manifest = model.manifest();
-        let settings = manifest.trees.first().copied();
-        let column = &self.column(&manifest.task)?;
-        let class = self.class(column)?;
-        let (record, tree) = self.graph.read(settings)?;
-        let (record, tree) = (&record, tree.as_ref());
-
-        let answer = model.predictor()?.predict(&[Input { graph: &record.graph, tree: settings.zip(tree) }])?.remove(0);
-        let prediction = &answer.with_context(|| format!("graph {:?} cannot be classified", record.id))?;
-        let class = class.unwrap_or_else(|| predicted_class(&prediction.scores[column.scores.clone()]));
-        let explanation = &model.explain(&record.graph, tree, prediction, column, class)?;
-        let explained = Explained { record, tree, manifest, prediction, column, class, explanation };
+        let (record, tree) = self.graph.read(model.manifest().trees.first().copied())?;
+        let explained =
+            match Explained::new(&model, &record, tree.as_ref(), self.predict.as_deref(), self.class.as_deref()) {
+                Err(ExplainError::Choice(cause)) => return Err(Usage(with_flags(&cause)).into()),
+                explained => explained?,
+            };
 
         if let Some(file) = file {
             save(file, &view::explanation_page(&explained))?;

@@ -10,7 +10,7 @@ use crate::options::{self, Entry, OptionInfo, Options, Shape, Value, respell};
 use crate::train::{self, Columns, Evaluation, ModelSpec};
 
 /// Options that messages name and that are in no table.
-const OTHER_OPTIONS: [&str; 4] = ["overwrite", "resume", "metrics", "workers"];
+const OTHER_OPTIONS: [&str; 6] = ["overwrite", "resume", "metrics", "workers", "update", "dimensions"];
 
 /// Which of a table's options a command takes.
 pub trait Selection {

@@ -25,11 +25,15 @@ pub struct Dataset {
 /// # Ok::<(), pipeline::Error>(())
 /// ```
 pub fn load(input: &Input, settings: &[TreeSettings], workers: usize) -> Result<Dataset, Error> {
+    load_with(input, settings, &Options::new(workers))
+}
+
+pub(crate) fn load_with(input: &Input, settings: &[TreeSettings], options: &Options) -> Result<Dataset, Error> {
     let read = |source| {
         let parts = Gathered::default();
         let kept = parts.clone();
         let all_settings = settings.to_vec();
-        let run = execute(source, Options::new(workers), move |graphs, run| {
+        let run = execute(source, options.clone(), move |graphs, run| {
             let graphs = all_settings.iter().fold(graphs, |graphs, &settings| graphs.build_trees(run, settings));
             Ok(graphs.gather(run, kept.clone(), |Graphs { decoded, trees, .. }| (decoded.records, trees)))
         })?;

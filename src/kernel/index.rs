@@ -4,9 +4,9 @@
 //! work, and are kept as dense columns of bytes for vector instructions. What a count exceeds a byte by is listed as a
 //! rare label's count is.
 
-use super::features::Entry;
+use super::features::{Entry, Features};
 use super::similarity::Overlap;
-use super::{Kernel, simd};
+use super::{Count, Kernel, simd};
 
 /// A label is common if at least one row in so many has it.
 const COMMON: usize = 32;
@@ -80,6 +80,17 @@ impl Index {
     /// Whether one query reads more than stays in the processor's cache, so that several are better taken together.
     pub fn is_large(&self) -> bool {
         size_of_val(&self.dense[..]) > 4 << 20
+    }
+
+    /// A graph's greatest kernel value with a row of `features`, which were indexed. The linear kernel has no bound, and
+    /// gives none.
+    pub fn nearest(&self, features: &Features, counts: &[Count]) -> Option<f64> {
+        (self.kernel != Kernel::Linear).then(|| {
+            let entries: Vec<Entry> = features.known(counts).collect();
+            let mut values = vec![0.0; self.sizes.len()];
+            self.similarities(&[(&entries, self.kernel.size(counts.iter().map(|count| count.count)))], &mut values);
+            values.into_iter().fold(0.0, f64::max)
+        })
     }
 
     /// Fills `out` with the kernel's values between each query and each row, query after query. A query is a graph's

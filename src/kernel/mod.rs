@@ -18,6 +18,7 @@ pub(crate) mod views;
 
 pub(crate) use features::Features;
 pub(crate) use gram::Gram;
+pub(crate) use index::Index;
 pub use labels::{Count, LabelCounter, Leaves};
 pub(crate) use live::{Labelled, LiveLabels};
 pub(crate) use similarity::{Gamma, Kernel, KernelKind};

@@ -1,5 +1,6 @@
 //! What prediction asks of every kind of model.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,8 +13,15 @@ use crate::tree::{Tree, TreeSettings};
 /// A model's own files, by name.
 pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
+/// How near a graph is to the training graphs in one view.
+pub(crate) struct Nearest {
+    pub weight: f64,
+    /// From 0 to 1.
+    pub similarity: f64,
+}
+
 /// A trained classifier, shared by all workers.
-pub(crate) trait Classifier: Send + Sync {
+pub(crate) trait Classifier: Any + Send + Sync {
     /// The name that `Model::load` knows it by.
     fn kind(&self) -> &'static str;
 
@@ -32,6 +40,11 @@ pub(crate) trait Classifier: Send + Sync {
 
     /// A scorer for one worker.
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause>;
+
+    /// For each of its views that can say so: the view's weight, and how like the nearest stored training graph this is.
+    fn similarities(&self, _graph: &Graph, _tree: Option<&Tree>) -> Vec<Nearest> {
+        Vec::new()
+    }
 
     /// Takes one of a graph's scores apart.
     fn attribute(&self, _question: Question) -> Result<Attribution, Cause> {

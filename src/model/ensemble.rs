@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::classifier::Nearest;
 use super::shares::Voice;
 use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
 use crate::graph::Graph;
@@ -118,6 +119,14 @@ impl Classifier for Ensemble {
 
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
         Ok(Box::new(EnsembleScorer { model: self, scratch: Scratch::default() }))
+    }
+
+    fn similarities(&self, graph: &Graph, tree: Option<&Tree>) -> Vec<Nearest> {
+        let subject = Subject::new(graph, tree, self.design.reading);
+        let nearest = |(weight, view, svc): (f64, View, &Svc)| {
+            Some(Nearest { weight, similarity: svc.nearest(&subject.counts(view, &self.design.scale))? })
+        };
+        self.voices(self.design.blend_for(graph)).filter_map(nearest).collect()
     }
 
     fn attribute(&self, question: Question) -> Result<Attribution, Cause> {

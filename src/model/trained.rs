@@ -1,5 +1,6 @@
 //! A trained model of any kind.
 
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,6 +15,9 @@ use super::predictor::Predictor;
 use super::task::{Column, Task};
 use crate::graph::Graph;
 use crate::tree::Tree;
+
+/// The kind of a model whose numbers are a graph's embedding.
+pub(crate) const EMBEDDING: &str = "embedding";
 
 /// A classifier with its task and the record of its training. Clones share the classifier.
 #[derive(Clone)]
@@ -74,6 +78,29 @@ impl Model {
     /// The classes, in the order of a prediction's scores. None unless the task is a single column of them.
     pub fn classes(&self) -> &[String] {
         &self.manifest.classes
+    }
+
+    /// Whether [`embedding`](crate::train::embedding) made it, so that a prediction's scores are the graph's embedding.
+    pub fn is_embedding(&self) -> bool {
+        self.manifest.model == EMBEDDING
+    }
+
+    /// The classifier, if it is a `T`.
+    pub(crate) fn classifier<T: Classifier>(&self) -> Option<&T> {
+        (&*self.classifier as &dyn Any).downcast_ref()
+    }
+
+    /// How like the nearest of the training graphs that the model keeps a graph is, from 0 to 1. The graph is one that
+    /// the model can predict, with its tree if the model reads one. Networks and WL-ET's classifier cannot say.
+    pub fn similarity(&self, graph: &Graph, tree: Option<&Tree>) -> Option<f64> {
+        let views = self.classifier.similarities(graph, tree);
+        let total: f64 = views.iter().map(|view| view.weight).sum();
+        (total > 0.0).then(|| views.iter().map(|view| view.weight * view.similarity).sum::<f64>() / total)
+    }
+
+    /// Whether [`Self::similarity`] has answers.
+    pub fn has_similarity(&self) -> bool {
+        self.similarity(&Graph::default(), None).is_some()
     }
 
     /// Explains a target's score for `class`, or its value, given the graph's `prediction`, and its tree if the model

@@ -9,8 +9,8 @@ use timely::dataflow::operators::Concatenate;
 use super::session::{Session, Settings};
 use super::{Branch, Error, Plan, Report, Sink, Step, Then, Watcher, version_1};
 use crate::flow::{
-    Batch, BuildTrees, Classify, CountLabels, Delivered, Flow, Graphs, Outgoing, Rows, Run, Shared, Tally, TreeRows,
-    WriteOut, map_batches, send, with_notes,
+    Asked, Batch, BuildTrees, CountLabels, Delivered, Flow, Graphs, Outgoing, Rows, Run, Shared, Tally, TreeRows,
+    WriteOut, answer, map_batches, send, with_notes,
 };
 use crate::sink::{self, Appender, Encoding, Folder, Messages, Outlet};
 use crate::source::Rejection;
@@ -31,8 +31,13 @@ impl Step {
         match self {
             Self::Trees(trees) => Stamp::new(Kind::Trees, Some(*trees), ().into()),
             Self::Counts { trees, leaves, .. } => Stamp::new(Kind::Counts, Some(*trees), json!({"leaves": leaves})),
-            Self::Classify { model, id } => {
-                Stamp::new(Kind::Predictions, None, json!({"model": model.manifest().model, "id": id}))
+            Self::Classify { model, id, asked } => {
+                let kind = match asked {
+                    Asked::Predictions | Asked::WithSimilarity => Kind::Predictions,
+                    Asked::Embedding => Kind::Embeddings,
+                    Asked::Similar { .. } => Kind::Similar,
+                };
+                Stamp::new(kind, None, json!({"model": model.manifest().model, "id": id}))
             }
             Self::Read => Stamp::new(Kind::Rejections, None, ().into()),
         }
@@ -43,7 +48,7 @@ impl Step {
         Ok(match self {
             Self::Trees(_) => table::trees::batch(&[], &[]),
             Self::Counts { .. } => table::counts::batch(std::iter::empty()),
-            Self::Classify { model, .. } => table::predictions::batch(model.manifest(), &[]),
+            Self::Classify { model, asked, .. } => asked.empty(model),
             Self::Read => table::rejections::batch(&[]),
         }?)
     }
@@ -52,7 +57,7 @@ impl Step {
         Ok(match self {
             Self::Trees(trees) => graphs.tree_rows(run, *trees),
             Self::Counts { trees, leaves, keep } => graphs.count_labels(run, *trees, *leaves, keep.clone()),
-            Self::Classify { model, .. } => graphs.classify(run, model)?,
+            Self::Classify { model, asked, .. } => answer(graphs, run, model, asked)?,
             Self::Read => {
                 let none = Rows(self.empty()?);
                 map_batches(graphs, "NoRows", run, move |batch| Ok(batch.with(none.clone())))
@@ -177,6 +182,12 @@ fn spec(Branch { step, sinks }: &Branch, is_endless: bool) -> Value {
         Step::Classify { id, .. } => json!({"step": "classify", "model": id}),
         Step::Read => json!({"step": "read"}),
     };
+    match step {
+        Step::Classify { asked: Asked::WithSimilarity, .. } => spec["asked"] = "similarity".into(),
+        Step::Classify { asked: Asked::Embedding, .. } => spec["asked"] = "embedding".into(),
+        Step::Classify { asked: Asked::Similar { top, .. }, .. } => spec["asked"] = json!({"top": top}),
+        _ => {}
+    }
     spec["sinks"] = sinks.iter().map(Sink::describe).collect();
     spec
 }

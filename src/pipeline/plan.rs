@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::choice::Choice;
 use crate::flow::track::Tracking;
-use crate::flow::{Counted, Error, Gathered, Hosts, MAX_SHARD_BYTES};
+use crate::flow::{Asked, Counted, Error, Gathered, Hosts, MAX_SHARD_BYTES};
 use crate::kernel::Leaves;
 use crate::model::Model;
 use crate::sink::{Encoding, Policy};
@@ -21,8 +21,8 @@ pub enum Step {
     Trees(TreeSettings),
     /// The WL-ET label counts of its tree. With `keep` they are also collected in memory, and the job cannot be resumed.
     Counts { trees: TreeSettings, leaves: Leaves, keep: Option<Gathered<Vec<Counted>>> },
-    /// A prediction. `id` is a hash of the model.
-    Classify { model: Model, id: String },
+    /// What is `asked` of a model. `id` is a hash of the model, and of all else that the answers depend on.
+    Classify { model: Model, id: String, asked: Asked },
     /// Nothing: the branch only has the source's dead letters.
     Read,
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::plan::{Branch, Sink, Step};
 use crate::choice::Choice;
+use crate::flow::Asked;
 use crate::flow::track::{Epochs, Similar, Tracking};
 use crate::source::Connector;
 use crate::tree::TreeSettings;
@@ -41,9 +42,10 @@ pub(super) fn branch(branch: &Branch) -> String {
         Step::Counts { trees: settings, leaves, .. } => {
             format!(r#"Counts Some({}) {{"leaves":"{}"}}"#, trees(*settings), leaves.name())
         }
-        Step::Classify { model, id } => {
+        Step::Classify { model, id, asked: Asked::Predictions } => {
             format!(r#"Predictions None {{"id":"{id}","model":"{}"}}"#, model.manifest().model)
         }
+        Step::Classify { .. } => "A step that version 1 did not have".to_owned(),
         Step::Read => "Rejections None null".to_owned(),
     };
     format!("{step} {};", sinks(&branch.sinks))

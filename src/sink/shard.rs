@@ -78,7 +78,10 @@ impl ShardWriter {
         let path = folder.path(shard_name(number));
         let create = || -> io::Result<_> {
             let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
-            let options = ArrowWriterOptions::new().with_properties(properties(&schema)).with_skip_arrow_metadata(true);
+            // Only Arrow's own schema can say that a list has a fixed size.
+            let options = ArrowWriterOptions::new()
+                .with_properties(properties(&schema))
+                .with_skip_arrow_metadata(stamp.table != Kind::Embeddings);
             let mut writer = ArrowWriter::try_new_with_options(file, schema.clone(), options)?;
             writer.append_key_value_metadata(KeyValue::new(Stamp::KEY.into(), serde_json::to_string(stamp)?));
             Ok(writer)

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
@@ -15,6 +15,9 @@ use super::error::{Error, Place};
 use super::files::{Member, Opened};
 use super::guard::guard;
 use super::meter::Allowance;
+
+/// The most rows in a batch of a table in memory.
+const SLICE_ROWS: usize = 4096;
 
 pub(super) fn is_parquet(start: &[u8]) -> bool {
     // A text may start with these letters, but not with the page header that follows them.
@@ -101,6 +104,18 @@ impl Batches {
             rows: 0,
             allowance: Allowance::default(),
         }
+    }
+
+    pub fn in_memory(name: &str, schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        let size: usize = batches.iter().map(RecordBatch::get_array_memory_size).sum();
+        // Workers share a table out by its batches.
+        let slices = batches.into_iter().flat_map(|batch| {
+            let rows = batch.num_rows();
+            (0..rows).step_by(SLICE_ROWS).map(move |first| Ok(batch.slice(first, SLICE_ROWS.min(rows - first))))
+        });
+        let batches = Self::new(name, RecordBatchIterator::new(slices, schema));
+        batches.allowance.earn(size as u64);
+        batches
     }
 
     /// Parquet in a pipe or an archive, and an IPC file, are held in memory, since their index is at their end.

@@ -39,6 +39,14 @@ pub(crate) struct EventOrigin {
     pub text: Option<Vec<u8>>,
 }
 
+impl Event {
+    /// The insert of a graph that comes from no file.
+    pub fn insert(record: Record) -> Self {
+        let origin = EventOrigin { place: Place::default(), index: record.index, text: None };
+        Self { id: record.id.clone(), time: None, action: Action::Insert(Box::new(record)), origin }
+    }
+}
+
 impl EventOrigin {
     pub(super) fn line(place: Place, index: u64, row: &[u8]) -> Self {
         Self { place, index, text: Some(row.to_vec()) }

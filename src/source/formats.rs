@@ -326,19 +326,37 @@ fn open_typed(mut first: Opened, rest: VecDeque<Member>, context: &Context) -> R
     let is_parquet = batches::is_parquet(first.start()?);
     let id = context.id.clone().unwrap_or_else(|| first.stem());
     let batches = Batches::open(first)?;
-    let names_smiles = context.own_columns().any(|option| option.role == Role::Smiles);
-    if names_smiles || !arrow::has_graph_rows(&batches.schema) {
-        let table = Table::new(Content::Typed(batches), member, rest, Subject::Edges, &meter, &context.options)?;
-        let table = table.expect("a typed table has columns");
-        return Ok(Source::new(cut_table(table, id, context)?, meter, fingerprint));
-    }
-    context.check_columns(&batches.file, batches.names(), member.as_ref())?;
     match member {
-        Some(first) if is_parquet && first.is_plain() && rest.iter().all(Member::is_plain) => {
+        Some(first)
+            if is_parquet && first.is_plain() && rest.iter().all(Member::is_plain) && has_graphs(&batches, context) =>
+        {
+            context.check_columns(&batches.file, batches.names(), Some(&first))?;
             parquet::open([first].into_iter().chain(rest).collect(), None, context)
         }
-        _ => Ok(Source::new(arrow::Streams::new(batches, member.as_ref(), rest, &meter, context)?, meter, fingerprint)),
+        _ => Ok(Source::new(cut_batches(batches, member, rest, id, &meter, context)?, meter, fingerprint)),
     }
+}
+
+/// Whether each row has a graph's edges.
+fn has_graphs(batches: &Batches, context: &Context) -> bool {
+    arrow::has_graph_rows(&batches.schema) && !context.own_columns().any(|option| option.role == Role::Smiles)
+}
+
+/// Reads the `batches` of `file` in order, and then the `rest` of the table.
+pub(super) fn cut_batches(
+    batches: Batches,
+    file: Option<Member>,
+    rest: VecDeque<Member>,
+    id: String,
+    meter: &Meter,
+    context: &Context,
+) -> Result<Box<dyn Cutter>, Error> {
+    if has_graphs(&batches, context) {
+        context.check_columns(&batches.file, batches.names(), file.as_ref())?;
+        return Ok(Box::new(arrow::Streams::new(batches, file.as_ref(), rest, meter, context)?));
+    }
+    let table = Table::new(Content::Typed(batches), file, rest, Subject::Edges, meter, &context.options)?;
+    cut_table(table.expect("a typed table has columns"), id, context)
 }
 
 struct Empty;

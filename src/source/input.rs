@@ -2,6 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+use super::batches::Batches;
 use super::{Error, ReadOptions, Shards, Source, layout};
 use crate::tree::TreeSettings;
 
@@ -11,17 +15,29 @@ impl ReadOptions {
     }
 }
 
-/// A source of graphs: a file, a folder, `tu:NAME`, or `-` for standard input.
+/// A source of graphs: a file, a folder, `tu:NAME`, `-` for standard input, or an Arrow table in memory.
 #[derive(Clone, Debug)]
 pub struct Input {
     path: PathBuf,
     options: ReadOptions,
+    table: Option<InMemory>,
+}
+
+#[derive(Clone, Debug)]
+struct InMemory {
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
 }
 
 impl Input {
     /// Nothing is opened yet.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), options: ReadOptions::default() }
+        Self { path: path.into(), options: ReadOptions::default(), table: None }
+    }
+
+    /// A table that is read as an Arrow file would be, without a copy. Messages call it `name`.
+    pub fn from_batches(name: &str, schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self { table: Some(InMemory { schema, batches }), ..Self::new(name) }
     }
 
     /// Settles what the input leaves open.
@@ -46,16 +62,23 @@ impl Input {
 
     /// The settings of the trees in a converted folder.
     pub fn stored_settings(&self) -> Option<TreeSettings> {
-        Shards::find(&self.path).ok().flatten().map(|shards| shards.settings())
+        Shards::find(&self.path).ok().flatten().filter(|_| self.table.is_none()).map(|shards| shards.settings())
     }
 
     /// Opens the input. On a pipe this waits for the first bytes.
     pub fn open(&self) -> Result<Source, Error> {
-        layout::open(&self.path, self.options(), true)
+        self.open_with(true)
     }
 
     /// Opens the input after [`Error::Unsorted`]. A TU data set is then read into memory.
     pub fn open_unsorted(&self) -> Result<Source, Error> {
-        layout::open(&self.path, self.options(), false)
+        self.open_with(false)
+    }
+
+    fn open_with(&self, is_sorted: bool) -> Result<Source, Error> {
+        let Some(InMemory { schema, batches }) = self.table.clone() else {
+            return layout::open(&self.path, self.options(), is_sorted);
+        };
+        layout::open_batches(Batches::in_memory(&self.path.to_string_lossy(), schema, batches), self.options())
     }
 }

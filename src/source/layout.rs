@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::batches::Batches;
 use super::chunk::Source;
 use super::context::{Context, Setting};
 use super::error::{Error, Place};
 use super::files::{self, Member, Opened, STANDARD_INPUT};
 use super::folder::{self, GraphFile};
-use super::formats::Kind;
+use super::formats::{self, Kind};
 use super::graph_table::{GraphTable, Keys};
 use super::meter::Meter;
 use super::options::{Format, ReadOptions};
@@ -41,10 +42,7 @@ pub(super) fn open(path: &Path, options: ReadOptions, is_sorted: bool) -> Result
         return open(&download::fetch(name)?, options, is_sorted);
     }
     let name = if path == "-" { STANDARD_INPUT.to_owned() } else { path.display().to_string() };
-    let graphs = side_table(options.graphs.as_deref())?;
-    let nodes = side_table(options.nodes.as_deref())?;
-    let opening =
-        Opening { name, context: Context { options: options.into(), nodes, ..Context::default() }, graphs, is_sorted };
+    let opening = Opening::new(name, options, is_sorted)?;
     if path == "-" {
         return opening.open_pipe(Opened::pipe(STANDARD_INPUT, io::stdin())?);
     }
@@ -57,6 +55,16 @@ pub(super) fn open(path: &Path, options: ReadOptions, is_sorted: bool) -> Result
         let pipe = Opened::pipe(&opening.name, File::open(path).map_err(Error::io(&opening.name))?)?;
         opening.open_pipe(pipe)
     }
+}
+
+/// A table that is in no file.
+pub(super) fn open_batches(batches: Batches, options: ReadOptions) -> Result<Source, Error> {
+    let name = batches.file.to_string();
+    Opening::new(name.clone(), options, true)?.with_sides(|context| {
+        let meter = Meter::default();
+        let cutter = formats::cut_batches(batches, None, VecDeque::new(), name, &meter, context)?;
+        Ok(Source::new(cutter, meter, None))
+    })
 }
 
 /// The parts of a table that an option names.
@@ -75,6 +83,12 @@ fn side_table(path: Option<&Path>) -> Result<Vec<Member>, Error> {
 }
 
 impl Opening {
+    fn new(name: String, options: ReadOptions, is_sorted: bool) -> Result<Self, Error> {
+        let graphs = side_table(options.graphs.as_deref())?;
+        let nodes = side_table(options.nodes.as_deref())?;
+        Ok(Self { name, context: Context { options: options.into(), nodes, ..Context::default() }, graphs, is_sorted })
+    }
+
     fn invalid(&self, cause: impl ToString) -> Error {
         Place::file(&self.name).invalid(cause)
     }

@@ -6,6 +6,7 @@
 
 mod arrow;
 mod batches;
+mod catalogue;
 mod chunk;
 mod connector;
 mod context;
@@ -49,6 +50,7 @@ mod tu;
 mod values;
 mod watch;
 
+pub(crate) use catalogue::read_catalogue;
 pub(crate) use chunk::Cursor;
 pub use chunk::{Chunk, Source};
 pub(crate) use connector::{Connector, Subscription};
@@ -58,6 +60,7 @@ pub(crate) use event::{Action, Event};
 pub(crate) use generate::{Generator, Shape};
 pub(crate) use guard::silence_reader_panics;
 pub use input::Input;
+pub(crate) use jsonl::read_event;
 pub use options::{ColumnRole, Format, ReadOptions, Role, ThirdColumn};
 pub(crate) use requests::{Piece, requests, sdf_as_lines};
 pub(crate) use shards::Shards;

@@ -26,7 +26,7 @@ const MANY_GROUPS: usize = 32;
 const SMALL_GROUP: usize = 16 << 20;
 
 /// Fails if the file carries a checksum, as shards do, and does not match it.
-fn check(path: &Path) -> Result<(), Error> {
+pub(super) fn check(path: &Path) -> Result<(), Error> {
     match File::open(path).and_then(checksum::check).map_err(Error::io(&path.display().to_string()))? {
         Finding::Damaged => Err(ManifestError::Checksum(path.into()).into()),
         Finding::Sound | Finding::Unchecked => Ok(()),

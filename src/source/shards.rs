@@ -23,8 +23,7 @@ impl Shards {
     pub(super) fn find(folder: &Path) -> Result<Option<Self>, Error> {
         let Some(Manifest { stamp, shards, summary, .. }) = Manifest::read(folder)? else { return Ok(None) };
         let Some(settings) = stamp.trees.filter(|_| stamp.table == Kind::Trees) else {
-            let cause =
-                "it holds counts, predictions or a change log, not graphs: name the input that they were made from";
+            let cause = "it holds counts, predictions, embeddings or a change log, not graphs: name the input that they were made from";
             return Err(Place::file(&folder.display().to_string()).invalid(cause));
         };
         Ok(Some(Self { paths: shards.iter().map(|shard| folder.join(&shard.file)).collect(), settings, summary }))

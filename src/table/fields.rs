@@ -10,9 +10,12 @@ const MAX_IMPLIED: usize = 10_000;
 
 /// A list with one entry for each node or edge, typed by how the source spelled it.
 #[derive(Clone, Debug)]
-pub(crate) enum Values {
+pub enum Values {
+    /// A row of whole numbers for each.
     Whole(Rows<i64>),
+    /// A row of any numbers.
     Real(Rows<f64>),
+    /// A text.
     Text(Vec<String>),
 }
 

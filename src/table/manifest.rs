@@ -23,6 +23,9 @@ pub enum Kind {
     Trees,
     Counts,
     Predictions,
+    Embeddings,
+    /// The graphs that are most like each query.
+    Similar,
     /// One of the change logs of tracking.
     Changes,
     Rejections,

@@ -2,6 +2,7 @@
 
 mod columns;
 pub mod counts;
+pub mod embeddings;
 mod fields;
 mod lists;
 mod manifest;
@@ -15,7 +16,8 @@ mod text;
 pub mod trees;
 
 pub(crate) use columns::Columns;
-pub(crate) use fields::{EdgeFields, Fields, Scalar, Values, node_number};
+pub use fields::Values;
+pub(crate) use fields::{EdgeFields, Fields, Scalar, node_number};
 pub use manifest::{Kind, MANIFEST, Manifest, ManifestError, Shard, Stamp};
 pub(crate) use rules::Rules;
 pub use summary::Summary;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch, StringArray, StructArray};
-use arrow_schema::{ArrowError, DataType, Field, Fields, SchemaBuilder};
+use arrow_schema::{ArrowError, Field, Fields, SchemaBuilder};
 
 use crate::model::{Answer, Column, Manifest};
 
@@ -78,8 +78,12 @@ impl Columns {
 /// The same rows with a last column, `model`, if an `id` is given for it.
 pub fn with_model(rows: &RecordBatch, id: Option<&str>) -> Result<RecordBatch, ArrowError> {
     let Some(id) = id else { return Ok(rows.clone()) };
+    with_column(rows, "model", StringArray::new_repeated(id, rows.num_rows()))
+}
+
+/// The same rows with one more column.
+pub fn with_column(rows: &RecordBatch, name: &str, values: impl Array + 'static) -> Result<RecordBatch, ArrowError> {
     let mut schema = SchemaBuilder::from(rows.schema_ref().fields());
-    schema.push(Field::new("model", DataType::Utf8, false));
-    let ids: ArrayRef = Arc::new(StringArray::new_repeated(id, rows.num_rows()));
-    RecordBatch::try_new(schema.finish().into(), [rows.columns(), &[ids]].concat())
+    schema.push(Field::new(name, values.data_type().clone(), false));
+    RecordBatch::try_new(schema.finish().into(), [rows.columns(), &[Arc::new(values) as ArrayRef]].concat())
 }

@@ -43,7 +43,7 @@ impl HeldOutScores {
 
     /// One for each target, or none if there is nothing to do. Probabilities are left alone unless they are `to_scale`.
     pub fn calibration(&self, study: Study, to_scale: bool) -> Result<Vec<Calibration>, TrainError> {
-        let weights = study.class_weights(&self.train)?;
+        let weights = study.calibration_weights(&self.train)?;
         // Offsets could change the class, which was chosen by its accuracy.
         let with_offsets = study.metric(&self.train) != Metric::Accuracy;
         let calibrate = |(column, marked): (Column, &Marked)| match column.classes {

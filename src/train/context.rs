@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::error::TrainError;
-use crate::flow::Cluster;
+use crate::flow::{Cluster, Rounds};
 use crate::model::{Metric, RuntimeOptions};
 use crate::options::{OptionError, Range};
 
@@ -80,6 +80,8 @@ pub struct Context {
     pub(super) should_stop: Arc<dyn Fn() -> bool + Send + Sync>,
     /// The processes that share the folds of an evaluation.
     pub(super) cluster: Option<Cluster>,
+    /// Those that share the graphs of one training run, and add up their sums.
+    pub(super) rounds: Option<Rounds<Vec<f64>>>,
 }
 
 impl Context {
@@ -97,6 +99,7 @@ impl Context {
             observer: Arc::new(|_| {}),
             should_stop: Arc::new(|| false),
             cluster: None,
+            rounds: None,
         })
     }
 
@@ -120,16 +123,21 @@ impl Context {
         Self { should_stop: Arc::new(should_stop), ..self }
     }
 
+    pub(super) fn with_rounds(self, rounds: Rounds<Vec<f64>>) -> Self {
+        Self { rounds: Some(rounds), ..self }
+    }
+
     pub(crate) fn with_cluster(self, cluster: Option<Cluster>) -> Self {
         Self { cluster, ..self }
     }
 
-    pub(super) fn workers(&self) -> usize {
+    /// The number of threads.
+    pub fn workers(&self) -> usize {
         self.pool.current_num_threads()
     }
 
     /// Runs `work` where rayon's parallel iterators use these threads.
-    pub(super) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
     }
 
@@ -147,7 +155,8 @@ impl Context {
         })
     }
 
-    pub(super) fn check_stop(&self) -> Result<(), TrainError> {
+    /// Fails once a stop has been asked for.
+    pub fn check_stop(&self) -> Result<(), TrainError> {
         if (self.should_stop)() { Err(TrainError::CANCELLED) } else { Ok(()) }
     }
 

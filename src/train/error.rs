@@ -40,6 +40,12 @@ pub enum TrainError {
     Task,
     #[error("a weight is given for the class {class:?}, but the classes are {known:?}")]
     UnknownClass { class: String, known: Vec<String> },
+    #[error("the graphs' weights must be finite and not negative, and not all zero")]
+    Weights,
+    #[error(
+        "this model cannot be updated, so train on all the graphs again: only kernel ridge models keep the sums for it"
+    )]
+    NotUpdatable,
     #[error("graph {id:?} cannot be used")]
     Unfit { id: String, source: Unfit },
     #[error(transparent)]
@@ -96,6 +102,8 @@ pub enum ColumnFault {
     TooManyClasses { found: usize, most: usize },
     #[error("has {distinct} different whole numbers; say what they are with `task = classify` or `task = regress`")]
     Unclear { distinct: usize },
+    #[error("has the class {0:?}, which the model does not know: train on all the graphs again")]
+    NewClass(String),
     /// `row` counts from 0.
     #[error("has {text:?} for graph {}, which is not a number within ±1e18; leave a missing value empty", row + 1)]
     NotANumber { row: usize, text: String },

@@ -11,7 +11,7 @@ use super::report::{Baseline, CurvePoint, Report};
 use super::spec::ModelSpec;
 use super::splits::Split;
 use super::study::Study;
-use crate::flow::{self, Cluster};
+use crate::flow::{self, Cluster, Rounds};
 use crate::options::{OptionError, Options, Range, names_of, options};
 
 /// A learning curve has no point with fewer training graphs for each class than this, on average.
@@ -58,7 +58,7 @@ pub fn evaluate(
     context: &Context,
 ) -> Result<Report, TrainError> {
     evaluation.check(spec)?;
-    let study = Study { spec, graphs, task: targets.task(), context };
+    let study = Study::new(spec, graphs, targets, context);
     let learner = begin(study, targets)?;
     let splits = &splits(evaluation, targets, context)?;
     let protocol = evaluation.protocol.unwrap_or_default();
@@ -129,7 +129,9 @@ fn test_on_cluster(
     let own: Vec<Split> = splits.iter().skip(cluster.hosts().process()).step_by(processes).cloned().collect();
     let answers = if own.is_empty() { Vec::new() } else { learner.test(study, &own, Protocol::Nested)? };
     let own = serde_json::to_string(&answers).expect("answers are plain data");
-    let shared = cluster.share(own)?;
+    let rounds = Rounds::start(cluster);
+    let shared = rounds.share(own)?;
+    rounds.finish()?;
     cluster.leave().map_err(flow::Error::from)?;
 
     let parse = |share: &String| serde_json::from_str::<Vec<Answers>>(share).unwrap_or_default().into_iter();

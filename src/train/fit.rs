@@ -1,19 +1,21 @@
 //! Training one model.
 
 use super::context::{Context, Event};
-use super::data::{GraphSet, Targets};
+use super::data::{Columns, GraphSet, Side, Targets};
 use super::destination::Destination;
 use super::error::TrainError;
 use super::learner::Learner;
+use super::models::ridge;
 use super::spec::ModelSpec;
 use super::study::Study;
+use crate::flow::{self, Cluster, Rounds};
 use crate::graph::Record;
 use crate::model::{self, Model};
 use crate::options::OptionError;
 
 /// Trains the model that `spec` describes. Graphs without a target are left out, and so are test graphs.
 pub fn fit(spec: &ModelSpec, graphs: &GraphSet, targets: &Targets, context: &Context) -> Result<Model, TrainError> {
-    let study = Study { spec, graphs, task: targets.task(), context };
+    let study = Study::new(spec, graphs, targets, context);
     let learner = begin(study, targets)?;
     context.install(|| learner.fit(study, &targets.training()?)?.into_model(study))
 }
@@ -31,9 +33,50 @@ pub fn fit_into(
     }
     let _claim = model::claim(&destination.path)?;
     destination.check()?;
-    let study = Study { spec, graphs, task: targets.task(), context };
+    let study = Study::new(spec, graphs, targets, context);
     let learner = begin(study, targets)?;
     context.install(|| learner.fit_into(study, &targets.training()?, destination))
+}
+
+/// [`fit_into`] on each process of a cluster. Process 0 saves the model, and the others give none.
+pub(crate) fn fit_together(
+    spec: &ModelSpec,
+    graphs: &GraphSet,
+    targets: &Targets,
+    destination: &Destination,
+    context: &Context,
+    cluster: &Cluster,
+) -> Result<Option<Model>, TrainError> {
+    let rounds = Rounds::start(cluster);
+    let context = &context.clone().with_rounds(rounds.clone());
+    let study = Study::new(spec, graphs, targets, context);
+    let shares_graphs = context.install(|| spec.learner()?.shares_graphs(study))?;
+    let mut model = None;
+    if cluster.hosts().process() == 0 {
+        if !shares_graphs {
+            context.tell(Event::Note("this model does not share its graphs out, so process 0 trains it alone"));
+        }
+        model = Some(fit_into(spec, graphs, targets, destination, context)?);
+    } else if shares_graphs {
+        fit(spec, graphs, targets, context)?;
+    }
+    rounds.finish()?;
+    cluster.leave().map_err(flow::Error::from)?;
+    Ok(model)
+}
+
+/// A kernel ridge model that has also learned from `graphs`, without the graphs that `model` was trained on.
+///
+/// The targets are the model's own. Of `columns`, only `split_column` counts: it leaves the test graphs out.
+pub fn update(model: &Model, graphs: &GraphSet, columns: &Columns, context: &Context) -> Result<Model, TrainError> {
+    let old = ridge::updatable(model)?;
+    let targets = Targets::read_task(graphs, &model.manifest().task, columns, context)?;
+    let train = targets.on_side(|side| side != Side::Test);
+    if train.len() == 0 {
+        return Err(TrainError::NoTargets);
+    }
+    let spec = &ModelSpec::default();
+    context.install(|| ridge::update(Study::new(spec, graphs, &targets, context), old, model.manifest(), &train))
 }
 
 /// Trains the model that `entrotree train` gives by default, on `workers` threads.

@@ -61,6 +61,11 @@ pub(super) trait Learner: Sync {
         false
     }
 
+    /// Whether the processes of a cluster can each take a share of the graphs. If so, all of them call `fit`.
+    fn shares_graphs(&self, _study: Study) -> Result<bool, TrainError> {
+        Ok(false)
+    }
+
     /// Trains and saves. A kind that keeps checkpoints on the way has its own.
     fn fit_into(&self, study: Study, train: &Part, destination: &Destination) -> Result<Model, TrainError> {
         self.fit(study, train)?.save(study, destination)

@@ -28,12 +28,14 @@ pub use data::{Columns, GraphSet, Side, TargetColumn, Targets, TaskKind};
 pub use destination::Destination;
 pub use error::{ColumnFault, SplitError, TrainError};
 pub use evaluate::{Evaluation, evaluate};
-pub use fit::{auto, fit, fit_into};
+pub(crate) use fit::fit_together;
+pub use fit::{auto, fit, fit_into, update};
 pub use learner::{Curve, Protocol};
 pub use metrics::Metrics;
 pub(crate) use metrics::{Marked, Threshold, mean, totals};
 pub use models::kinds;
 pub(crate) use models::networks;
+pub use models::ridge::{EmbeddingSpec, embedding};
 pub use report::{Baseline, CurvePoint, FoldReport, Output, Report, TargetReport};
 pub use spec::{Hops, ModelSpec, SolverKind};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::class_weight::ClassWeight;
 use super::context::Context;
-use super::data::{GraphSet, LoadedGraphs, Part};
+use super::data::{GraphSet, LoadedGraphs, Part, Targets};
 use super::error::{SplitError, TrainError};
 use super::spec::ModelSpec;
 use super::splits::{self, Holdout};
@@ -24,10 +24,21 @@ pub(super) struct Study<'a> {
     pub spec: &'a ModelSpec,
     pub graphs: &'a GraphSet,
     pub task: &'a Task,
+    /// Whether graphs have weights of their own.
+    pub is_weighted: bool,
     pub context: &'a Context,
 }
 
 impl<'a> Study<'a> {
+    pub fn new(spec: &'a ModelSpec, graphs: &'a GraphSet, targets: &'a Targets, context: &'a Context) -> Self {
+        Self { spec, graphs, task: targets.task(), is_weighted: targets.has_weights(), context }
+    }
+
+    /// Whether support vector classifiers can learn this: one column of classes, whose graphs count alike.
+    pub fn suits_support_vectors(&self) -> bool {
+        self.task.classes().is_some() && !self.is_weighted
+    }
+
     pub fn loaded(&self) -> Result<&'a LoadedGraphs, TrainError> {
         self.graphs.load(self.context)
     }
@@ -45,6 +56,11 @@ impl<'a> Study<'a> {
     /// A weight for each place in a row of scores, for a model that trains on `train`.
     pub fn class_weights(&self, train: &Part) -> Result<Vec<f64>, TrainError> {
         self.class_weight().weights(self.task, &train.counts())
+    }
+
+    /// The same for calibration, which would otherwise undo what the graphs' own weights do to the classes' shares.
+    pub fn calibration_weights(&self, train: &Part) -> Result<Vec<f64>, TrainError> {
+        Ok(self.class_weights(train)?.iter().zip(train.mean_weights()).map(|(class, mean)| class * mean).collect())
     }
 
     /// What a model that trains on `train` is chosen by.

@@ -5,7 +5,10 @@ use serde::Serialize;
 use super::markup::{bar, clip, escape, page, percent, table};
 use super::picture::{Paint, heat, node_name, picture};
 use crate::graph::Record;
-use crate::model::{Answer, ByName, Column, Explanation, Manifest, Prediction, significant};
+use crate::model::{
+    Answer, ByName, Column, Explanation, Input, Manifest, Model, ModelError, Prediction, Task, Unfit, predicted_class,
+    significant,
+};
 use crate::molecule;
 use crate::tree::Tree;
 
@@ -17,12 +20,60 @@ pub struct Explained<'a> {
     pub record: &'a Record,
     pub tree: Option<&'a Tree>,
     pub manifest: &'a Manifest,
-    pub prediction: &'a Prediction,
+    pub prediction: Prediction,
     /// The target that is explained.
-    pub column: &'a Column<'a>,
+    pub column: Column<'a>,
     /// The place of its class whose score is explained, if it has classes.
     pub class: usize,
-    pub explanation: &'a Explanation,
+    pub explanation: Explanation,
+}
+
+/// Why there is no explanation.
+#[derive(Debug, thiserror::Error)]
+pub enum ExplainError {
+    /// The model has no such target or class.
+    #[error("{0}")]
+    Choice(String),
+    #[error("graph {id:?} cannot be classified")]
+    Unfit { id: String, source: Unfit },
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
+
+impl<'a> Explained<'a> {
+    /// Explains the model's only target or the one named `target`, for the predicted class or for `class`. `tree` is the
+    /// graph's under the model's settings, if the model reads one.
+    pub fn new(
+        model: &'a Model,
+        record: &'a Record,
+        tree: Option<&'a Tree>,
+        target: Option<&str>,
+        class: Option<&str>,
+    ) -> Result<Self, ExplainError> {
+        let manifest = model.manifest();
+        let column = find_column(&manifest.task, target).map_err(ExplainError::Choice)?;
+        let class = class.map(|name| find_class(&column, name)).transpose().map_err(ExplainError::Choice)?;
+        let input = Input { graph: &record.graph, tree: manifest.trees.first().copied().zip(tree) };
+        let answer = model.predictor()?.predict(&[input])?.remove(0);
+        let prediction = answer.map_err(|source| ExplainError::Unfit { id: record.id.clone(), source })?;
+        let class = class.unwrap_or_else(|| predicted_class(&prediction.scores[column.scores.clone()]));
+        let explanation = model.explain(&record.graph, tree, &prediction, &column, class)?;
+        Ok(Self { record, tree, manifest, prediction, column, class, explanation })
+    }
+}
+
+fn find_column<'a>(task: &'a Task, name: Option<&str>) -> Result<Column<'a>, String> {
+    let is_meant = |column: &Column| name.map_or(task.targets().len() == 1, |name| name == column.name);
+    task.columns().find(is_meant).ok_or_else(|| {
+        let names: Vec<&str> = task.columns().map(|column| column.name).collect();
+        format!("choose one of the model's targets with `predict`: {names:?}")
+    })
+}
+
+fn find_class(column: &Column, name: &str) -> Result<usize, String> {
+    let classes = column.classes.ok_or_else(|| format!("{:?} is a number, and has no classes", column.name))?;
+    let unknown = || format!("the model has no class {name:?}; its classes are {classes:?}");
+    classes.iter().position(|class| class == name).ok_or_else(unknown)
 }
 
 /// A heavy atom's share.
@@ -60,7 +111,7 @@ impl Serialize for Explained<'_> {
             predictions: (!is_only).then(|| ByName(self.manifest.answers(&self.prediction.scores))),
             explained_target: self.column.name,
             explained_class: self.explained_class(),
-            explanation: self.explanation,
+            explanation: &self.explanation,
             parents: self.tree.map(Tree::parents),
             node_names: self.record.node_names.as_deref(),
             atoms: self.atoms(),
@@ -77,7 +128,7 @@ pub struct Ranking {
 
 impl Explained<'_> {
     fn answer(&self) -> Answer<'_> {
-        self.manifest.answer(self.column, &self.prediction.scores)
+        self.manifest.answer(&self.column, &self.prediction.scores)
     }
 
     fn explained_class(&self) -> Option<&str> {
@@ -137,7 +188,7 @@ impl Explained<'_> {
 
     /// The rankings that have any rows.
     pub fn rankings(&self) -> Vec<Ranking> {
-        let Explanation { attribution, levels, path, subtrees } = self.explanation;
+        let Explanation { attribution, levels, path, subtrees } = &self.explanation;
         let members = |nodes: &[u32]| {
             let names: Vec<_> = nodes.iter().take(8).map(|&node| node_name(self.record, node as usize)).collect();
             names.join(", ") + &if nodes.len() > 8 { format!(" and {} more", nodes.len() - 8) } else { String::new() }
@@ -177,7 +228,7 @@ impl Explained<'_> {
 
 /// One self-contained HTML page.
 pub fn explanation_page(explained: &Explained) -> String {
-    let Explained { record, tree, explanation, .. } = *explained;
+    let Explained { record, tree, ref explanation, .. } = *explained;
     let mut body: String = explained.summary().iter().map(|line| format!("<p>{}</p>\n", escape(line))).collect();
     body += &picture(record, tree, Paint::Scores { levels: &explanation.levels, path: &explanation.path });
     let colours = match explained.explained_class() {

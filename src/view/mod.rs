@@ -10,7 +10,7 @@ mod packing;
 mod picture;
 mod report;
 
-pub use explanation::{Explained, explanation_page};
+pub use explanation::{ExplainError, Explained, explanation_page};
 pub use figures::Figure;
 pub use picture::{Paint, picture};
 pub use report::report_page;

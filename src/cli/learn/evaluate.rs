@@ -50,7 +50,8 @@ impl EvaluateArgs {
         let learning = self.learn.learning();
         let evaluation = self.evaluation.options;
         evaluation.check(&learning.spec)?;
-        let cluster = self.cluster.hosts()?.map(|hosts| cluster::join(&hosts, &learning, &evaluation)).transpose()?;
+        let cluster =
+            self.cluster.hosts()?.map(|hosts| cluster::join(&hosts, &learning, Some(&evaluation))).transpose()?;
         let reporting = Reporting { json: self.json, report: self.report };
         evaluate(&learning, &evaluation, &reporting, self.overwrite, cluster, Spelling::Flags)
     }

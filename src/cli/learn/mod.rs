@@ -9,7 +9,7 @@ mod train;
 
 pub(super) use evaluate::evaluate;
 pub(super) use screen::Spelling;
-pub(super) use train::train;
+pub(super) use train::{Way, train};
 
 use super::Outcome;
 

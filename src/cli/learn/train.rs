@@ -7,13 +7,16 @@ use std::time::Instant;
 
 use anyhow::bail;
 
+use super::cluster;
 use super::options::LearnArgs;
 use super::screen::{Screen, Spelling};
-use crate::cli::note;
+use crate::cli::arguments::ClusterArgs;
 use crate::cli::table::All;
-use crate::model::{Manifest, describe};
+use crate::cli::{Usage, note};
+use crate::flow::Cluster;
+use crate::model::{self, Manifest, Model, describe};
 use crate::pipeline::Learning;
-use crate::train::{Destination, GraphSet, Targets, fit_into};
+use crate::train::{self, Columns, Destination, GraphSet, ModelSpec, Targets};
 
 /// How every line of metrics starts.
 const METRICS_START: &[u8] = br#"{"epoch":"#;
@@ -21,9 +24,9 @@ const METRICS_START: &[u8] = br#"{"epoch":"#;
 #[derive(clap::Args)]
 #[command(after_help = "Example: entrotree train data/molecules.jsonl -o model")]
 pub struct TrainArgs {
-    /// The model folder to write
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
+    /// The model folder to write [default: that of --update, which is replaced]
+    #[arg(short, long, value_name = "MODEL", required_unless_present = "update")]
+    output: Option<PathBuf>,
     /// Replace a model that is already there
     #[arg(long)]
     overwrite: bool,
@@ -35,6 +38,19 @@ pub struct TrainArgs {
     /// Continue from the last checkpoint, with other --epochs, --patience, --learning-rate or decay if given
     #[arg(long, help_heading = "Neural models")]
     resume: bool,
+    /// Add the graphs to this model, without those that it was trained on. Its targets and settings stay
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["resume", "metrics", "hosts"])]
+    update: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+/// How a model comes about.
+pub enum Way {
+    Alone,
+    Together(Cluster),
+    /// From the model in this folder.
+    Update(PathBuf),
 }
 
 impl TrainArgs {
@@ -47,8 +63,19 @@ impl TrainArgs {
         if self.metrics.is_some() {
             learning.spec.check_one_run("metrics")?;
         }
-        let destination = Destination { path: self.output, overwrite: self.overwrite, resume: self.resume };
-        train(&learning, &destination, self.metrics.as_deref(), Spelling::Flags)
+        let columns = Columns { split_column: None, ..learning.columns.clone() };
+        if self.update.is_some() && (learning.spec != ModelSpec::default() || columns != Columns::default()) {
+            return Err(Usage("--update keeps the model's targets and settings, so they cannot be given".into()).into());
+        }
+        let overwrite = self.overwrite || self.output.is_none();
+        let path = self.output.or(self.update.clone()).expect("one of the two is required");
+        let way = match (self.update, self.cluster.hosts()?) {
+            (Some(model), _) => Way::Update(model),
+            (None, Some(hosts)) => Way::Together(cluster::join(&hosts, &learning, None)?),
+            (None, None) => Way::Alone,
+        };
+        let destination = Destination { path, overwrite, resume: self.resume };
+        train(&learning, &destination, &way, self.metrics.as_deref(), Spelling::Flags)
     }
 }
 
@@ -56,6 +83,7 @@ impl TrainArgs {
 pub fn train(
     learning: &Learning,
     destination: &Destination,
+    way: &Way,
     metrics: Option<&Path>,
     spelling: Spelling,
 ) -> anyhow::Result<()> {
@@ -66,10 +94,25 @@ pub fn train(
         check_metrics(path, destination)?;
     }
     let model = Screen::watch(learning, spelling, metrics, |context| {
-        let graphs = GraphSet::open(&learning.input, &context)?;
-        let targets = Targets::read_columns(&graphs, &learning.columns, &context)?;
-        fit_into(&learning.spec, &graphs, &targets, destination, &context)
+        let Learning { input, columns, spec, .. } = learning;
+        let graphs = GraphSet::open(input, &context)?;
+        let targets = || Targets::read_columns(&graphs, columns, &context);
+        match way {
+            Way::Alone => train::fit_into(spec, &graphs, &targets()?, destination, &context).map(Some),
+            Way::Together(cluster) => train::fit_together(spec, &graphs, &targets()?, destination, &context, cluster),
+            Way::Update(old) => {
+                // Of two updates at once, one would be lost.
+                let _claim = model::claim(&destination.path)?;
+                let model = train::update(&Model::load(old)?, &graphs, columns, &context)?;
+                model.save(&destination.path, destination.overwrite)?;
+                Ok(Some(model))
+            }
+        }
     })?;
+    let Some(model) = model else {
+        note("Done; process 0 has written the model");
+        return Ok(());
+    };
 
     let Manifest { model, task, training, .. } = model.manifest();
     let learned = match (task.classes(), task.targets()) {

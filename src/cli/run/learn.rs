@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::cli::learn::{Spelling, evaluate, train};
+use crate::cli::learn::{Spelling, Way, evaluate, train};
 use crate::cli::note;
 use crate::model::{check_destination, is_model};
 use crate::pipeline::file::{Goal, LearnStage};
@@ -29,7 +29,7 @@ fn learn(learning: &Learning, goal: &Goal) -> anyhow::Result<()> {
     match goal {
         Goal::Train(training) => {
             let destination = Destination { path: training.path.clone(), overwrite: true, resume: false };
-            train(learning, &destination, training.metrics.as_deref(), Spelling::Keys)
+            train(learning, &destination, &Way::Alone, training.metrics.as_deref(), Spelling::Keys)
         }
         Goal::Evaluate(evaluation, reporting) => evaluate(learning, evaluation, reporting, true, None, Spelling::Keys),
     }

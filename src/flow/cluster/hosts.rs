@@ -11,7 +11,7 @@ pub struct Hosts {
     pub(super) addresses: Vec<String>,
     process: usize,
     /// How long a peer may take to join, and how long it may be silent.
-    pub(super) timeout: Duration,
+    pub(in crate::flow) timeout: Duration,
 }
 
 impl Hosts {

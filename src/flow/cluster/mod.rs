@@ -16,12 +16,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
-use timely::ExchangeData;
 use timely::communication::allocator::ProcessBuilder;
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
 use timely::communication::{AllocatorBuilder, Hooks};
-use timely::dataflow::operators::vec::Broadcast;
-use timely::dataflow::operators::{Inspect, ToStream};
 use timely::worker::Worker;
 
 pub use connect::Terms;
@@ -30,8 +27,8 @@ pub use error::ClusterError;
 pub use hosts::Hosts;
 use link::{Link, Supervisor};
 
+use super::Error;
 use super::error::in_words;
-use super::{Error, Gathered};
 use crate::sink::Checkpoint;
 use crate::sync::lock;
 
@@ -251,25 +248,6 @@ impl Cluster {
         };
         let workers = timely::execute::execute_from(builders, Box::new(()), Default::default(), work_and_wait);
         workers.map_err(Error::Panic)?.join().into_iter().try_for_each(|ended| Ok(ended.map_err(Error::Panic)??))
-    }
-
-    /// Every process's `value`, in the order of the processes. It takes the place of a flow.
-    pub fn share<T: ExchangeData + Clone + Sync>(&self, value: T) -> Result<Vec<T>, Error> {
-        let (values, cluster) = (Gathered::default(), self.clone());
-        let kept = values.clone();
-        self.execute(move |worker| {
-            let (index, kept) = (worker.index(), kept.clone());
-            let own = index.is_multiple_of(cluster.0.workers).then(|| (index as u64, value.clone()));
-            worker.dataflow::<u64, _, _>(|scope| {
-                let all = own.to_stream(scope).container::<Vec<_>>().broadcast();
-                all.inspect(move |(index, value)| kept.insert(*index, value.clone()));
-            });
-            while worker.has_dataflows() && !cluster.has_failed() {
-                worker.step_or_park(Some(cluster.hosts().timeout / 100));
-            }
-            worker.installed_dataflows().into_iter().for_each(|dataflow| worker.drop_dataflow(dataflow));
-        })?;
-        Ok(values.take().collect())
     }
 
     /// Ends a job that went well. The others wait for the leader, so that their success means that the output is whole.

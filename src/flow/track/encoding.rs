@@ -12,11 +12,11 @@ const fn config() -> impl wincode::config::Config {
     Configuration::default().disable_preallocation_size_limit()
 }
 
-pub(super) fn encode_into<T: Serialize>(bytes: &mut Vec<u8>, value: &T) {
+pub(crate) fn encode_into<T: Serialize>(bytes: &mut Vec<u8>, value: &T) {
     SerdeCompat::<T>::serialize_into(bytes, value, config()).expect("plain fields can be written to memory");
 }
 
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     SerdeCompat::<T>::deserialize(bytes, config()).ok()
 }
 

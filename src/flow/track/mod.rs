@@ -12,7 +12,7 @@
 
 mod apply;
 mod dealer;
-mod encoding;
+pub(crate) mod encoding;
 mod epochs;
 mod history;
 mod lines;
@@ -23,6 +23,7 @@ mod shown;
 mod similar;
 mod state;
 mod tables;
+mod tracker;
 mod tracking;
 mod window;
 
@@ -37,6 +38,7 @@ use crate::sink::{Folder, Messages, Outlet, StateFolder};
 use messages::Change;
 pub(crate) use rows::Log;
 pub(crate) use tables::Tables;
+pub use tracker::Tracker;
 pub use tracking::{Epochs, Similar, Tracking};
 
 /// Where the changes go.

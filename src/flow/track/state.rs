@@ -247,6 +247,17 @@ impl State {
         Ok(())
     }
 
+    /// Between epochs, the entropy of a graph's tree.
+    pub fn entropy(&self, id: &str) -> Option<f64> {
+        Some(self.graphs.get(id)?.shown.as_ref()?.entropy)
+    }
+
+    /// Between epochs, a graph and its tree.
+    pub fn present(&mut self, id: &str) -> Option<(Record, Tree)> {
+        let tracked = self.graphs.get_mut(id)?;
+        Some((tracked.body.record()?.into_owned(), tracked.shown.as_mut()?.present_tree()))
+    }
+
     /// Between epochs, reports every graph as a frame that [`Self::restore`] takes.
     pub fn store(&self, results: &mut impl Results) {
         self.graphs.values().for_each(|one| results.change(Change::Stored(encoding::frame(Some(one.id.key), one))));

@@ -1,5 +1,6 @@
 //! The centres under each view, and a graph's kernel values with them.
 
+use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::arrays::{Arrays, FormatError, put, total};
@@ -44,6 +45,11 @@ impl Centres {
         self.index.similarities(&queries, out);
     }
 
+    /// A graph's greatest kernel value with a centre, if the kernel's values are from 0 to 1.
+    pub fn nearest(&self, counts: &[Count]) -> Option<f64> {
+        self.index.nearest(&self.features, counts)
+    }
+
     /// Each count's share of the unweighted sum of kernel values times `coefficients`.
     pub fn shares(&self, counts: &[Count], coefficients: &[f64]) -> Vec<f64> {
         shares(self.member.kernel, &self.features, counts, coefficients.iter().copied().enumerate())
@@ -81,6 +87,30 @@ impl Basis {
                 || out.iter_mut().zip(&*scratch).for_each(|(sum, value)| *sum += weight * value),
             );
         }
+    }
+
+    /// The same centres, and then these.
+    pub fn extended(&self, subjects: &[Subject], scale: &Scale) -> Self {
+        Self::new(self.members.iter().map(|centres| {
+            let mut features = centres.features.clone();
+            subjects.iter().for_each(|subject| features.push(&subject.counts(centres.member.view, scale)));
+            (centres.member, features)
+        }))
+    }
+
+    /// The kernel's values among the centres.
+    pub fn gram(&self) -> Mat<f64> {
+        let size = self.num_centres();
+        let mut gram = Mat::zeros(size, size);
+        let mut values = vec![0.0; size];
+        for Centres { member, features, index } in &self.members {
+            for (centre, &own_size) in index.sizes().iter().enumerate() {
+                index.similarities(&[(features.row(centre), own_size)], &mut values);
+                let sums = gram.col_as_slice_mut(centre);
+                sums.iter_mut().zip(&values).for_each(|(sum, value)| *sum += member.weight * value);
+            }
+        }
+        gram
     }
 
     /// Appends three arrays for each member: the labels, each centre's number of them, and the entries, each with its

@@ -9,7 +9,7 @@ mod evidence;
 mod solve;
 mod sums;
 
-pub use basis::{Basis, Member};
+pub use basis::{Basis, Centres, Member};
 pub use evidence::{Weighing, weigh};
 pub use solve::{Factor, conjugate_gradients, product};
 pub use sums::Sums;

@@ -31,6 +31,25 @@ impl Factor {
         solution
     }
 
+    /// The factor's lower triangle, column after column. Single precision suits a factor as double does its matrix.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let lower = self.0.L();
+        let column = |column: usize| lower.col(column).iter().skip(column);
+        (0..lower.ncols()).flat_map(column).flat_map(|&value| (value as f32).to_le_bytes()).collect()
+    }
+
+    /// The matrix of that `size` whose factor gave these `bytes`.
+    pub fn matrix_of(bytes: &[u8], size: usize) -> Option<Mat<f64>> {
+        let mut values = bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word));
+        let mut lower = Mat::zeros(size, size);
+        for column in 0..size {
+            for entry in &mut lower.col_as_slice_mut(column)[column..] {
+                *entry = values.next().filter(|value| value.is_finite())?.into();
+            }
+        }
+        Some(product(lower.as_ref(), lower.transpose()))
+    }
+
     pub fn inverse(&self) -> Mat<f64> {
         self.0.inverse()
     }

@@ -31,7 +31,7 @@ pub(super) struct Vectors {
     pub groups: Vec<Range<usize>>,
     /// For each pair of classes in turn, the coefficients of the first's support vectors and of the second's.
     pub coefficients: Vec<f64>,
-    index: Index,
+    pub index: Index,
 }
 
 /// Space to work in, kept from graph to graph.

@@ -31,6 +31,12 @@ impl Svc {
         &scratch.decisions
     }
 
+    /// A graph's greatest kernel value with a support vector, if the kernel's values are from 0 to 1.
+    pub fn nearest(&self, counts: &[Count]) -> Option<f64> {
+        let Machine::Vectors(vectors) = &self.machine else { return None };
+        vectors.index.nearest(&vectors.features, counts)
+    }
+
     /// The decision value for `class` against `rival`, and each count's share of it. The rest is the value that a graph
     /// of the same size would have if it shared no label with any training graph.
     pub fn shares(&self, counts: &[Count], class: usize, rival: usize) -> (f64, Vec<f64>) {

@@ -21,7 +21,8 @@ fn measures_equal_brute_force() {
         };
         let graph = Graph::from_edges(nodes as usize, (0..edges).map(edge)).unwrap();
         let tree = TreeBuilder::default().build(&graph, TreeSettings::default());
-        let subject = Subject::new(&graph, Some(&tree), Reading { leaves: Leaves::Degree, attributes: 0 });
+        let subject =
+            Subject::new(&graph, Some(&tree), Reading { leaves: Leaves::Degree, attributes: 0, ..Reading::default() });
         let measures: HashMap<String, f32> =
             Scale::default().named_measures(View::Structure, &subject).into_iter().collect();
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use readout::{Readout, Response};
 
-use super::classifier::{Classifier, Files, Scorer};
+use super::classifier::{Classifier, Files, Nearest, Scorer};
 use super::error::{Cause, Unfit};
 use super::explain::{Attribution, Question};
 use super::manifest::{Manifest, Needs};
@@ -16,7 +16,7 @@ use super::shares::{self, Voice};
 use super::task::Task;
 use crate::graph::Graph;
 use crate::kernel::arrays::{Arrays, FormatError, put};
-use crate::kernel::ridge::{Basis, Member};
+use crate::kernel::ridge::{Basis, Centres, Member};
 use crate::kernel::views::{Reading, Scale, Subject};
 use crate::kernel::{Leaves, simd};
 use crate::molecule::atoms;
@@ -24,6 +24,7 @@ use crate::tree::{Tree, TreeSettings};
 
 const DESIGN_FILE: &str = "ridge.json";
 const WEIGHTS_FILE: &str = "ridge.bin";
+const FACTOR_FILE: &str = "factor.bin";
 const VERSION: u64 = 1;
 
 /// How a graph becomes its kernel values with the centres.
@@ -41,6 +42,10 @@ pub(crate) struct Ridge {
     pub readout: Readout,
     /// For each of the readout's responses, one for each centre.
     pub coefficients: Vec<f64>,
+    /// What an update needs. An embedding has none.
+    pub ridge: Option<f64>,
+    /// The factor of the regression's matrix, unless every training graph is a centre.
+    pub factor: Option<Vec<u8>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +54,7 @@ struct Design {
     scale: Scale,
     members: Vec<Member>,
     readout: Readout,
+    ridge: Option<f64>,
 }
 
 /// Whether these are the files of such a model.
@@ -56,9 +62,10 @@ pub(crate) fn is_in(files: &Files) -> bool {
     files.contains_key(DESIGN_FILE)
 }
 
-pub(crate) fn load(kind: &'static str, manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
+pub(crate) fn load(kind: &'static str, manifest: &Manifest, mut files: Files) -> Result<Arc<dyn Classifier>, Cause> {
+    let factor = files.remove(FACTOR_FILE);
     let file = |name: &str| files.get(name).ok_or_else(|| format!("it is damaged: model.json does not list {name}"));
-    let Design { reading, scale, members, readout } = serde_json::from_slice(file(DESIGN_FILE)?)?;
+    let Design { reading, scale, members, readout, ridge } = serde_json::from_slice(file(DESIGN_FILE)?)?;
     let mut arrays = Arrays::new(file(WEIGHTS_FILE)?);
     let centres = match arrays.take(None)?[..] {
         [VERSION, centres] => centres,
@@ -72,7 +79,7 @@ pub(crate) fn load(kind: &'static str, manifest: &Manifest, files: Files) -> Res
         return Err(format!("it is damaged: the targets or trees in model.json do not fit {DESIGN_FILE}").into());
     }
     let comparison = Comparison { trees: manifest.trees.first().copied(), reading, scale, basis };
-    Ok(Arc::new(Ridge { kind, task: manifest.task.clone(), comparison, readout, coefficients }))
+    Ok(Arc::new(Ridge { kind, task: manifest.task.clone(), comparison, readout, coefficients, ridge, factor }))
 }
 
 impl Comparison {
@@ -80,11 +87,12 @@ impl Comparison {
         Needs { node_labels: self.reading.leaves != Leaves::Degree, node_attributes: self.reading.attributes }
     }
 
-    /// Refuses a graph that meets the needs, and yet lacks something that a view reads.
+    /// Refuses a graph that lacks something that a view reads.
     pub fn check(&self, graph: &Graph) -> Result<(), Unfit> {
         if self.reading.molecules && graph.num_nodes() > 0 && atoms(graph).is_none() {
             return Err(Unfit::NotAMolecule);
         }
+        self.needs().check(graph)?;
         let mut views = self.basis.members().iter().map(|centres| centres.member.view);
         let is_whole = graph.edges().is_empty() || views.all(|view| view.finds_edge_data(graph, self.reading));
         if is_whole { Ok(()) } else { Err(Unfit::NoEdgeData) }
@@ -111,16 +119,35 @@ impl Classifier for Ridge {
     fn files(&self) -> Result<Files, Cause> {
         let Comparison { reading, scale, basis, .. } = &self.comparison;
         let members = basis.members().iter().map(|centres| centres.member).collect();
-        let design = Design { reading: *reading, scale: scale.clone(), members, readout: self.readout.clone() };
+        let design = Design {
+            reading: *reading,
+            scale: scale.clone(),
+            members,
+            readout: self.readout.clone(),
+            ridge: self.ridge,
+        };
         let mut weights = Vec::new();
         put(&mut weights, [VERSION, basis.num_centres() as u64]);
         put(&mut weights, self.coefficients.iter().map(|coefficient| coefficient.to_bits()));
         basis.write(&mut weights);
-        Ok([(DESIGN_FILE.into(), serde_json::to_vec(&design)?), (WEIGHTS_FILE.into(), weights)].into())
+        let mut files =
+            Files::from([(DESIGN_FILE.into(), serde_json::to_vec(&design)?), (WEIGHTS_FILE.into(), weights)]);
+        files.extend(self.factor.clone().map(|factor| (FACTOR_FILE.into(), factor)));
+        Ok(files)
     }
 
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
         Ok(Box::new(RidgeScorer { model: self, rows: Vec::new(), scratch: Vec::new() }))
+    }
+
+    fn similarities(&self, graph: &Graph, tree: Option<&Tree>) -> Vec<Nearest> {
+        let Comparison { reading, scale, basis, .. } = &self.comparison;
+        let subject = Subject::new(graph, tree, *reading);
+        let nearest = |centres: &Centres| {
+            let Member { view, weight, .. } = centres.member;
+            Some(Nearest { weight, similarity: centres.nearest(&subject.counts(view, scale))? })
+        };
+        basis.members().iter().filter_map(nearest).collect()
     }
 
     fn attribute(&self, question: Question) -> Result<Attribution, Cause> {

@@ -9,6 +9,7 @@ use super::learn::Learn;
 use super::mistake::Mistake;
 use super::numbers::Positive;
 use super::parts::{Handling, Part, Source, Track, Transform, Trees};
+use crate::flow::Asked;
 use crate::flow::track::Tracking;
 use crate::model::Model;
 use crate::pipeline::{Branch, Job, Plan, Running, Sink, Step, Watcher};
@@ -169,7 +170,7 @@ impl FlowStage {
                             path.display()
                         ));
                     }
-                    Step::Classify { model, id }
+                    Step::Classify { model, id, asked: Asked::Predictions }
                 }
                 Some(Transform::Track(Track { trees, leaves, model, epochs, window, similar })) => {
                     let (model, model_id) = model.as_deref().map(&load).transpose()?.unzip();

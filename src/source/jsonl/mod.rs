@@ -18,6 +18,7 @@ use self::document::Document;
 pub(super) use self::document::{is_document, read_graph};
 pub(super) use self::literal::write_literal;
 use self::texts::claims;
+pub(crate) use self::texts::read_event;
 pub(super) use self::texts::{Texts, read_into, without_column};
 use super::chunk::{Chunk, Cursor, Cutter, Source};
 use super::context::Context;

@@ -140,6 +140,12 @@ fn decode_events(block: Texts) -> Decoded {
     decoded
 }
 
+/// The event that one JSON object asks for.
+pub(crate) fn read_event(json: &str) -> Event {
+    let texts = Texts { text: json.into(), rows: vec![(0, 1, 0..json.len())], ..Texts::default() };
+    decode_events(texts).events.pop().expect("each row is an event")
+}
+
 /// Adds what `json` says to `fields`. It may be in Python's spelling.
 pub(in crate::source) fn read_into(json: Vec<u8>, fields: &mut Fields, summary: &mut Summary) -> Result<(), String> {
     let mut text = Vec::with_capacity(json.len());

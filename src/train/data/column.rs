@@ -82,6 +82,18 @@ impl TargetColumn {
         }
     }
 
+    /// The column as a `target` that a model has already.
+    pub(super) fn typed_as(&self, target: &Target) -> Result<Typed, ColumnFault> {
+        let typed = match target.classes() {
+            Some(names) => self.as_classes(names.to_vec(), false)?,
+            None => self.as_numbers(false)?,
+        };
+        match typed.unseen.first() {
+            Some(class) => Err(ColumnFault::NewClass(class.clone())),
+            None => Ok(Typed { target: target.clone(), ..typed }),
+        }
+    }
+
     fn as_numbers(&self, is_doubtful: bool) -> Result<Typed, ColumnFault> {
         let mut values = vec![f64::NAN; self.rows];
         for (row, cell) in self.cells.present() {

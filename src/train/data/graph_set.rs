@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::loaded::LoadedGraphs;
-use crate::flow::load::load;
+use crate::flow::Options;
+use crate::flow::load::load_with;
 use crate::graph::{Graph, Record};
 use crate::source::{self, Chunk, Input, Shards};
 use crate::train::context::Context;
@@ -75,6 +76,14 @@ impl From<Vec<Record>> for GraphSet {
 impl GraphSet {
     /// A converted folder stays on disk, and any other input is read into memory. Any bad record is an error.
     pub fn open(input: &Input, context: &Context) -> Result<Self, TrainError> {
+        Self::open_with(input, &Options::new(context.workers()))
+    }
+
+    pub(crate) fn open_skipping_bad(input: &Input, context: &Context) -> Result<Self, TrainError> {
+        Self::open_with(input, &Options { reject: true, ..Options::new(context.workers()) })
+    }
+
+    fn open_with(input: &Input, options: &Options) -> Result<Self, TrainError> {
         // Without its folders, which a model that is passed on should not give away.
         let name = match input.path() {
             path if path == "-" => "standard input".into(),
@@ -85,7 +94,7 @@ impl GraphSet {
                 let graphs = Shards::open(input.path())?.summary().graphs as usize;
                 Storage::Shards(Converted { input: input.clone(), graphs, trees, loaded: OnceLock::new() })
             }
-            None => Storage::Memory(LoadedGraphs::new(load(input, &[], context.workers())?.records, None)),
+            None => Storage::Memory(LoadedGraphs::new(load_with(input, &[], options)?.records, None)),
         };
         Ok(Self { name, storage })
     }

@@ -12,11 +12,13 @@ const QUANTILES: usize = 10;
 const QUANTILE_GRAPHS: usize = 10;
 
 /// The targets of all graphs.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Table {
     pub task: Task,
     /// Row after row.
     pub values: Vec<f64>,
+    /// One for each graph. Those above 0 have a mean of 1.
+    pub weights: Option<Vec<f64>>,
 }
 
 impl Table {
@@ -69,6 +71,20 @@ impl Part {
     /// Each graph's value for one target, likewise.
     pub fn column(&self, target: usize) -> impl Iterator<Item = f64> + Clone {
         (0..self.len()).map(move |place| self.row(place)[target])
+    }
+
+    /// How much a graph counts in training, if graphs have weights. It is above 0.
+    pub fn weight(&self, place: usize) -> Option<f64> {
+        self.table.weights.as_ref().map(|weights| weights[self.indices[place]])
+    }
+
+    /// For each place in a row of scores, the mean weight of the graphs of that class, or with that number.
+    pub fn mean_weights(&self) -> Vec<f64> {
+        let mut sums = vec![0.0; self.task().outputs()];
+        for place in 0..self.len() {
+            self.outputs(place).for_each(|output| sums[output] += self.weight(place).unwrap_or(1.0));
+        }
+        sums.iter().zip(self.counts()).map(|(sum, count)| if count == 0 { 1.0 } else { sum / count as f64 }).collect()
     }
 
     /// Each graph's group, if graphs have groups.

@@ -3,6 +3,7 @@
 //! No column becomes a target by accident: unless `predict` names it, it must be the only one that could be meant.
 
 use std::collections::HashMap;
+use std::str::FromStr;
 
 use rayon::prelude::*;
 use wildmatch::WildMatch;
@@ -13,13 +14,15 @@ use super::columns::{Columns, SCAFFOLD};
 use super::graph_set::GraphSet;
 use super::targets::{Side, Targets, seen};
 use crate::graph::{Property, Record};
-use crate::model::CLASS;
+use crate::model::{CLASS, Target, Task};
 use crate::molecule;
 use crate::train::context::{Context, Event};
 use crate::train::error::{ColumnFault, SplitError, TrainError};
 
 /// The names under which a source may have given a graph's own class or number, which it does not keep.
 const OWN_NAMES: [&str; 6] = ["class", "label", "y", "target", "targets", "category"];
+
+const EXPECTED_SIDES: &str = "expected train, valid, test or a fold's number";
 
 impl Targets {
     /// The graphs' own classes, or else their own numbers, or else the only column that could be meant.
@@ -29,11 +32,7 @@ impl Targets {
 
     /// The targets, groups and sides that `columns` chooses, in one pass.
     pub fn read_columns(graphs: &GraphSet, columns: &Columns, context: &Context) -> Result<Self, TrainError> {
-        let mut found = Found::new(columns);
-        graphs.pass(None, context, |batch| found.add(batch.records))?;
-        if found.rows == 0 {
-            return Err(TrainError::NoGraphs);
-        }
+        let mut found = Found::read(graphs, columns, context)?;
         let sides = found.sides()?;
         let groups = found.groups()?;
         let typed = found.into_typed(sides.as_deref(), context)?;
@@ -42,6 +41,28 @@ impl Targets {
             Some(groups) => targets.with_groups(groups),
             None => Ok(targets),
         }
+    }
+
+    /// The targets of a `task` that is settled, with the sides that `columns` chooses.
+    pub(in crate::train) fn read_task(
+        graphs: &GraphSet,
+        task: &Task,
+        columns: &Columns,
+        context: &Context,
+    ) -> Result<Self, TrainError> {
+        let predict = task.targets().iter().map(|target| target.name.clone()).collect();
+        let columns = Columns { predict, split_column: columns.split_column.clone(), ..Columns::default() };
+        let mut found = Found::read(graphs, &columns, context)?;
+        let sides = found.sides()?;
+        let chosen = found.by_patterns()?;
+        let typed = |target: &Target| {
+            let name = target.name.clone();
+            let by_name = chosen.iter().find(|one| one.column.name == name);
+            let missing = || TrainError::NoColumn { option: "update", name: name.clone(), known: names(&chosen) };
+            let column = &by_name.or_else(|| chosen.iter().find(|one| one.is_own)).ok_or_else(missing)?.column;
+            column.typed_as(target).map_err(|fault| TrainError::Column { name, fault })
+        };
+        Self::new(task.targets().iter().map(typed).collect::<Result<_, _>>()?, sides)
     }
 }
 
@@ -92,8 +113,8 @@ struct Candidate {
 }
 
 impl<'a> Found<'a> {
-    fn new(options: &'a Columns) -> Self {
-        Self {
+    fn read(graphs: &GraphSet, options: &'a Columns, context: &Context) -> Result<Self, TrainError> {
+        let mut found = Self {
             options,
             patterns: options.predict.iter().map(|text| Pattern { text, glob: WildMatch::new(text) }).collect(),
             rows: 0,
@@ -103,7 +124,9 @@ impl<'a> Found<'a> {
             named: Vec::new(),
             places: HashMap::new(),
             scaffolds: Vec::new(),
-        }
+        };
+        graphs.pass(None, context, |batch| found.add(batch.records))?;
+        if found.rows == 0 { Err(TrainError::NoGraphs) } else { Ok(found) }
     }
 
     fn add(&mut self, records: &[Record]) -> Result<(), TrainError> {
@@ -172,8 +195,7 @@ impl<'a> Found<'a> {
         let cells = self.column("split_column", name)?;
         let read = |row: usize| {
             let found = || cells.get(row).name().map_or("nothing".into(), |name| format!("{name:?}"));
-            let fault =
-                || format!("has {} for graph {}; expected train, valid, test or a fold's number", found(), row + 1);
+            let fault = || format!("has {} for graph {}; {EXPECTED_SIDES}", found(), row + 1);
             side(cells.get(row)).ok_or_else(|| SplitError::Sides(fault()))
         };
         Ok(Some((0..self.rows).map(read).collect::<Result<_, _>>()?))
@@ -297,6 +319,14 @@ impl<'a> Found<'a> {
 
 fn names(candidates: &[Candidate]) -> Vec<String> {
     candidates.iter().map(|one| one.column.name.clone()).collect()
+}
+
+impl FromStr for Side {
+    type Err = SplitError;
+
+    fn from_str(text: &str) -> Result<Self, SplitError> {
+        side(Cell::Text(text)).ok_or_else(|| SplitError::Sides(format!("has {text:?}; {EXPECTED_SIDES}")))
+    }
 }
 
 fn side(cell: Cell) -> Option<Side> {

@@ -63,6 +63,25 @@ impl Targets {
         Ok(Self { groups: Some(groups), ..self })
     }
 
+    /// Has each graph count in training in proportion to its weight. A graph of weight 0 is left out.
+    pub fn with_weights(mut self, weights: impl IntoIterator<Item = f64>) -> Result<Self, TrainError> {
+        let mut weights = Vec::from_iter(weights);
+        check_length("weights", weights.len(), self.num_graphs())?;
+        let counted = weights.iter().filter(|&&weight| weight > 0.0).count();
+        let mean = weights.iter().sum::<f64>() / counted as f64;
+        if !(mean.is_normal() && weights.iter().all(|&weight| weight >= 0.0)) {
+            return Err(TrainError::Weights);
+        }
+        weights.iter_mut().for_each(|weight| *weight /= mean);
+        // Equal weights give the very model that no weights give.
+        Arc::make_mut(&mut self.table).weights = weights.iter().any(|&one| one != weights[0]).then_some(weights);
+        Ok(self)
+    }
+
+    pub(in crate::train) fn has_weights(&self) -> bool {
+        self.table.weights.is_some()
+    }
+
     fn of_columns(
         columns: impl IntoIterator<Item = TargetColumn>,
         sides: Option<Vec<Side>>,
@@ -95,7 +114,12 @@ impl Targets {
         }
         let values = (0..graphs).flat_map(|graph| columns.iter().map(move |column| column.values[graph])).collect();
         let (targets, unseen) = columns.into_iter().map(|column| (column.target, column.unseen)).unzip();
-        Ok(Self { table: Arc::new(Table { task: Task::new(targets), values }), unseen, groups: None, sides })
+        Ok(Self {
+            table: Arc::new(Table { task: Task::new(targets), values, weights: None }),
+            unseen,
+            groups: None,
+            sides,
+        })
     }
 
     /// What the columns are.
@@ -125,6 +149,7 @@ impl Targets {
     /// Whether there is anything to learn from a graph.
     pub(in crate::train) fn is_known(&self, graph: usize) -> bool {
         self.row(graph).is_some_and(|row| row.iter().any(|value| !value.is_nan()))
+            && self.table.weights.as_ref().is_none_or(|weights| weights[graph] > 0.0)
     }
 
     /// Those of the graphs at `indices` that have a target.

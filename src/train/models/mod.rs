@@ -4,7 +4,7 @@
 mod commonest;
 mod ensemble;
 pub(crate) mod networks;
-mod ridge;
+pub(super) mod ridge;
 mod views;
 mod wl_et;
 
@@ -12,7 +12,7 @@ use std::path::Path;
 
 use super::learner::Learner;
 use super::spec::ModelSpec;
-use crate::model::{Model, ModelError};
+use crate::model::{self, EMBEDDING, Model, ModelError};
 use crate::options::{OptionError, Options, given};
 
 const LEARNERS: &[&dyn Learner] = &[
@@ -39,7 +39,10 @@ fn named(kind: &str) -> Option<&'static dyn Learner> {
 impl Model {
     /// Reads a model folder, and checks every file against its recorded hash.
     pub fn load(path: &Path) -> Result<Self, ModelError> {
-        Self::read(path, |manifest, files| Some(named(&manifest.model)?.load(manifest, files)))
+        Self::read(path, |manifest, files| match manifest.model.as_str() {
+            EMBEDDING => Some(model::ridge::load(EMBEDDING, manifest, files)),
+            kind => Some(named(kind)?.load(manifest, files)),
+        })
     }
 
     /// Whether it runs on ONNX Runtime.

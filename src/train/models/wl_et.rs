@@ -74,14 +74,14 @@ impl Learner for WlEtLearner {
     }
 
     fn fit(&self, study: Study, train: &Part) -> Result<Fitted, TrainError> {
-        if study.task.classes().is_none() {
+        if !study.suits_support_vectors() {
             return fit_ridge(study, train);
         }
         grid::fit(&WlEtGrid::new(study)?, study, train)
     }
 
     fn test(&self, study: Study, splits: &[Split], protocol: Protocol) -> Result<Vec<Answers>, TrainError> {
-        if study.task.classes().is_none() {
+        if !study.suits_support_vectors() {
             return test_each(study, splits, fit_ridge);
         }
         grid::test(&WlEtGrid::new(study)?, study, splits, protocol)

@@ -50,7 +50,10 @@ impl Identity {
     /// The first way in which this stored run is not the `wanted` one.
     pub fn difference(&self, wanted: &Self) -> Option<String> {
         let new = serde_json::Value::from(fields(wanted));
-        match fields(self).iter().find(|&(name, value)| name != "data" && name != "is_of_version_1" && new[name] != *value) {
+        match fields(self)
+            .iter()
+            .find(|&(name, value)| name != "data" && name != "is_of_version_1" && new[name] != *value)
+        {
             Some((name, value)) => Some(format!("its {} is {value}, not {}", name.replace('_', " "), new[name])),
             None => (self.data != wanted.data).then(|| "it was trained on other graphs".into()),
         }

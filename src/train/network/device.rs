@@ -16,6 +16,8 @@ pub(super) struct Load<'a> {
 impl Load<'_> {
     /// The runtime that the user named, or else the one that should finish sooner.
     pub fn runtime(&self, study: Study) -> Result<&'static Runtime, RuntimeError> {
-        Runtime::for_training(self.nodes > self.graphs * self.recipe.batch_size, &|line| study.context.tell(Event::Note(line)))
+        Runtime::for_training(self.nodes > self.graphs * self.recipe.batch_size, &|line| {
+            study.context.tell(Event::Note(line))
+        })
     }
 }

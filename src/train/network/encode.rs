@@ -41,8 +41,9 @@ impl Encoded {
         let nodes = census.nodes();
         let design = Design::new(&recipe.architecture, targets::heads(train)?, census)?;
 
-        let mut training = SpillWriter::new(folder, design.heads.len())?;
-        let mut validation = SpillWriter::new(folder, design.heads.len())?;
+        let words = design.heads.len() + usize::from(study.is_weighted);
+        let mut training = SpillWriter::new(folder, words)?;
+        let mut validation = SpillWriter::new(folder, words)?;
         study.graphs.pass(recipe.architecture.tree(), study.context, |batch| {
             for (part, writer) in [(train, &mut training), (held_out, &mut validation)] {
                 let encode = |place: usize| {
@@ -50,7 +51,7 @@ impl Encoded {
                     let unfit = |source| TrainError::Unfit { id: batch.id(index).into(), source };
                     design.check(batch.graph(index)).map_err(unfit)?;
                     let sample = design.sample(batch.graph(index), batch.tree(index));
-                    Ok(Example { sample, truth: Truth::new(&design.heads, part.row(place)) })
+                    Ok(Example { sample, truth: Truth::new(&design.heads, part, place) })
                 };
                 let examples: Vec<Result<_, TrainError>> = places(part, &batch).into_par_iter().map(encode).collect();
                 examples.into_iter().try_for_each(|example| writer.push(&example?))?;

@@ -52,7 +52,7 @@ impl<'a> NetworkGrid<'a> {
         let encode = |part: &Part| -> Vec<Example> {
             let example = |(place, &index): (usize, &usize)| Example {
                 sample: design.sample(graphs.graph(index), trees.as_ref().map(|trees| &trees[index])),
-                truth: Truth::new(&design.heads, part.row(place)),
+                truth: Truth::new(&design.heads, part, place),
             };
             part.indices.iter().enumerate().map(example).collect()
         };

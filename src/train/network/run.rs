@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
 
     /// That epoch's score, if graphs are held out.
     pub fn validation(&self) -> Option<Validation> {
-        self.record.as_ref().map(|record| record.validation.clone())
+        self.record.as_ref().map(|record| record.validation)
     }
 
     /// Its row of scores for each held-out graph.

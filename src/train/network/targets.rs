@@ -23,7 +23,8 @@ pub(super) fn heads(train: &Part) -> Result<Heads, NetworkError> {
     train.task().columns().map(head).collect::<Result<Vec<_>, _>>().map(Heads::from)
 }
 
-/// A word for each target: a class's place, or the bits of a standardised number.
+/// A word for each target: a class's place, or the bits of a standardised number. If graphs have weights, the bits
+/// of its own follow.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Truth(pub Box<[u32]>);
 
@@ -37,14 +38,18 @@ struct Known {
 }
 
 impl Truth {
-    /// `row` is a [`Part`]'s.
-    pub fn new(heads: &Heads, row: &[f64]) -> Self {
+    pub fn new(heads: &Heads, part: &Part, place: usize) -> Self {
         let word = |(head, &value): (&Head, &f64)| match *head {
             Head::Classes(count) if value < count as f64 => value as u32,
             Head::Number { mean, deviation } if !value.is_nan() => (((value - mean) / deviation) as f32).to_bits(),
             _ => MISSING,
         };
-        Self(heads.iter().zip(row).map(word).collect())
+        let weight = part.weight(place).map(|weight| (weight as f32).to_bits());
+        Self(heads.iter().zip(part.row(place)).map(word).chain(weight).collect())
+    }
+
+    fn weight(&self, heads: &Heads) -> f64 {
+        self.0.get(heads.len()).map_or(1.0, |&bits| f32::from_bits(bits).into())
     }
 
     fn known(&self, heads: &Heads) -> impl Iterator<Item = Known> {
@@ -80,7 +85,8 @@ pub(super) struct Loss<'a> {
 
 impl<'a> Loss<'a> {
     pub fn new<'b>(heads: &'a Heads, weights: &'a [f64], truths: impl Iterator<Item = &'b Truth>) -> Self {
-        let total = truths.flat_map(|truth| truth.known(heads)).map(|known| weights[known.output]).sum();
+        let terms = |truth: &'b Truth| truth.known(heads).map(move |known| truth.weight(heads) * weights[known.output]);
+        let total = truths.flat_map(terms).sum();
         Self { heads, weights, total }
     }
 
@@ -91,7 +97,7 @@ impl<'a> Loss<'a> {
         let mut values = targets.clone();
         for (row, truth) in truths.enumerate() {
             for Known { output, value, .. } in truth.known(self.heads) {
-                targets[row * width + output] = (self.weights[output] / self.total) as f32;
+                targets[row * width + output] = (truth.weight(self.heads) * self.weights[output] / self.total) as f32;
                 values[row * width + output] = value;
             }
         }

@@ -42,7 +42,7 @@ const MOST_BLENDED: usize = 10_000;
 
 /// Whether a blend of classifiers is the model for this study, and not ridge regression.
 fn is_blend(study: Study) -> Result<bool, TrainError> {
-    let suits = study.task.classes().is_some() && study.graphs.num_graphs() <= MOST_BLENDED;
+    let suits = study.suits_support_vectors() && study.graphs.num_graphs() <= MOST_BLENDED;
     Ok(suits && std::env::var_os("X_RIDGE").is_none() && !are_molecules(study, study.loaded()?))
 }
 
@@ -69,6 +69,10 @@ impl Learner for EnsembleLearner {
 
     fn check_task(&self, _: &Task) -> Result<(), TrainError> {
         Ok(())
+    }
+
+    fn shares_graphs(&self, study: Study) -> Result<bool, TrainError> {
+        Ok(!is_blend(study)?)
     }
 
     fn fit(&self, study: Study, train: &Part) -> Result<Fitted, TrainError> {

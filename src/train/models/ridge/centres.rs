@@ -6,6 +6,12 @@ use rand_chacha::ChaCha8Rng;
 use crate::model::ridge::Response;
 use crate::train::data::Part;
 
+/// Up to so many training graphs are all centres. Time grows with their cube.
+pub(super) const MOST_EXACT: usize = 4096;
+
+/// The number of centres beyond that.
+pub(super) const CENTRES: usize = 3072;
+
 /// So many graphs of `part`, drawn so that a rare class gets about as many as a common one.
 ///
 /// The solution leans on the graphs that differ from their neighbours, and those are mostly of the rare classes.

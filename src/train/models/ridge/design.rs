@@ -62,6 +62,13 @@ struct Candidate {
     features: Features,
 }
 
+/// The members to choose from, and how the graphs were read for them.
+struct Candidates {
+    reading: Reading,
+    scale: Scale,
+    all: Vec<Candidate>,
+}
+
 /// `sample` has the graphs of `centres`.
 pub(super) fn choose(
     study: Study,
@@ -70,37 +77,7 @@ pub(super) fn choose(
     centres: &Part,
     responses: &[Response],
 ) -> Result<Design, TrainError> {
-    let (mut reading, views) = match terms.views {
-        Views::OfEnsemble(kind) => {
-            let reading = views::reading(study, sample, kind)?;
-            (reading, views::views(sample, kind, reading))
-        }
-        Views::Tree(_) => (views::reading(study, sample, EnsembleKind::Wl)?, vec![View::Tree]),
-    };
-    let without = std::env::var("X_WITHOUT").unwrap_or_default();
-    let views: Vec<View> =
-        views.into_iter().filter(|&view| !without.split(',').any(|name| name == <&str>::from(view))).collect();
-    let reads_tree = views.iter().any(|view| view.reads_tree());
-    let trees = reads_tree.then(|| sample.trees(terms.trees, study.context)).transpose()?;
-    let subject = |at: usize| Subject::new(sample.graph(at), trees.as_ref().map(|trees| &trees[at]), reading);
-    let mut subjects: Vec<Subject> = (0..sample.len()).map(subject).collect();
-    let mut scale = Scale::default();
-    views.iter().for_each(|&view| scale.fit(view, &subjects));
-
-    let mut candidates = Vec::new();
-    for view in views {
-        study.context.check_stop()?;
-        let features = count(&mut subjects, view, &scale);
-        match &terms.views {
-            Views::OfEnsemble(_) => candidates.push(Candidate::new(view, kernel_for(view, &features), features)),
-            Views::Tree(kernels) => candidates.extend(kernels.iter().map(|&(kind, gamma)| {
-                let kernel = Kernel::new(kind, gamma, &features, 0..features.num_rows());
-                Candidate { name: <&str>::from(kind).into(), ..Candidate::new(view, kernel, features.clone()) }
-            })),
-        }
-    }
-    drop(subjects);
-
+    let mut candidates = Candidates::new(study, terms, sample)?;
     let mut random = ChaCha8Rng::seed_from_u64(study.context.seed);
     let weighed = rand::seq::index::sample(
         &mut random,
@@ -108,25 +85,73 @@ pub(super) fn choose(
         sample.len().min(super::knob("X_WEIGHED", WEIGHED as f64) as usize),
     )
     .into_vec();
-    let grams: Vec<Mat<f64>> = candidates.par_iter().map(|candidate| candidate.gram(&weighed)).collect();
+    let grams: Vec<Mat<f64>> = candidates.all.par_iter().map(|candidate| candidate.gram(&weighed)).collect();
     let Weighing { shares, units, ridge } =
         weigh(&grams, standardised(responses::matrix(responses, centres, &weighed)).as_ref());
 
     let least = shares.iter().copied().fold(0.0, f64::max).min(super::knob("X_LEAST", LEAST_SHARE));
-    let mut members = Vec::new();
     let mut named = Vec::new();
-    for ((candidate, share), unit) in
-        candidates.into_iter().zip(shares).zip(units).filter(|((_, share), _)| *share >= least)
-    {
-        named.push((candidate.name, (share * 100.0).round() / 100.0));
-        members.push((Member { weight: share / unit, ..candidate.member }, candidate.features));
+    for ((candidate, share), unit) in candidates.all.iter_mut().zip(shares).zip(units) {
+        candidate.member.weight = if share >= least { share / unit } else { 0.0 };
+        named.extend((share >= least).then(|| (candidate.name.clone(), (share * 100.0).round() / 100.0)));
     }
-    let any = |reads: fn(View) -> bool| members.iter().any(|(member, _)| reads(member.view));
-    if !any(View::reads_attributes) {
-        reading = Reading { attributes: 0, ..reading };
+    Ok(Design { comparison: candidates.into_comparison(terms), shares: named, ridge })
+}
+
+/// All the views alike, under the min-max kernel, so that a graph's kernel value with itself is 1.
+pub(super) fn without_targets(study: Study, terms: &Terms, sample: &LoadedGraphs) -> Result<Comparison, TrainError> {
+    let mut candidates = Candidates::new(study, terms, sample)?;
+    let weight = 1.0 / candidates.all.len() as f64;
+    for candidate in &mut candidates.all {
+        candidate.member = Member { kernel: Kernel::Minmax, weight, ..candidate.member };
     }
-    let trees = any(View::reads_tree).then_some(terms.trees);
-    Ok(Design { comparison: Comparison { trees, reading, scale, basis: Basis::new(members) }, shares: named, ridge })
+    Ok(candidates.into_comparison(terms))
+}
+
+impl Candidates {
+    fn new(study: Study, terms: &Terms, sample: &LoadedGraphs) -> Result<Self, TrainError> {
+        let (reading, views) = match terms.views {
+            Views::OfEnsemble(kind) => {
+                let reading = views::reading(study, sample, kind)?;
+                (reading, views::views(sample, kind, reading))
+            }
+            Views::Tree(_) => (views::reading(study, sample, EnsembleKind::Wl)?, vec![View::Tree]),
+        };
+        let without = std::env::var("X_WITHOUT").unwrap_or_default();
+        let views: Vec<View> =
+            views.into_iter().filter(|&view| !without.split(',').any(|name| name == <&str>::from(view))).collect();
+        let reads_tree = views.iter().any(|view| view.reads_tree());
+        let trees = reads_tree.then(|| sample.trees(terms.trees, study.context)).transpose()?;
+        let subject = |at: usize| Subject::new(sample.graph(at), trees.as_ref().map(|trees| &trees[at]), reading);
+        let mut subjects: Vec<Subject> = (0..sample.len()).map(subject).collect();
+        let mut scale = Scale::default();
+        views.iter().for_each(|&view| scale.fit(view, &subjects));
+
+        let mut all = Vec::new();
+        for view in views {
+            study.context.check_stop()?;
+            let features = count(&mut subjects, view, &scale);
+            match &terms.views {
+                Views::OfEnsemble(_) => all.push(Candidate::new(view, kernel_for(view, &features), features)),
+                Views::Tree(kernels) => all.extend(kernels.iter().map(|&(kind, gamma)| {
+                    let kernel = Kernel::new(kind, gamma, &features, 0..features.num_rows());
+                    Candidate { name: <&str>::from(kind).into(), ..Candidate::new(view, kernel, features.clone()) }
+                })),
+            }
+        }
+        Ok(Self { reading, scale, all })
+    }
+
+    /// The comparison by the members that have any weight.
+    fn into_comparison(mut self, terms: &Terms) -> Comparison {
+        self.all.retain(|candidate| candidate.member.weight > 0.0);
+        let any = |reads: fn(View) -> bool| self.all.iter().any(|candidate| reads(candidate.member.view));
+        let reading =
+            if any(View::reads_attributes) { self.reading } else { Reading { attributes: 0, ..self.reading } };
+        let trees = any(View::reads_tree).then_some(terms.trees);
+        let basis = Basis::new(self.all.into_iter().map(|candidate| (candidate.member, candidate.features)));
+        Comparison { trees, reading, scale: self.scale, basis }
+    }
 }
 
 fn count(subjects: &mut [Subject], view: View, scale: &Scale) -> Features {

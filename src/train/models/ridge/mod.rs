@@ -6,9 +6,11 @@
 
 mod centres;
 mod design;
+mod embedding;
 mod regression;
 mod responses;
 mod rows;
+mod update;
 
 use std::sync::Arc;
 
@@ -16,6 +18,8 @@ use faer::Mat;
 use serde_json::json;
 
 pub(super) use design::{Terms, Views};
+pub use embedding::{EmbeddingSpec, embedding};
+pub(in crate::train) use update::{updatable, update};
 
 use crate::model::Settings;
 use crate::model::ridge::{Readout, Ridge};
@@ -25,15 +29,10 @@ use crate::train::judge::{Judge, Merit};
 use crate::train::learner::{Chosen, Fitted};
 use crate::train::splits::Holdout;
 use crate::train::study::Study;
+use centres::{CENTRES, MOST_EXACT};
 use design::Design;
 use regression::{Gaps, Regression};
 use rows::KernelRows;
-
-/// Up to so many training graphs are all centres. Time grows with their cube.
-const MOST_EXACT: usize = 4096;
-
-/// The number of centres beyond that.
-const CENTRES: usize = 3072;
 
 const INNER_FOLDS: usize = 5;
 
@@ -86,7 +85,7 @@ pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, 
         true => best.coefficients,
         false => stage.run(|| regression.solve(train, best.ridge, Gaps::Skipped))?,
     };
-    drop(regression);
+    let factor = regression.into_factor().map(|factor| factor.to_bytes());
 
     let mut settings = Settings::from_iter(shares.into_iter().map(|(name, share)| (name, json!({"weight": share}))));
     settings.insert("centres".into(), centres.len().into());
@@ -94,7 +93,15 @@ pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, 
     let validation = judge.validation(best.scores.chunks(study.task.outputs()));
     let chosen = Chosen { settings, validation: Some(validation), curve: None };
     let coefficients = coefficients.col_iter().flat_map(|column| column.iter().copied()).collect();
-    let model = Ridge { kind: terms.kind, task: study.task.clone(), comparison, readout: best.readout, coefficients };
+    let model = Ridge {
+        kind: terms.kind,
+        task: study.task.clone(),
+        comparison,
+        readout: best.readout,
+        coefficients,
+        ridge: Some(best.ridge),
+        factor,
+    };
     let fitted = Fitted::new(Arc::new(model), chosen, train).with_held_out(&holdouts, best.scores);
     Ok(Outcome { fitted, merit: best.merit })
 }

@@ -20,7 +20,7 @@ const KEPT_STEPS: usize = 8;
 const READING_STEPS: usize = 4;
 
 /// Keeps the centres' Gram matrix definite when some of them are the same graph.
-const JITTER: f64 = 1e-4;
+pub(super) const JITTER: f64 = 1e-4;
 
 /// What a missing value counts as.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,12 +42,23 @@ struct Summed {
     sums: Sums,
     /// The positions of the graphs that are in the sums.
     graphs: FxHashSet<usize>,
+    /// That of the last solution.
+    factor: Option<Factor>,
 }
 
 impl<'a> Regression<'a> {
     pub fn new(rows: KernelRows<'a>, responses: &'a [Response], is_exact: bool) -> Self {
-        let summed = || Summed { sums: Sums::new(rows.centres().len(), responses.len()), graphs: FxHashSet::default() };
-        Self { summed: (!is_exact).then(summed), rows, responses }
+        let summed = || Summed {
+            sums: Sums::new(rows.centres().len(), responses.len()),
+            graphs: FxHashSet::default(),
+            factor: None,
+        };
+        Self { summed: (!is_exact).then(summed), rows: if is_exact { rows } else { rows.shared_out() }, responses }
+    }
+
+    /// The factor of the last solution's matrix, unless the regression is exact.
+    pub fn into_factor(self) -> Option<Factor> {
+        self.summed?.factor
     }
 
     pub fn responses(&self) -> &'a [Response] {
@@ -95,23 +106,26 @@ impl<'a> Regression<'a> {
                 }
             }
         })?;
+        for results in &mut all {
+            self.rows.add_up(MatMut::from_column_major_slice_mut(results, width, part.len()))?;
+        }
         Ok(all)
     }
 
-    /// (K + λI) α = y, among the graphs of `part`.
+    /// (K + λW⁻¹) α = y, among the graphs of `part`, whose weights are W.
     fn solve_exactly(&self, part: &Part, ridge: f64, steps: usize) -> Result<Mat<f64>, TrainError> {
         let centre = |index| self.rows.centres().binary_search(index).expect("every training graph is a centre");
         let centres: Vec<usize> = part.indices.iter().map(centre).collect();
         let places = Vec::from_iter(0..part.len());
         let matrix = || {
             let mut matrix = self.gram(&centres);
-            (0..centres.len()).for_each(|at| matrix[(at, at)] += ridge);
+            (0..centres.len()).for_each(|at| matrix[(at, at)] += ridge / part.weight(at).unwrap_or(1.0));
             matrix
         };
         let factor = Factor::new(matrix());
         let right = responses::matrix(self.responses, part, &places);
         let solution = if steps == 0 {
-            self.make_up_for_gaps(factor.solve(right.as_ref()), part)
+            make_up_for_gaps(factor.solve(right.as_ref()), &self.shares_known(part))
         } else {
             let matrix = matrix();
             let masked = |mut values: Mat<f64>| {
@@ -126,8 +140,9 @@ impl<'a> Regression<'a> {
         Ok(coefficients)
     }
 
-    /// (KᵀK + λC) α = Kᵀy, where C is the centres' own Gram matrix.
+    /// (KᵀWK + λC) α = KᵀWy, where C is the centres' own Gram matrix.
     fn solve_by_sums(&mut self, part: &Part, ridge: f64, steps: usize) -> Result<Mat<f64>, TrainError> {
+        self.add(part)?;
         let responses = self.responses;
         let size = self.rows.centres().len();
         let mut own = self.gram(&Vec::from_iter(0..size));
@@ -135,27 +150,53 @@ impl<'a> Regression<'a> {
         let shares = self.shares_known(part);
         let mean_share = (shares.iter().sum::<f64>() / shares.len() as f64).max(1e-3);
 
-        let Summed { sums, graphs } = self.summed.as_mut().expect("the regression is not exact");
-        let new: Vec<usize> = (0..part.len()).filter(|&place| graphs.insert(part.indices[place])).collect();
-        self.rows
-            .pass(part, new, |places, kernel| sums.add(kernel, responses::matrix(responses, part, places).as_ref()))?;
-        let shared = |row, column| sums.gram[(row, column)] + ridge / mean_share * own[(row, column)];
-        let factor = Factor::new(Mat::from_fn(size, size, shared));
-        let right = sums.moments.clone();
+        let summed = self.summed.as_mut().expect("the regression is not exact");
+        summed.factor = None;
+        let shared = |row, column| summed.sums.gram[(row, column)] + ridge / mean_share * own[(row, column)];
+        let factor = &*summed.factor.insert(Factor::new(Mat::from_fn(size, size, shared)));
+        let right = summed.sums.moments.clone();
         if steps == 0 {
-            return Ok(self.make_up_for_gaps(factor.solve(right.as_ref()), part));
+            return Ok(make_up_for_gaps(factor.solve(right.as_ref()), &shares));
         }
         let apply = |direction: MatRef<f64>| {
             let mut image = Mat::zeros(size, responses.len());
-            matmul(image.as_mut(), Accum::Replace, &own, direction, ridge, Par::Seq);
             self.rows.pass(part, 0..part.len(), |places, kernel| {
                 let mut results = product(kernel.transpose(), direction);
                 clear_gaps(results.as_mut(), responses, part, places);
+                weigh_rows(results.as_mut(), part, places, |weight| weight);
                 matmul(image.as_mut(), Accum::Add, kernel, &results, 1.0, Par::Seq);
             })?;
+            self.rows.add_up(image.as_mut())?;
+            matmul(image.as_mut(), Accum::Add, &own, direction, ridge, Par::Seq);
             Ok(image)
         };
         conjugate_gradients(right, steps, apply, |residual| factor.solve(residual))
+    }
+
+    /// Adds to the sums those graphs of `part` that are not in them yet.
+    fn add(&mut self, part: &Part) -> Result<(), TrainError> {
+        let responses = self.responses;
+        let Summed { sums, graphs, .. } = self.summed.as_mut().expect("the regression is not exact");
+        let new: Vec<usize> = (0..part.len()).filter(|&place| graphs.insert(part.indices[place])).collect();
+        if new.is_empty() {
+            return Ok(());
+        }
+        let mut more = Sums::new(self.rows.centres().len(), responses.len());
+        self.rows.pass(part, new, |places, kernel| {
+            let mut values = responses::matrix(responses, part, places);
+            if part.weight(0).is_none() {
+                return more.add(kernel, values.as_ref());
+            }
+            let mut kernel = kernel.to_owned();
+            weigh_rows(kernel.as_mut().transpose_mut(), part, places, f64::sqrt);
+            weigh_rows(values.as_mut(), part, places, f64::sqrt);
+            more.add(kernel.as_ref(), values.as_ref());
+        })?;
+        self.rows.add_up(more.gram.as_mut())?;
+        self.rows.add_up(more.moments.as_mut())?;
+        sums.gram += more.gram;
+        sums.moments += more.moments;
+        Ok(())
     }
 
     /// The kernel's values among these centres.
@@ -169,18 +210,26 @@ impl<'a> Regression<'a> {
         let known = |response: &Response| part.column(response.target).filter(|value| !value.is_nan()).count();
         self.responses.iter().map(|response| known(response) as f64 / part.len() as f64).collect()
     }
+}
 
-    /// Filling gaps with the mean shrinks a solution by the share that is filled.
-    fn make_up_for_gaps(&self, mut solution: Mat<f64>, part: &Part) -> Mat<f64> {
-        for (column, share) in solution.col_iter_mut().zip(self.shares_known(part)).filter(|(_, share)| *share > 0.0) {
-            column.iter_mut().for_each(|value| *value /= share);
-        }
-        solution
+/// Filling gaps with the mean shrinks each column of a solution to the share of the graphs that have its response.
+pub(super) fn make_up_for_gaps(mut solution: Mat<f64>, shares: &[f64]) -> Mat<f64> {
+    for (column, share) in solution.col_iter_mut().zip(shares).filter(|(_, share)| **share > 0.0) {
+        column.iter_mut().for_each(|value| *value /= share);
+    }
+    solution
+}
+
+/// Multiplies each row of `values` by the `factor` for its graph's weight. It has one for each of the `places` in `part`.
+fn weigh_rows(values: MatMut<f64>, part: &Part, places: &[usize], factor: fn(f64) -> f64) {
+    for (row, weight) in values.row_iter_mut().zip(places.iter().filter_map(|&place| part.weight(place))) {
+        let factor = factor(weight);
+        row.iter_mut().for_each(|value| *value *= factor);
     }
 }
 
 /// Zeroes the entries of `values` whose graph lacks the response. It has a row for each of the `places` in `part`.
-fn clear_gaps(mut values: MatMut<f64>, responses: &[Response], part: &Part, places: &[usize]) {
+pub(super) fn clear_gaps(mut values: MatMut<f64>, responses: &[Response], part: &Part, places: &[usize]) {
     for (row, &place) in places.iter().enumerate() {
         let targets = part.row(place);
         for (column, _) in responses.iter().enumerate().filter(|(_, response)| targets[response.target].is_nan()) {

@@ -5,7 +5,6 @@ use faer::Mat;
 use crate::model::Metric;
 use crate::model::ridge::{Readout, Response};
 use crate::train::calibrate::scaling;
-use crate::train::class_weight::ClassWeight;
 use crate::train::data::Part;
 use crate::train::error::TrainError;
 use crate::train::splits::Holdout;
@@ -48,9 +47,9 @@ pub(super) fn calibrate(
         readout.logits(study.task, results, logits);
     }
     let train = &holdouts[0].train;
-    let weights = study.class_weights(train)?;
+    let weights = study.calibration_weights(train)?;
     // Offsets move the boundary between classes, which least squares has already put where it suits plain accuracy.
-    let with_offsets = study.metric(train) != Metric::Accuracy || *study.class_weight() != ClassWeight::Equal;
+    let with_offsets = study.metric(train) != Metric::Accuracy || weights.iter().any(|&weight| weight != weights[0]);
     for column in study.task.columns() {
         let truth = holdouts.iter().flat_map(|holdout| holdout.held_out.column(column.index));
         let known = truth.zip(logits.chunks(outputs)).filter(|(class, _)| !class.is_nan());

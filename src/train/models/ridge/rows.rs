@@ -1,9 +1,10 @@
 //! Passes over graphs as their kernel values with the centres.
 
-use faer::MatRef;
+use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::flow::Rounds;
 use crate::graph::Graph;
 use crate::kernel::ridge::Basis;
 use crate::kernel::views::Subject;
@@ -29,6 +30,8 @@ pub(super) struct KernelRows<'a> {
     centres: &'a [usize],
     /// By position in the set. The centres' are always there.
     kept: FxHashMap<usize, Row>,
+    /// The processes that each pass over a share of the graphs.
+    rounds: Option<&'a Rounds<Vec<f64>>>,
 }
 
 /// Collects rows until there is a block of them.
@@ -67,7 +70,26 @@ impl<'a> KernelRows<'a> {
         let trees = comparison.trees.map(|settings| sample.trees(settings, study.context)).transpose()?;
         let graph = |at: usize| (sample.graph(at), trees.as_ref().map(|trees| &trees[at]));
         let rows = compute(comparison, &Vec::from_iter((0..sample.len()).map(graph)));
-        Ok(Self { study, comparison, centres, kept: centres.iter().copied().zip(rows).collect() })
+        Ok(Self { study, comparison, centres, kept: centres.iter().copied().zip(rows).collect(), rounds: None })
+    }
+
+    /// On a cluster, has each pass take only this process's share of the graphs.
+    pub fn shared_out(self) -> Self {
+        Self { rounds: self.study.context.rounds.as_ref(), ..self }
+    }
+
+    /// Turns what this process has summed over its share into the sum over all. Every process gets the same bits.
+    pub fn add_up(&self, mut sums: MatMut<f64>) -> Result<(), TrainError> {
+        let Some(rounds) = self.rounds else { return Ok(()) };
+        let shares = rounds.share(sums.as_ref().col_iter().flat_map(|column| column.iter().copied()).collect())?;
+        let entries = sums.as_mut().col_iter_mut().flat_map(|column| column.iter_mut());
+        entries.enumerate().for_each(|(at, sum)| *sum = shares.iter().map(|share| share[at]).sum());
+        Ok(())
+    }
+
+    fn is_own(&self, index: usize) -> bool {
+        let hosts = self.rounds.map(|rounds| rounds.cluster().hosts());
+        hosts.is_none_or(|hosts| index % hosts.processes() == hosts.process())
     }
 
     pub fn centres(&self) -> &'a [usize] {
@@ -80,7 +102,7 @@ impl<'a> KernelRows<'a> {
 
     /// Whether a second pass over the same graphs costs next to nothing.
     pub fn are_kept(&self, graphs: usize) -> bool {
-        graphs * self.centres.len() * size_of::<f32>() <= KEPT_BYTES
+        graphs * self.comparison.basis.num_centres() * size_of::<f32>() <= KEPT_BYTES
     }
 
     /// Hands `visit` blocks of the graphs at `places` in `part`: their places, and a column of kernel values for each.
@@ -92,7 +114,7 @@ impl<'a> KernelRows<'a> {
     ) -> Result<(), TrainError> {
         let mut block = Block { places: Vec::new(), values: Vec::new(), visit };
         let mut wanted = Vec::new();
-        for place in places {
+        for place in places.into_iter().filter(|&place| self.is_own(part.indices[place])) {
             match self.kept.get(&part.indices[place]) {
                 Some(row) => block.push(place, row),
                 None => wanted.push(place),
@@ -110,8 +132,9 @@ impl<'a> KernelRows<'a> {
                     let checked = |&place: &usize| {
                         let index = part.indices[place];
                         let graph = batch.graph(index);
-                        let check = comparison.needs().check(graph).and_then(|()| comparison.check(graph));
-                        check.map_err(|source| TrainError::Unfit { id: batch.id(index).into(), source })?;
+                        comparison
+                            .check(graph)
+                            .map_err(|source| TrainError::Unfit { id: batch.id(index).into(), source })?;
                         Ok((graph, batch.tree(index)))
                     };
                     let graphs = places.iter().map(checked).collect::<Result<Vec<_>, TrainError>>()?;
