@@ -14,6 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ PUBLISHED = ["BBBP.csv.gz", "ESOL_delaney-processed.csv.gz", "NCI41.sdf.gz"]
 FILES = [f"{name}.csv.gz" for name in SETS] + [f"as-published/{name}" for name in PUBLISHED]
 
 EQUAL_SHARE = 0.995
+# RDKit finds no ring through a metal's dative bonds, so some complexes differ in their labels.
+ALIKE_SHARE = 0.99
 TIME_SHARE = 0.5
 
 
@@ -88,7 +91,7 @@ def graphs(given: Sample) -> tuple[list[object], bool]:
     pairs = [pair for pair in zip(convert(given.path), given.molecules, strict=True) if pair[1] is not None]
     equal = Counter(what for row, molecule in pairs for what in compare(row, molecule))
     cells = [len(given.molecules), len(given.molecules) - len(pairs), len(pairs) - equal["counts"]]
-    is_met = min(equal["counts"], equal["graphs"]) >= EQUAL_SHARE * len(pairs)
+    is_met = equal["counts"] >= EQUAL_SHARE * len(pairs) and equal["graphs"] >= ALIKE_SHARE * len(pairs)
     return [*cells, len(pairs) - equal["graphs"]], is_met
 
 
@@ -114,7 +117,10 @@ def label_counts(path: Path) -> list[Any]:
     """Each molecule's WL-ET counts, which change with its labels, its bonds or its tree."""
     with tempfile.TemporaryDirectory() as output:
         entrotree("features", path, "-o", output, "--overwrite")
-        return pq.read_table(output).drop_columns(["id", "index", "class"]).to_pylist()
+        rows = pq.read_table(output).drop_columns(["id"]).to_pylist()
+    # Ids may repeat, but each molecule's rows end with its root.
+    ends = [place + 1 for place, row in enumerate(rows) if row["level"] == 3]
+    return [rows[start:end] for start, end in pairwise([0, *ends])]
 
 
 def spellings(given: Sample) -> tuple[list[object], bool]:

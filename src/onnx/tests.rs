@@ -10,8 +10,7 @@ use super::{Batch, Entries, Layers, Runtime, Segments, Session, Sparse, Tensor, 
 const SEGMENTS: [i64; 5] = [2, 0, 2, 2, 0];
 
 fn open(output: &Tensor) -> Session {
-    let runtime = Runtime::get().unwrap_or_else(|error| panic!("{error}"));
-    Session::open(runtime, &file::write("test", &[("scores", output.clone())], &[])).unwrap()
+    Session::open(Runtime::for_tests(), &file::write("test", &[("scores", output.clone())], &[])).unwrap()
 }
 
 /// A session as for training, which fuses operators.

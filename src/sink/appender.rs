@@ -32,6 +32,11 @@ pub(super) fn rows_name(shard: u64) -> String {
     format!("rows-{shard:08}")
 }
 
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    job: String,
+}
+
 /// Where the latest shard has gone or is going, so that a restart adds only what is missing.
 #[derive(Serialize, Deserialize)]
 struct Appending {
@@ -71,7 +76,18 @@ impl Appender {
     }
 
     fn mark(&self) -> Option<String> {
-        String::from_utf8(self.home.read(MARK).ok()??).ok().filter(|mark| staging::is_mark(mark))
+        let bytes = self.home.read(MARK).ok()??;
+        let mark = match checksum::check_bytes(&bytes) {
+            Finding::Sound => serde_json::from_slice::<Mark>(&bytes).ok()?.job,
+            // Version 1 wrote the mark alone.
+            Finding::Unchecked => String::from_utf8(bytes).ok()?,
+            Finding::Damaged => return None,
+        };
+        staging::is_mark(&mark).then_some(mark)
+    }
+
+    fn write_mark(&self, job: &str) -> Result<(), Error> {
+        self.attempt(|| self.home.write(MARK, &checksum::sealed_line(&Mark { job: job.into() })))
     }
 
     fn appending(&self) -> Option<Appending> {
@@ -199,13 +215,13 @@ impl Output for Appender {
     fn begin(&self, job: &str) -> Result<(), Error> {
         *lock(&self.open_shard) = None;
         self.finish()?;
-        self.attempt(|| self.home.write(MARK, job.as_bytes()))
+        self.write_mark(job)
     }
 
     fn seal(&self, commit: Commit) -> Result<Extent, Error> {
         let extent = self.attempt(|| seal_numbered(&self.home, rows_name, commit.shards))?;
         if self.mark().is_none() {
-            self.attempt(|| self.home.write(MARK, commit.job.as_bytes()))?;
+            self.write_mark(commit.job)?;
         }
         Ok(extent)
     }

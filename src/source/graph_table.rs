@@ -106,8 +106,9 @@ impl GraphTable {
         let invalid = |cause| table.invalid(cause);
         let (mut roles, unused) = Roles::new(&table.head, &options.column, &OWN_ROLES).map_err(invalid)?;
         let columns = Columns::find(&mut roles, keys).map_err(invalid)?;
-        let may_be_targets = columns.class.is_some_and(|class| ["y", "target"].contains(&&*roles.words[class]))
-            && !options.column.iter().any(|option| option.role == Role::Class);
+        let may_be_targets =
+            columns.class.and_then(|class| roles.words.get(class)).is_some_and(|word| word == "y" || word == "target")
+                && !options.column.iter().any(|option| option.role == Role::Class);
         let described = roles.describe_with(|column| match Some(column) {
             own if own == columns.num_nodes => Some("num_nodes"),
             own if own == columns.class => None,

@@ -280,7 +280,9 @@ pub(super) fn read(
         }
         document.keys.iter_mut().filter(|key| is_named(key)).for_each(|key| key.given = Some(option.role));
     }
-    if is_one && document.graphs.len() != 1 {
+    if document.graphs.is_empty() {
+        return Err(block.invalid(1, "it holds no graphs"));
+    } else if is_one && document.graphs.len() != 1 {
         return Err(block.invalid(1, "a folder's GraphML file holds one graph: name the file itself"));
     }
     if !document.keys.is_empty() {

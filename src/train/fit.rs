@@ -28,17 +28,28 @@ pub fn fit_into(
     destination: &Destination,
     context: &Context,
 ) -> Result<Model, TrainError> {
+    let _claim = model::claim(&destination.path)?;
+    fit_claimed(spec, graphs, targets, destination, context)
+}
+
+/// [`fit_into`], for a caller that has claimed the destination.
+pub(crate) fn fit_claimed(
+    spec: &ModelSpec,
+    graphs: &GraphSet,
+    targets: &Targets,
+    destination: &Destination,
+    context: &Context,
+) -> Result<Model, TrainError> {
     if destination.resume {
         spec.check_one_run("resume")?;
     }
-    let _claim = model::claim(&destination.path)?;
     destination.check()?;
     let study = Study::new(spec, graphs, targets, context);
     let learner = begin(study, targets)?;
     context.install(|| learner.fit_into(study, &targets.training()?, destination))
 }
 
-/// [`fit_into`] on each process of a cluster. Process 0 saves the model, and the others give none.
+/// [`fit_claimed`] on each process of a cluster. Process 0 saves the model, and the others give none.
 pub(crate) fn fit_together(
     spec: &ModelSpec,
     graphs: &GraphSet,
@@ -56,7 +67,7 @@ pub(crate) fn fit_together(
         if !shares_graphs {
             context.tell(Event::Note("this model does not share its graphs out, so process 0 trains it alone"));
         }
-        model = Some(fit_into(spec, graphs, targets, destination, context)?);
+        model = Some(fit_claimed(spec, graphs, targets, destination, context)?);
     } else if shares_graphs {
         fit(spec, graphs, targets, context)?;
     }

@@ -139,7 +139,8 @@ impl Place {
         {
             match path.extension().and_then(|extension| extension.to_str()) {
                 Some("jsonl") => _ = contents.insert(name(&path), json_lines(&fs::read_to_string(&path).unwrap())),
-                Some("arrow") => {
+                // A kill may come between making a file and writing to it.
+                Some("arrow") if path.metadata().unwrap().len() > 0 => {
                     _ = contents.insert(name(&path), crate::streams::arrow_rows(fs::File::open(&path).unwrap()))
                 }
                 _ if path.is_dir() => self.collect(&path, contents),

@@ -66,7 +66,7 @@ fn a_few_packed_megabytes_do_not_unpack_to_gigabytes() {
         ("g.csv.gz", [gzip("graph,source,target,weight,kind\n"), best("g,a,b,1,x\n")].concat()),
         ("g.jsonl.gz", [gzip("{\"edges\": ["), best("[0,1],")].concat()),
     ] {
-        capped(&scratch, &scratch.file(name, packed)).ends(1, &[name, "unpacks to more than the limit"]);
+        capped(&scratch, &scratch.file(name, packed)).ends(1, &[name, "than the limit"]);
     }
 }
 

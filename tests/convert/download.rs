@@ -74,7 +74,7 @@ fn a_data_set_is_downloaded_once_and_only_whole() {
     }
     assert_eq!(listing(&collection.cache.join("tu")), ["GOOD.zip"]);
     let mode = |path: PathBuf| path.metadata().unwrap().permissions();
-    assert_eq!(mode(collection.cache.join("tu/GOOD.zip")), mode(scratch.path("GOOD.zip")), "as any new file's");
+    assert_eq!(mode(collection.cache.join("tu/GOOD.zip")), mode(scratch.file("new", "")), "as any new file's");
     let requests = ["GOOD", "good", "CUT", "PAGE"].map(|name| format!("/sets/{name}.zip"));
     assert_eq!(*collection.requests.lock().unwrap(), requests);
 }

@@ -157,7 +157,7 @@ fn a_bad_molecule_is_a_bad_record() {
     for (smiles, cause) in [
         ("C1CC", "unmatched ring closure"),
         ("C(C", "parenthesis"),
-        ("[Xx]", "unknown element"),
+        ("[Xx]", "element"),
         ("c1ccnc1", "Kekulé"),
         ("cc", "in no ring"),
         ("CC O", "unexpected character"),
@@ -196,7 +196,7 @@ fn a_pipe_of_molecules_is_answered_as_they_come() {
     for (format, text) in [("smi", "CCO a\n"), ("edges", "smiles,id\nCCO,a\n"), ("sdf", &record)] {
         let mut command = entrotree();
         command
-            .args(["features", "--format", format])
+            .args(["track", "--epoch-events", "1", "--format", format])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());

@@ -166,7 +166,7 @@ fn a_graph_column_splits_an_edge_list() {
     for (row, cause) in [("7,c,d,1,y", "another class"), ("7,c,d,-1,x", "not a finite"), (",c,d,1,x", "no graph")] {
         scratch.refuses(&scratch.file("g.csv", format!("{table}{row}")), &[], &["g.csv, line 6:", cause]);
     }
-    scratch.refuses(&scratch.folder(&[("g.csv", table)]), &[], &["g.csv, line 3:", "one graph"]);
+    assert_same(&scratch.rows(&scratch.folder(&[("g.csv", table)]), &[]), &found, "as the only part of a table");
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn all_json_fields_are_kept() {
         json!({"edges": [], "smiles": "C"}),
     ];
     let (run, output) = scratch.run(&scratch.file("g.jsonl", lines.map(|line| format!("{line}\n")).concat()), &[]);
-    run.ends(0, &["Converted 3 graphs", "1 repeated or reversed edge", "1 self loop", "ignored the field \"smiles\""]);
+    run.ends(0, &["Converted 3 graphs", "1 repeated or reversed edge", "1 self loop", "kept the field \"smiles\""]);
     let found = rows(&output);
     assert_has(
         &found[0],

@@ -53,6 +53,7 @@ fn columns_in_doubt_are_refused_with_the_options_that_settle_them() {
         ("patient,source,target\n1,0,1\n1,1,2\n2,0,1\n", &["--column graph=patient", "ignore=patient"]),
         ("source,target,session_id\n0,1,a\n1,2,a\n", &["--column graph=session_id"]),
         ("user,item\n1,1\n1,2\n", &["--bipartite", "--column source=user"]),
+        ("structure,activity\nC1CC1,high\nCCO,low\n", &["--column smiles=structure"]),
         ("structure,active\nC1CC1,0\n", &["--column smiles=structure"]),
         ("source,target,note\n1,2,\"5 inch\n2,3,x\n3,4,\"7 inch\n", &["line 2", "quote"]),
     ] {

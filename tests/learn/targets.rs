@@ -58,10 +58,10 @@ fn no_column_is_a_target_by_accident() {
     let narrow = table("remark,split,pIC50", |row| format!("text {row},train,{row}.5"));
     assert_eq!(read("narrow.csv", &narrow, &Columns::default()), "pIC50:#");
 
-    let classed = table("Label,weight_in_grams", |row| format!("{},{row}.5", row % 2));
-    assert_eq!(read("classed.csv", &classed, &Columns::default()), "Label:0|1");
-    assert_eq!(read("classed.csv", &classed, &predicting(&["Label"])), "Label:0|1");
-    assert_eq!(read("classed.csv", &classed, &predicting(&["*"])), "Label:0|1 weight_in_grams:#");
+    let classed = table("Class,weight_in_grams", |row| format!("{},{row}.5", row % 2));
+    assert_eq!(read("classed.csv", &classed, &Columns::default()), "Class:0|1");
+    assert_eq!(read("classed.csv", &classed, &predicting(&["Class"])), "Class:0|1");
+    assert_eq!(read("classed.csv", &classed, &predicting(&["*"])), "Class:0|1 weight_in_grams:#");
 }
 
 #[test]
@@ -225,11 +225,12 @@ fn every_front_end_and_shards_give_the_same_model() {
 
     let source = "[sources.data]\ntype = 'files'\npath = 'assays.csv'\n[train.a]\ninput = 'data'\npath = 'pipeline'";
     let keys = "split_column = 'split'\ngroups = 'series'\nmetric = 'log-loss'";
-    for predict in ["'toxic'", "['s?l*', 'toxic']"] {
+    for (predict, status) in [("'toxic'", 0), ("['s?l*', 'toxic']", 1)] {
         // Other columns make another job, so the second run does not pass over its step.
         folder.write("job.toml", format!("{source}\n{keys}\npredict = {predict}"));
-        folder.run("run job.toml", 0);
+        folder.run("run job.toml", status);
     }
+    folder.run("run job.toml --overwrite", 0);
 
     let assays = assays(120);
     let record = |smiles| Record { graph: from_smiles(smiles).unwrap(), ..Record::default() };

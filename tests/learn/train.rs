@@ -84,7 +84,7 @@ fn a_model_trained_without_node_labels_ignores_them() {
 #[test]
 fn data_that_is_no_classification_task_is_explained() {
     let graph = |class: Value| json!({"edges": [[0, 1]], "class": class});
-    Folder::with(vec![graph("a".into()); 9]).fails(QUICK, "every graph has the class \"a\"");
+    Folder::with(vec![graph("a".into()); 9]).fails(QUICK, "every graph the class \"a\"");
     Folder::with(vec![json!({"edges": [[0, 1]]}); 9]).fails(QUICK, "no classes");
     Folder::with((0..50).map(|n| graph((f64::from(n) * 0.37).into()))).fails(QUICK, "regression");
     Folder::with((0..50).map(|n| graph((n * 3).into()))).fails(QUICK, "regression");
@@ -163,8 +163,12 @@ fn a_damaged_or_newer_model_is_named() {
     folder.run(QUICK, 0);
     let error = || format!("{:#}", anyhow::Error::from(Model::load(&folder.path("model")).err().unwrap()));
     let manifest = fs::read_to_string(folder.path("model/model.json")).unwrap();
+    folder.write("model/model.json", manifest.replace("\"c1\"", "\"c7\""));
+    assert!(error().contains("does not match its checksum"));
+    // Without a checksum, as version 1 wrote it, the contents alone must show each fault.
+    let manifest = manifest.rsplit_once(",\n  \"checksum\"").unwrap().0.to_owned() + "}";
     for (from, to, expected) in [
-        ("\"version\": 1", "\"version\": 2", "needs a newer entrotree"),
+        ("\"version\": 1", "\"version\": 3", "needs a newer entrotree"),
         ("\"wl-et\"", "\"oracle\"", "needs a newer entrotree"),
         ("\"c1\"", "\"c1\", \"c2\"", "damaged"),
         ("\"height\": 2", "\"height\": 0", "damaged"),

@@ -70,7 +70,7 @@ fn a_killed_run_resumes_to_the_same_model_and_excludes_a_second_process() {
     }
     child.kill().unwrap();
     child.wait().unwrap();
-    second.ends(1, &["another process is training"]);
+    second.ends(1, &["another run is writing"]);
     fs::write(folder.path("model.checkpoint/checkpoint.new"), "half a checkpoint").unwrap();
     finish_and_compare(&folder);
 }

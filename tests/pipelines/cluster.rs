@@ -62,6 +62,34 @@ fn the_folds_of_an_evaluation_are_shared() {
 }
 
 #[test]
+fn the_graphs_of_a_training_run_are_shared() {
+    let row = |at: usize| {
+        let chain: String = (0..7).map(|place| b"CCNOS"[at / 5_usize.pow(place) % 5] as char).collect();
+        let gappy = if at.is_multiple_of(4) { String::new() } else { format!("{}.5", chain.matches("CO").count()) };
+        format!("C{chain},{}.5,{gappy}\n", chain.matches('N').count())
+    };
+    let place = Place::with_inputs();
+    place.write("many.csv", "smiles,a,b\n".to_owned() + &(0..5000).map(|at| row(at * 13)).collect::<String>());
+    place.write("new.smi", "CCNOSNCO\nCOCOCC\n");
+    place.run("train many.csv --predict * -o alone").ok();
+    hosts(&place, 2);
+    run_on(&place, 2, "train many.csv --predict * -o together").ends(0, &["5000 graphs"]);
+    let [alone, together] =
+        ["alone", "together"].map(|model| place.run(&format!("classify {model} new.smi")).json_lines());
+    assert_eq!(together.len(), 2);
+    for (alone, together) in alone.iter().zip(&together) {
+        for target in ["a", "b"] {
+            let value = |line: &serde_json::Value| line["predictions"][target]["value"].as_f64().unwrap();
+            assert!((value(alone) - value(together)).abs() < 1e-4, "{alone} and {together}");
+        }
+    }
+
+    std::fs::copy(sample("molecules.jsonl"), place.path("graphs.jsonl")).unwrap();
+    hosts(&place, 2);
+    run_on(&place, 2, "train graphs.jsonl -o blend").ends(0, &["process 0 trains it alone"]);
+}
+
+#[test]
 fn a_pipeline_file_runs_on_a_cluster() {
     let pipeline = r#"
         sources.graphs = { type = "files", path = "graphs.jsonl", skip_bad = true, commit_bytes = 30_000 }

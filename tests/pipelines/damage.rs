@@ -39,7 +39,9 @@ fn flip_bits(place: &Place, folder: &str, line: &str, flips: usize) {
     };
     let result = || -> (Run, Option<Contents>) {
         let run = Run::from(place.faulty(line, "KILL_AT", 0).output().unwrap());
-        let contents = (run.status != 1).then(|| place.contents());
+        // A published shard is not read again, so damage to it stays where `verify` finds it.
+        let is_readable = run.status != 1 && (!place.path("out").exists() || place.run("verify out").status == 0);
+        let contents = is_readable.then(|| place.contents());
         (run, contents)
     };
     place.run(&format!("verify {folder}")).ok();
@@ -58,7 +60,7 @@ fn flip_bits(place: &Place, folder: &str, line: &str, flips: usize) {
         let (run, contents) = result();
         let place = format!("bit {bit} of {}: {verdict:?} {run:?}", path.display());
         assert!(!run.stderr.contains("panicked") && !verdict.stderr.contains("panicked"), "{place}");
-        if run.status == 1 {
+        if contents.is_none() {
             assert_eq!(verdict.status, 1, "{place}");
         } else {
             assert!(run.status == calm.status && run.stdout == calm.stdout && contents == expected, "{place}");

@@ -297,6 +297,8 @@ fn a_step_is_known_by_its_spec_and_by_the_record_of_the_first_release() {
             let mut record: Value = serde_json::from_slice(&std::fs::read(place.path(&name)).unwrap()).unwrap();
             record["job"]["settings"] = hash.into();
             record["stage"] = stage.into();
+            record["version"] = 1.into();
+            record.as_object_mut().unwrap().retain(|key, _| key != "checksum" && key != "mark");
             place.write(&name, record.to_string());
         }
     };

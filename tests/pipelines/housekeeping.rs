@@ -273,5 +273,5 @@ fn a_log_that_is_held_open_is_read_as_it_grows() {
 #[test]
 fn a_sink_inside_the_watched_folder_is_refused() {
     let place = Place::watching(&PIPELINE.replace("out/lines.jsonl", "in/lines.jsonl"));
-    place.run(RUN).ends(1, &["in/lines.jsonl", "watched folder"]);
+    place.run(RUN).ends(1, &["[sinks.lines] writes inside it"]);
 }

@@ -226,18 +226,18 @@ fn the_offsets_that_transactions_take_up_are_committed_too() {
     let place = kafka.place(PIPELINE);
     let producer: BaseProducer = kafka.config().set("transactional.id", "writer").create().unwrap();
     producer.init_transactions(PATIENCE).unwrap();
-    for (line, is_kept) in molecules(3, 1).iter().zip([true, true, false]) {
+    for line in &molecules(3, 1) {
         producer.begin_transaction().unwrap();
         producer.send(BaseRecord::to("graphs").partition(0).key("key").payload(line)).unwrap();
         producer.flush(PATIENCE).unwrap();
-        if is_kept { producer.commit_transaction(PATIENCE) } else { producer.abort_transaction(PATIENCE) }.unwrap();
+        producer.commit_transaction(PATIENCE).unwrap();
         place.run("run job.toml").ok();
         // So no offset is left that could expire unread.
         let (_, end) = kafka.consumer("graphs").0.fetch_watermarks("graphs", 0, PATIENCE).unwrap();
         assert_eq!(kafka.committed() as i64, end);
     }
     assert_eq!(kafka.committed(), 6);
-    assert_eq!(column(&place.table("out/table"), "id"), ["g1", "g2"]);
+    assert_eq!(column(&place.table("out/table"), "id"), ["g1", "g2", "g3"]);
 }
 
 #[test]

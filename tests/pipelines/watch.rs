@@ -115,8 +115,9 @@ fn a_touched_or_renamed_file_is_not_read_again_and_a_replaced_one_is() {
     let place = place(&PIPELINE.replace("commit_seconds", "stop_at_end = true, commit_seconds"));
     place.write("in/a.jsonl", graph("a"));
     place.write("in/b.edges", "0 1\n");
-    place.write("in/c.jsonl", graph("c"));
     place.write("in/empty.edges", "");
+    place.run("run job.toml").ok();
+    place.write("in/c.jsonl", graph("c"));
     place.run("run job.toml").ok();
     wait_for(&place, &["a", "b", "c"]);
     place.write("in/b.edges", "0 1\n");

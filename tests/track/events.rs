@@ -45,7 +45,7 @@ fn bad_events_are_named_and_stop_nothing() {
         (r#"{"op": "remove_node", "id": "g", "node": 9}"#, "no node 9"),
         (r#"{"op": "add_edge", "id": "g", "source": 0, "target": 1, "weight": 2}"#, "set_weight"),
         (r#"{"op": "add_edge", "id": "g", "source": 0, "target": 4, "weight": -1}"#, "weight"),
-        (r#"{"op": "add_edge", "id": "g", "source": 0, "target": 4000000000}"#, "gap"),
+        (r#"{"op": "add_edge", "id": "g", "source": 0, "target": 4000000000}"#, "the limit for this graph"),
         (r#"{"op": "add_edge", "id": "g", "source": 0, "target": -1}"#, "`target`"),
         (r#"{"op": "add_edge", "id": "g", "source": 0}"#, "needs `target`"),
         (r#"{"op": "add_edge", "source": 0, "target": 4}"#, "needs `id`"),

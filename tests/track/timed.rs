@@ -66,8 +66,8 @@ fn timed_rows_are_read_as_those_of_any_edge_list() {
     let saved = format!("{header}7.0;1;2;0,5;1,5\r\n7;2.0;3;2;2\r\n{header}7;3.0;1.0;1;3\r\n");
     assert_eq!((clean.len(), &clean[0]["id"]), (3, &"7".into()));
     assert_eq!(track(&saved).ok().json_lines(), clean);
-    let mixed = track(&format!("{saved}8;1;2;9;4\r\n")).ends(3, &["line 6", "holds one graph"]);
-    assert_eq!(mixed.json_lines(), clean);
+    let mixed = track(&format!("{saved}8;1;2;9;4\r\n")).ok().json_lines();
+    assert_eq!((&mixed[..3], &mixed[3]["id"]), (&clean[..], &"8".into()));
 }
 
 #[test]

@@ -89,6 +89,8 @@ pub fn train(
 ) -> anyhow::Result<()> {
     let started = Instant::now();
     // Whatever is in the way is found before the input is read.
+    let leads = !matches!(way, Way::Together(cluster) if cluster.hosts().process() > 0);
+    let _claim = leads.then(|| model::claim(&destination.path)).transpose()?;
     destination.check()?;
     if let Some(path) = metrics.filter(|path| *path != "-") {
         check_metrics(path, destination)?;
@@ -98,11 +100,9 @@ pub fn train(
         let graphs = GraphSet::open(input, &context)?;
         let targets = || Targets::read_columns(&graphs, columns, &context);
         match way {
-            Way::Alone => train::fit_into(spec, &graphs, &targets()?, destination, &context).map(Some),
+            Way::Alone => train::fit_claimed(spec, &graphs, &targets()?, destination, &context).map(Some),
             Way::Together(cluster) => train::fit_together(spec, &graphs, &targets()?, destination, &context, cluster),
             Way::Update(old) => {
-                // Of two updates at once, one would be lost.
-                let _claim = model::claim(&destination.path)?;
                 let model = train::update(&Model::load(old)?, &graphs, columns, &context)?;
                 model.save(&destination.path, destination.overwrite)?;
                 Ok(Some(model))

@@ -77,7 +77,7 @@ fn padding_changes_no_gradient() {
             state.fill(&mut batch);
             batch.matrix("learning_rate", 1, vec![0.0]);
             batch.matrix("averaging", 1, vec![1.0]);
-            Session::open_as_it_is(Runtime::get().unwrap(), graph).unwrap().outputs(&batch).unwrap()
+            Session::open_as_it_is(Runtime::for_tests(), graph).unwrap().outputs(&batch).unwrap()
         };
         let found = step(&network.padded_training_graph(), batch.padded());
         for (name, expected) in step(&network.training_graph(), batch) {

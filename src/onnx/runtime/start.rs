@@ -47,6 +47,13 @@ impl Runtime {
         Ok(loaded.demanded().unwrap_or(&loaded.cpu))
     }
 
+    /// On the CPU, and installed if need be.
+    #[cfg(test)]
+    pub fn for_tests() -> &'static Self {
+        let options = RuntimeOptions { device: DeviceChoice::Cpu, may_install: true };
+        &Loaded::start(options, &|_| {}).unwrap_or_else(|error| panic!("{error}")).cpu
+    }
+
     /// The runtime for a training run. Unless a device was named, `suits_gpu` decides, and `report` is told.
     pub fn for_training(suits_gpu: bool, report: &dyn Fn(&str)) -> Result<&'static Self, RuntimeError> {
         let loaded = Loaded::get()?;

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashSet;
 
 use crate::source::error::{Error, Place, quote};
-use crate::source::molecules::holds_smiles;
 use crate::source::numbers;
 use crate::source::options::{ReadOptions, Role, ThirdColumn};
 use crate::source::tables::words::{self, word};
@@ -161,8 +160,8 @@ fn find_ends(roles: &mut Roles, options: &ReadOptions) -> Result<(), String> {
     };
     // Two molecules may be the ends of an edge, but a molecule and its name or its class are not.
     if missing.len() == 2
-        && let Some(column) = roles.free().find(|&column| holds_smiles(head, column))
-        && !(found.len() == 2 && found.iter().all(|&end| holds_smiles(head, end)))
+        && let Some(column) = roles.free().find(|&column| head.holds_smiles(column))
+        && !(found.len() == 2 && found.iter().all(|&end| head.holds_smiles(end)))
         && !words::name_ends(&roles.words)
     {
         return Err(format!(

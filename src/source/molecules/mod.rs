@@ -9,4 +9,4 @@ pub(super) mod sdf;
 pub(super) mod smi;
 
 pub(super) use described::{Described, skeleton};
-pub(super) use rows::{MoleculeRows, find_column, holds_smiles};
+pub(super) use rows::{MoleculeRows, find_column};

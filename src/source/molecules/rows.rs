@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::layout::{Layout, MoleculeRow};
-use crate::molecule::from_smiles;
 use crate::source::chunk::{Chunk, Cutter};
 use crate::source::context::Context;
 use crate::source::decoded::Decoded;
@@ -33,16 +32,6 @@ pub(in crate::source) fn find_column(head: &Head, options: &ReadOptions) -> Resu
         ));
     }
     Ok(Some(column))
-}
-
-/// Whether the first rows of a column are all SMILES, and not just names such as `B`, `C` and `NO`.
-pub(in crate::source) fn holds_smiles(head: &Head, column: usize) -> bool {
-    let mut cells = head.sample.column(column);
-    let is_smiles = |cell: &[u8]| {
-        let may_be = cell.first().is_some_and(|&first| first == b'[' || first.is_ascii_alphabetic());
-        may_be && str::from_utf8(cell).is_ok_and(|text| from_smiles(text).is_ok())
-    };
-    cells.clone().all(is_smiles) && cells.any(|cell| cell.iter().any(|byte| b"(=1".contains(byte)))
 }
 
 pub(in crate::source) struct MoleculeRows {

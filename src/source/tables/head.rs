@@ -2,6 +2,7 @@
 
 use super::cells::{Cells, Row};
 use super::words::{self, has_any, word};
+use crate::molecule::from_smiles;
 use crate::source::error::quote;
 use crate::source::numbers;
 use crate::source::options::{ColumnRole, ReadOptions, Role};
@@ -11,6 +12,9 @@ pub(super) const SAMPLE: usize = 100;
 
 /// The most rows that may stand above a header.
 const TITLE_ROWS: usize = 5;
+
+/// So many numbers under a word show that the word names their column.
+const TELLING_ROWS: usize = 3;
 
 /// What each row of a table is about.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +66,10 @@ impl Head {
     /// Whether the table may have `rows` rows, as far as its sample tells.
     pub fn may_have_rows(&self, rows: usize) -> bool {
         self.sample.len() == rows || (SAMPLE - 1..rows).contains(&self.sample.len())
+    }
+
+    pub fn holds_smiles(&self, column: usize) -> bool {
+        are_smiles(self.sample.column(column))
     }
 
     pub fn words(&self) -> Vec<String> {
@@ -136,6 +144,15 @@ pub(super) fn names_smiles(row: Row, options: &ReadOptions) -> bool {
     }
 }
 
+/// Whether the cells are all SMILES, and not just names such as `B`, `C` and `NO`.
+fn are_smiles<'a>(mut cells: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
+    let is_smiles = |cell: &[u8]| {
+        let may_be = cell.first().is_some_and(|&first| first == b'[' || first.is_ascii_alphabetic());
+        may_be && str::from_utf8(cell).is_ok_and(|text| from_smiles(text).is_ok())
+    };
+    cells.clone().all(is_smiles) && cells.any(|cell| cell.iter().any(|byte| b"(=1".contains(byte)))
+}
+
 /// Which of the first rows of a text names its columns.
 pub(super) fn find_header(sample: &Cells, subject: Subject, options: &ReadOptions) -> Option<usize> {
     let first = sample.get(0)?;
@@ -182,7 +199,7 @@ struct Candidate<'a> {
 
 impl Candidate<'_> {
     /// Files that were joined repeat their header.
-    fn below(&self) -> impl Iterator<Item = Row<'_>> {
+    fn below(&self) -> impl Iterator<Item = Row<'_>> + Clone {
         self.sample.rows().skip(self.at + 1).filter(|row| !row.cells().eq(self.row.cells()))
     }
 
@@ -204,14 +221,21 @@ impl Candidate<'_> {
         names.iter().enumerate().any(|(column, name)| words::EDGE_LISTS.contains(&&*word(name)) && holds_lists(column))
     }
 
-    /// Whether it is words over numbers, or the names along the top of a matrix.
+    /// Whether it is words over numbers or molecules, or the names along the top of a matrix.
     fn stands_out(&self) -> bool {
         let is_word = |column| !is_number(self.row.cell(column));
         let is_word_over_numbers = |column| is_word(column) && self.is_over_numbers(column);
+        let is_word_over_smiles = |column| {
+            are_smiles(self.below().map(|row| row.cell(column)))
+                && !are_smiles(self.below().chain([self.row]).map(|row| row.cell(column)))
+        };
         let has_names = is_word(1) && (is_word(0) || self.row.cell(0).is_empty());
+        // In a few rows of named nodes, one end may be a number by chance.
+        let first_telling = if self.below().count() >= TELLING_ROWS { 0 } else { 2 };
         !self.recurs() && is_word_over_numbers(0) && is_word_over_numbers(1)
             || has_names
                 && (self.row.cell(0).is_empty() || !self.recurs())
-                && (2..self.row.len()).any(is_word_over_numbers)
+                && ((first_telling..self.row.len()).any(is_word_over_numbers)
+                    || (0..self.row.len()).any(is_word_over_smiles))
     }
 }

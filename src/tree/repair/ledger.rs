@@ -32,6 +32,7 @@ pub(super) struct Entry {
     volume: i64,
     own: i64,
     /// Its present share of the sum, and whether that is out of date.
+    #[serde(serialize_with = "as_bytes")]
     term: i128,
     outdated: bool,
     /// The edge ends at its leaves: what reading it costs.
@@ -43,6 +44,11 @@ pub(super) struct Entry {
     position: u32,
 }
 
+/// The snapshots' serialiser reads a number this wide, as these very bytes, but cannot write one.
+fn as_bytes<S: serde::Serializer>(number: &i128, serializer: S) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&number.to_le_bytes(), serializer)
+}
+
 /// Sums are whole numbers, so no sequence of changes makes them drift.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Ledger {
@@ -50,6 +56,7 @@ pub(super) struct Ledger {
     leaves: Vec<Entry>,
     modules: Vec<Entry>,
     /// 2 Σ own · log₂ volume over the modules, less Σ volume · log₂ volume over the leaves.
+    #[serde(serialize_with = "as_bytes")]
     sum: i128,
     outdated: Vec<Place>,
 }
