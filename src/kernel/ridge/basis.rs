@@ -1,6 +1,7 @@
 //! The centres under each view, and a graph's kernel values with them.
 
 use faer::Mat;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::arrays::{Arrays, FormatError, put, total};
@@ -26,6 +27,12 @@ pub struct Centres {
     index: Index,
 }
 
+/// A graph's counts of the labels that some centre has, and its overlap with itself.
+struct Query {
+    entries: Vec<Entry>,
+    size: f64,
+}
+
 /// It has at least one member, and one centre.
 pub struct Basis {
     members: Vec<Centres>,
@@ -38,11 +45,20 @@ impl Centres {
     }
 
     /// Fills `out` with each graph's unweighted kernel values with the centres.
-    pub fn similarities(&self, graphs: &[Vec<Count>], out: &mut [f64]) {
-        let entries: Vec<Vec<Entry>> = graphs.iter().map(|counts| self.features.known(counts).collect()).collect();
-        let sizes = graphs.iter().map(|counts| self.member.kernel.size(counts.iter().map(|count| count.count)));
-        let queries: Vec<_> = entries.iter().map(Vec::as_slice).zip(sizes).collect();
+    pub fn similarities(&self, subjects: &[Subject], scale: &Scale, out: &mut [f64]) {
+        let mut counts = FxHashMap::default();
+        let queries: Vec<_> = subjects.iter().map(|subject| self.query(subject, scale, &mut counts)).collect();
+        let queries: Vec<_> = queries.iter().map(|query| (&query.entries[..], query.size)).collect();
         self.index.similarities(&queries, out);
+    }
+
+    /// Adds up a graph's marks in `counts`, which is quicker than sorting them, and leaves that empty.
+    fn query(&self, subject: &Subject, scale: &Scale, counts: &mut FxHashMap<u64, u32>) -> Query {
+        subject.mark(self.member.view, scale, |label, count, _| *counts.entry(label).or_default() += count);
+        let size = self.member.kernel.size(counts.values().copied());
+        let mut entries = Vec::with_capacity(counts.len());
+        entries.extend(counts.drain().filter_map(|(label, count)| Some((self.features.column(label)?, count))));
+        Query { entries, size }
     }
 
     /// A graph's greatest kernel value with a centre, if the kernel's values are from 0 to 1.
@@ -79,8 +95,7 @@ impl Basis {
         scratch.resize(out.len(), 0.0);
         out.fill(0.0);
         for centres in &self.members {
-            let counts: Vec<_> = subjects.iter().map(|subject| subject.counts(centres.member.view, scale)).collect();
-            centres.similarities(&counts, scratch);
+            centres.similarities(subjects, scale, scratch);
             let weight = centres.member.weight;
             simd::widest(
                 #[inline(always)]

@@ -1,16 +1,17 @@
 //! The sufficient statistics of ridge regression, which add up over graphs.
 
 use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
+use super::solve::product;
+
 /// The columns that one worker updates at a time. It is fixed, so that sums do not depend on the number of workers.
-const PANEL: usize = 512;
+const PANEL: usize = 192;
 
 /// With K the graphs' kernel values with the centres, and Y their responses.
 pub struct Sums {
-    /// The lower triangle of KᵀK.
+    /// KᵀK, of which only the lower triangle is whole.
     pub gram: Mat<f64>,
     /// KᵀY.
     pub moments: Mat<f64>,
@@ -22,21 +23,35 @@ impl Sums {
     }
 
     /// `kernel` has a column for each graph, and `responses` a row.
+    ///
+    /// Nearly all of training is this product. Once the graphs' mean is taken out, what is left is small enough for single
+    /// precision, which is twice as fast.
     pub fn add(&mut self, kernel: MatRef<f64>, responses: MatRef<f64>) {
         matmul(self.moments.as_mut(), Accum::Add, kernel, responses, 1.0, Par::Seq);
+        let graphs = kernel.ncols();
+        let mean = product(kernel, Mat::full(graphs, 1, 1.0 / graphs as f64).as_ref());
+        let mean = mean.col_as_slice(0);
+        let mut centred = Mat::<f32>::zeros(kernel.nrows(), graphs);
+        faer::zip!(&mut centred, kernel)
+            .for_each_with_index(|row, _, faer::unzip!(own, value)| *own = (*value - mean[row]) as f32);
+
         let mut panels = Vec::new();
         let mut rest = self.gram.as_mut();
-        while rest.ncols() > 0 {
-            let width = rest.ncols().min(PANEL);
-            let (diagonal, _, below, next) = rest.split_at_mut(width, width);
-            panels.push((diagonal, below));
-            rest = next;
+        for first in (0..mean.len()).step_by(PANEL) {
+            let (panel, later) = rest.split_at_col_mut(PANEL.min(mean.len() - first));
+            panels.push((first, panel));
+            rest = later;
         }
-        panels.into_par_iter().enumerate().with_max_len(1).for_each(|(panel, (diagonal, below))| {
-            let (own, later) = kernel.get(panel * PANEL.., ..).split_at_row(diagonal.nrows());
-            let [lower, full] = [BlockStructure::TriangularLower, BlockStructure::Rectangular];
-            triangular::matmul(diagonal, lower, Accum::Add, own, full, own.transpose(), full, 1.0, Par::Seq);
-            matmul(below, Accum::Add, later, own.transpose(), 1.0, Par::Seq);
+        panels.into_par_iter().with_max_len(1).for_each(|(first, mut panel)| {
+            let rest = centred.get(first.., ..);
+            let mut part = Mat::<f32>::zeros(rest.nrows(), panel.ncols());
+            matmul(part.as_mut(), Accum::Replace, rest, rest.get(..panel.ncols(), ..).transpose(), 1.0, Par::Seq);
+            for column in 0..panel.ncols() {
+                let factor = graphs as f64 * mean[first + column];
+                let terms = part.col_as_slice(column).iter().zip(&mean[first..]);
+                let sums = panel.as_mut().get_mut(first.., column).iter_mut();
+                sums.zip(terms).for_each(|(sum, (&own, mean))| *sum += f64::from(own) + factor * mean);
+            }
         });
     }
 }

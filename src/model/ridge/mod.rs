@@ -162,7 +162,7 @@ impl Classifier for Ridge {
             let Member { view, weight, .. } = centres.member;
             let counts = subject.counts(view, scale);
             let mut similarities = vec![0.0; coefficients.len()];
-            centres.similarities(std::slice::from_ref(&counts), &mut similarities);
+            centres.similarities(std::slice::from_ref(&subject), scale, &mut similarities);
             let shares = centres.shares(&counts, &coefficients);
             Voice { view, weight, counts, score: simd::dot(&similarities, &coefficients), shares }
         });

@@ -158,9 +158,11 @@ fn find_ends(roles: &mut Roles, options: &ReadOptions) -> Result<(), String> {
         }
         _ => named_ends(roles, options)?.map(Vec::from).unwrap_or_default(),
     };
+    // A column called `mol` has been taken to name the graphs.
+    let unsettled_graphs = roles.column(Role::Graph).filter(|_| found.len() < missing.len());
     // Two molecules may be the ends of an edge, but a molecule and its name or its class are not.
     if missing.len() == 2
-        && let Some(column) = roles.free().find(|&column| head.holds_smiles(column))
+        && let Some(column) = roles.free().chain(unsettled_graphs).find(|&column| head.holds_smiles(column))
         && !(found.len() == 2 && found.iter().all(|&end| head.holds_smiles(end)))
         && !words::name_ends(&roles.words)
     {

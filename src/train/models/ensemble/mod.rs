@@ -43,7 +43,7 @@ const MOST_BLENDED: usize = 10_000;
 /// Whether a blend of classifiers is the model for this study, and not ridge regression.
 fn is_blend(study: Study) -> Result<bool, TrainError> {
     let suits = study.suits_support_vectors() && study.graphs.num_graphs() <= MOST_BLENDED;
-    Ok(suits && std::env::var_os("X_RIDGE").is_none() && !are_molecules(study, study.loaded()?))
+    Ok(suits && !are_molecules(study, study.loaded()?))
 }
 
 impl Learner for EnsembleLearner {

@@ -79,17 +79,12 @@ pub(super) fn choose(
 ) -> Result<Design, TrainError> {
     let mut candidates = Candidates::new(study, terms, sample)?;
     let mut random = ChaCha8Rng::seed_from_u64(study.context.seed);
-    let weighed = rand::seq::index::sample(
-        &mut random,
-        sample.len(),
-        sample.len().min(super::knob("X_WEIGHED", WEIGHED as f64) as usize),
-    )
-    .into_vec();
+    let weighed = rand::seq::index::sample(&mut random, sample.len(), sample.len().min(WEIGHED)).into_vec();
     let grams: Vec<Mat<f64>> = candidates.all.par_iter().map(|candidate| candidate.gram(&weighed)).collect();
     let Weighing { shares, units, ridge } =
         weigh(&grams, standardised(responses::matrix(responses, centres, &weighed)).as_ref());
 
-    let least = shares.iter().copied().fold(0.0, f64::max).min(super::knob("X_LEAST", LEAST_SHARE));
+    let least = shares.iter().copied().fold(0.0, f64::max).min(LEAST_SHARE);
     let mut named = Vec::new();
     for ((candidate, share), unit) in candidates.all.iter_mut().zip(shares).zip(units) {
         candidate.member.weight = if share >= least { share / unit } else { 0.0 };
@@ -117,9 +112,6 @@ impl Candidates {
             }
             Views::Tree(_) => (views::reading(study, sample, EnsembleKind::Wl)?, vec![View::Tree]),
         };
-        let without = std::env::var("X_WITHOUT").unwrap_or_default();
-        let views: Vec<View> =
-            views.into_iter().filter(|&view| !without.split(',').any(|name| name == <&str>::from(view))).collect();
         let reads_tree = views.iter().any(|view| view.reads_tree());
         let trees = reads_tree.then(|| sample.trees(terms.trees, study.context)).transpose()?;
         let subject = |at: usize| Subject::new(sample.graph(at), trees.as_ref().map(|trees| &trees[at]), reading);
@@ -169,7 +161,7 @@ fn kernel_for(view: View, features: &Features) -> Kernel {
         View::Atoms | View::Groups => Kernel::Linear,
         View::Descriptors => {
             let mean_square = Kernel::Linear.mean_size(features, &Vec::from_iter(0..features.num_rows()));
-            Kernel::Rbf { gamma: super::knob("X_GAMMA", 0.5) / mean_square.max(1.0) }
+            Kernel::Rbf { gamma: 0.5 / mean_square.max(1.0) }
         }
         _ => Kernel::Minmax,
     }

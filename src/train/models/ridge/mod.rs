@@ -40,7 +40,9 @@ const INNER_FOLDS: usize = 5;
 const HELD_OUT: usize = 1500;
 
 /// The ridges that are tried, as multiples of the one that suits the sample. The first is preferred.
-const RIDGE_FACTORS: [f64; 3] = [1.0, 0.25, 4.0];
+const FOR_NUMBERS: [f64; 3] = [1.0, 0.25, 4.0];
+/// The centres have far more of a rare class than the data does, so classes tend to need more.
+const FOR_CLASSES: [f64; 3] = [1.0, 4.0, 16.0];
 
 pub(super) struct Outcome {
     pub fitted: Fitted,
@@ -48,22 +50,13 @@ pub(super) struct Outcome {
     pub merit: Merit,
 }
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
 pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, TrainError> {
-    let is_exact = train.len() <= knob("X_EXACT", MOST_EXACT as f64) as usize;
+    let is_exact = train.len() <= MOST_EXACT;
     let holdouts = holdouts(study, train, is_exact)?;
     let responses = responses::of(train);
     let centres = match is_exact {
         true => train.clone(),
-        false => centres::sample(
-            &holdouts[0].train,
-            &responses,
-            knob("X_CENTRES", CENTRES as f64) as usize,
-            study.context.seed,
-        ),
+        false => centres::sample(&holdouts[0].train, &responses, CENTRES, study.context.seed),
     };
     let centres = centres::in_order(&centres);
     let stage = study.context.stage(3);
@@ -75,7 +68,8 @@ pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, 
     let mut regression = Regression::new(rows, &responses, is_exact);
 
     let ridges = match &terms.ridges[..] {
-        [] => RIDGE_FACTORS.map(|factor| factor * ridge).to_vec(),
+        [] if study.task.columns().all(|column| column.classes.is_some()) => FOR_CLASSES.map(|by| by * ridge).to_vec(),
+        [] => FOR_NUMBERS.map(|by| by * ridge).to_vec(),
         given => given.to_vec(),
     };
     let judge = Judge::new(study, &holdouts)?;
@@ -168,9 +162,6 @@ impl Trial<'_, '_> {
             let mut rest = &scores[..];
             let own = |holdout: &Holdout| rest.split_off(..holdout.held_out.len() * outputs);
             let score = self.judge.score(self.holdouts.iter().filter_map(own));
-            if knob("X_LOG", 0.0) > 0.0 {
-                eprintln!("ridge {ridge:.4} {:?}", score.value);
-            }
             let merit = self.judge.merit(score, prefers_first && !all.is_empty());
             all.push(Scored { ridge, readout, scores, merit, coefficients });
         }

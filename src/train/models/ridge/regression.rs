@@ -76,9 +76,7 @@ impl<'a> Regression<'a> {
         match with_gaps.first() {
             None => 0,
             Some(_) if self.summed.is_none() => EXACT_STEPS,
-            Some(_) if self.rows.are_kept(part.len() + self.rows.centres().len()) => {
-                super::knob("X_STEPS", KEPT_STEPS as f64) as usize
-            }
+            Some(_) if self.rows.are_kept(part.len() + self.rows.centres().len()) => KEPT_STEPS,
             Some(_) if with_gaps.iter().any(|response| response.class.is_none()) => READING_STEPS,
             // A class is so noisy that filling its gaps hardly changes how graphs rank.
             Some(_) => 0,
