@@ -13,12 +13,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench_kernel import WL_ROUNDS, for_grakel, seconds
-from common import binary, entrotree, print_table, verdict
 from grakel.kernels import VertexHistogram, WeisfeilerLehman
 from sklearn.svm import SVC
-from streams import Graph, line, memory_mib, nci1, percentiles, train
 from threadpoolctl import threadpool_limits
+
+from bench_kernel import WL_ROUNDS, for_grakel, seconds
+from common import binary, entrotree, print_table, verdict
+from streams import Graph, line, memory_mib, nci1, percentiles, train
 
 REPEATS = 150
 LONE_GRAPHS = 3000

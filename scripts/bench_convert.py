@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet as pq
+
 from common import Measurement, dataset, entrotree, measure, print_table, verdict
 
 Row = list[object]

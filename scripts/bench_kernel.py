@@ -21,12 +21,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-from common import dataset, entrotree, print_table, verdict
 from grakel.kernels import VertexHistogram, WeisfeilerLehman
 from scipy.sparse import csr_matrix
 from sklearn.metrics.pairwise import manhattan_distances, rbf_kernel
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
+
+from common import dataset, entrotree, print_table, verdict
 
 WL_ROUNDS = 5
 COSTS = [0.5, 2, 8, 32]

@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
+
 from common import dataset, entrotree, print_table, verdict
 from torch_peer import Twin, epoch_seconds, train
 

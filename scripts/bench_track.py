@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
+
 from common import Argument, Measurement, dataset, entrotree, print_table, verdict
 
 Row = list[object]

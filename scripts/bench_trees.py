@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
+
 from common import Argument, Measurement, dataset, entrotree, measure, print_table, verdict
 
 # Each with the step between the graphs that the authors' code is timed on: all of the last three would take hours.

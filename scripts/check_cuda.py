@@ -16,8 +16,10 @@ import statistics
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import torch
+
 from common import entrotree, print_table, verdict
 from network_variants import VARIANTS, Variant, generate
 from torch_peer import Twin, checkpoint_state, classify, relative_error, train, typical
@@ -51,7 +53,8 @@ def disagreement(variant: Variant) -> list[float]:
             losses.append([epoch["loss"] for epoch in train(data, model, *options, *settings)])
         scores = [classify(model, data, device) for device in DEVICES]
     parts = [[state[part] for state in states] for part in ("first_moments", "statistics")]
-    return [relative_error(found, expected) if len(found) else 0 for found, expected in [scores, *parts, losses]]
+    pairs: list[list[Any]] = [scores, *parts, losses]
+    return [relative_error(found, expected) if len(found) else 0 for found, expected in pairs]
 
 
 def timing(data: Path, options: str) -> list[object]:

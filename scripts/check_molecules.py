@@ -19,10 +19,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
-from common import dataset, entrotree, print_table, verdict
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator
 from rdkit.Chem.Scaffolds import MurckoScaffold
+
+from common import dataset, entrotree, print_table, verdict
 
 Row = dict[str, Any]
 
@@ -79,7 +80,9 @@ def compare(row: Row, molecule: Any) -> Iterator[str]:
     """What `row` has as RDKit's molecule does."""
     atoms = [atom for atom in molecule.GetAtoms() if atom.GetAtomicNum() != 1]
     nodes = {atom.GetIdx(): node for node, atom in enumerate(atoms)}
-    ends = ([nodes.get(bond.GetBeginAtomIdx(), -1), nodes.get(bond.GetEndAtomIdx(), -1)] for bond in molecule.GetBonds())
+    ends = (
+        [nodes.get(bond.GetBeginAtomIdx(), -1), nodes.get(bond.GetEndAtomIdx(), -1)] for bond in molecule.GetBonds()
+    )
     bonds = sorted((min(pair), max(pair)) for pair in ends if -1 not in pair)
     if (row["num_nodes"], row["num_edges"]) == (len(atoms), len(bonds)):
         yield "counts"

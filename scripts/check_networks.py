@@ -25,6 +25,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+
 from common import entrotree
 from network_variants import VARIANTS, generate
 from torch_peer import Arrays, Twin, checkpoint_state, classify, relative_error, stored_weights, train

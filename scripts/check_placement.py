@@ -19,7 +19,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from common import ROOT, binary, entrotree, print_table
+from common import ROOT, Argument, binary, entrotree, print_table
 from network_variants import VARIANTS, generate
 
 MOST_LAUNCHES = 10
@@ -82,7 +82,7 @@ def logged(folder: Path, *arguments: str | int | Path) -> str:
 def main(folder: Path) -> None:
     own_build = next(set_up(folder).glob("libonnxruntime.so*"))
     data = folder / "graphs.jsonl"
-    train = ["train", data, "-o", folder / "model", "--overwrite", "--batch-size", 8, "--epochs", 2]
+    train: list[Argument] = ["train", data, "-o", folder / "model", "--overwrite", "--batch-size", 8, "--epochs", 2]
     rows = []
     for variant in VARIANTS:
         generate(data, variant)

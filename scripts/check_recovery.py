@@ -19,6 +19,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from bench_pipelines import write_hosts
 from common import binary, entrotree, print_table
 from housekeeping import check_watched

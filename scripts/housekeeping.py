@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
+
 from common import binary, entrotree
 
 PIPELINE = """

@@ -151,7 +151,9 @@ def etl_options(name: str, full: bool) -> str:
 
 
 def structpool_options(name: str, backbone: str, full: bool) -> str:
-    options = f"--model structpool --backbone {backbone}" + ("" if name == "ENZYMES" else " --no-attributes")
+    options = f"--model structpool --attention signed --backbone {backbone}" + (
+        "" if name == "ENZYMES" else " --no-attributes"
+    )
     if full:
         rate, epochs, pooling = STRUCTPOOL_CODE.get(name, (1e-3, 500, 0.6))
         schedule = f"--learning-rate {rate} --epochs {epochs} --decay 1 --patience 0 --batch-size 30"
@@ -183,7 +185,7 @@ def longer_rows(runner: Runner) -> Iterator[list[object]]:
 
 
 def ablation_rows(runner: Runner) -> Iterator[list[object]]:
-    pool = f"--model structpool --no-attributes{'' if runner.full else ' --epochs 25'}"
+    pool = f"--model structpool --attention signed --no-attributes{'' if runner.full else ' --epochs 25'}"
     for name, base, option, values in [
         ("NCI1", "--model wl-et --kernel minmax", "height", "1 2 3 4 5"),
         ("NCI1", "--model wl-et --kernel minmax --height 3", "method", "hcse refined"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
+
 from common import ROOT, dataset, entrotree
 
 Graph = dict[str, Any]

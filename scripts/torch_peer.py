@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import pyarrow.parquet as pq
 import torch
+
 import torch_etl
 import torch_structpool
 from common import entrotree
@@ -65,11 +66,13 @@ class Twin:
     def __init__(self, model: Path, data: Path, device: str = "cpu", literal: bool = False) -> None:
         self.design = json.loads((model / "network.json").read_text())
         self.names = json.loads((model / "model.json").read_text())["classes"]
+        if heads := self.design.get("targets"):
+            self.design["classes"] = sum(head.get("classes", 1) for head in heads)
         self.device, self.kind = device, torch.float64 if literal else torch.float32
         self.read, oracle, fastest = PEERS[self.design["architecture"]["model"]]
         table = pq.read_table(data)
         self.data = self.read(table, self.design)
-        self.classes = torch.tensor([self.names.index(name) for name in table["class"].to_pylist()])
+        self.classes = torch.tensor([0 if heads else self.names.index(name) for name in table["class"].to_pylist()])
         self.model = (oracle if literal else fastest)(self.design).to(device, self.kind)
         weights, stored = self.model.weights(), self.join_rare(stored_weights(model))
         assert weights.keys() == stored.keys(), weights.keys() ^ stored.keys()

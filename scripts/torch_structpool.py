@@ -18,6 +18,7 @@ import scipy.sparse
 import torch
 from scipy.sparse.csgraph import shortest_path
 from torch import Tensor, nn
+
 from torch_etl import Design, edges_of, encode, perceptron, perceptron_weights, segment_sum, spans, starts
 
 warnings.filterwarnings("ignore", "Sparse")

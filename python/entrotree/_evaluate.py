@@ -53,5 +53,7 @@ def evaluate(
     else:
         lesson = estimator._lesson(graphs, y, None, groups)
         if split is not None:
-            lesson.sides = [text(side) for side in (graphs.column(split) if isinstance(split, str) else as_array(split))]
+            lesson.sides = [
+                text(side) for side in (graphs.column(split) if isinstance(split, str) else as_array(split))
+            ]
     return Report(*_native.evaluate(spec, list(graphs), lesson, as_json(options), at_hand))

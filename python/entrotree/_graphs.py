@@ -67,9 +67,11 @@ def as_list(data: Any) -> list[Any]:
         return list(data.to_data_list())
     # Of those libraries' classes, only PyTorch Geometric's data sets and RDKit's suppliers hold many graphs.
     is_many = hasattr(data, "get_summary") or "Supplier" in type(data).__name__
-    is_one = isinstance(data, str | bytes | Mapping | Graph) or (library(type(data)) and not is_many)
+    is_one = isinstance(data, str | bytes | Mapping | Graph) or (library(data) and not is_many)
     if is_one or not np.iterable(data):
-        raise TypeError(f"expected a sequence of graphs, not one {type(data).__name__}: put it in a list, or use `read`")
+        raise TypeError(
+            f"expected a sequence of graphs, not one {type(data).__name__}: put it in a list, or use `read`"
+        )
     if isinstance(data, np.ndarray) and data.shape[1:] == (1,):
         return list(data[:, 0])
     return list(data.to_pylist() if hasattr(data, "to_pylist") else data)

@@ -85,8 +85,13 @@ def as_it_is(graph: Any, _: Keys) -> Any:
     return graph
 
 
+def library(graph: Any) -> str:
+    kind: Any = type(graph)
+    return library_of(kind)
+
+
 @functools.cache
-def library(kind: type) -> str:
+def library_of(kind: type) -> str:
     """The library that the class, or one of its bases, comes from."""
     modules = [base.__module__ for base in kind.__mro__]
     known = ("networkx", "igraph", "torch_geometric", "scipy.sparse", "rdkit")
@@ -102,8 +107,8 @@ def converter(kind: type) -> Callable[[Any, Keys], Any]:
         "scipy.sparse": from_matrix,
         "rdkit": from_molecule,
     }
-    if library(kind):
-        return by_library[library(kind)]
+    if library_of(kind):
+        return by_library[library_of(kind)]
     if issubclass(kind, Graph | str):
         return as_it_is
     if issubclass(kind, np.ndarray):
@@ -119,7 +124,8 @@ def prepare(objects: list[Any], keys: Keys) -> list[Any]:
     prepared = []
     for index, graph in enumerate(objects):
         try:
-            prepared.append(converter(type(graph))(graph, keys))
+            kind: Any = type(graph)
+            prepared.append(converter(kind)(graph, keys))
         except (TypeError, ValueError) as error:
             raise (TypeError if isinstance(error, TypeError) else ValueError)(f"graph {index}: {error}") from error
     return prepared
@@ -128,18 +134,18 @@ def prepare(objects: list[Any], keys: Keys) -> list[Any]:
 def has_key(graph: Any, name: str, key: Hashable) -> bool:
     """Whether any of a graph's nodes or edges has the attribute `key`, as the list `name` would take it."""
     of_nodes = name.startswith("node")
-    if library(type(graph)) == "networkx":
+    if library(graph) == "networkx":
         return any(key in item[-1] for item in (graph.nodes if of_nodes else graph.edges)(data=True))
-    return library(type(graph)) == "igraph" and key in (graph.vs if of_nodes else graph.es).attributes()
+    return library(graph) == "igraph" and key in (graph.vs if of_nodes else graph.es).attributes()
 
 
 def node_names(original: Any, graph: Graph) -> list[Any]:
     """Each node of `graph` as its `original` knows it. An atom is known by its index."""
-    if library(type(original)) == "networkx":
+    if library(original) == "networkx":
         return list(original)
-    if library(type(original)) == "igraph" and "name" in original.vs.attributes():
+    if library(original) == "igraph" and "name" in original.vs.attributes():
         return list(original.vs["name"])
     if graph.node_names is None:
         return list(range(graph.num_nodes))
-    is_molecule = isinstance(original, str) or library(type(original)) == "rdkit"
+    is_molecule = isinstance(original, str) or library(original) == "rdkit"
     return [int(name) if is_molecule else name for name in graph.node_names]

@@ -1,6 +1,8 @@
 """The user's `y`, and the core's columns of targets."""
 
+import math
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -38,8 +40,12 @@ def text(label: Any) -> str:
 
 def is_missing(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind != "O":
-        return np.asarray(values != values)
-    return np.array([one is None or type(one).__name__ == "NAType" or one != one for one in values], bool)
+        return np.isnan(values) if values.dtype.kind in "fmM" else np.zeros(len(values), bool)
+    # pandas has missing values of its own, which cannot be compared.
+    kinds = ("NoneType", "NAType", "NaTType")
+    return np.array(
+        [type(one).__name__ in kinds or (isinstance(one, Real) and math.isnan(one)) for one in values], bool
+    )
 
 
 def as_array(values: Any) -> np.ndarray:

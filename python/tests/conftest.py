@@ -47,5 +47,8 @@ def assays():
 @pytest.fixture(scope="session")
 def shapes():
     """Generated NetworkX graphs of two kinds, and each one's kind."""
-    makers = [lambda seed: nx.barabasi_albert_graph(20, 2, seed), lambda seed: nx.watts_strogatz_graph(20, 4, 0.1, seed)]
+    makers = [
+        lambda seed: nx.barabasi_albert_graph(20, 2, seed),
+        lambda seed: nx.watts_strogatz_graph(20, 4, 0.1, seed),
+    ]
     return [makers[seed % 2](seed) for seed in range(80)], np.array(["hubs", "ring"] * 40)

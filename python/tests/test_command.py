@@ -4,11 +4,12 @@ import dataclasses
 import json
 from pathlib import Path
 
-import entrotree as et
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
+
+import entrotree as et
 from entrotree import _native
 
 SAMPLE = ROOT / "data/molecules.jsonl"

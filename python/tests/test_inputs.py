@@ -1,8 +1,8 @@
 """Every spelling of a graph gives the same tree, and a bad one names itself."""
 
 import pickle
+from itertools import pairwise
 
-import entrotree as et
 import igraph
 import networkx as nx
 import numpy as np
@@ -16,13 +16,15 @@ from rdkit import Chem
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import avg_pool_x
 
+import entrotree as et
+
 
 def entropy(graph, tree):
     """Equation 1, from the definition."""
     total = graph.size("weight") * 2
     levels = [{node: node for node in graph}, *(tree.modules(level) for level in range(1, tree.height + 1))]
     bits = 0
-    for below, above in zip(levels, levels[1:], strict=False):
+    for below, above in pairwise(levels):
         for module in set(below.values()):
             members = [node for node in graph if below[node] == module]
             parent = [node for node in graph if above[node] == above[members[0]]]
@@ -75,10 +77,20 @@ def test_a_molecule_is_the_same_as_smiles_as_rdkit_and_in_a_table(assays):
     smiles = [*assays["smiles"], "[H]OC(=O)c1ccccc1OC(C)=O", "[Na+].[O-]C(=O)C[N+](=O)[O-]"]
     molecules = [Chem.MolFromSmiles(one) for one in smiles]
     shuffled = [Chem.AddHs(one) for one in molecules]
-    shuffled = [Chem.RenumberAtoms(one, np.random.default_rng(0).permutation(one.GetNumAtoms()).tolist()) for one in shuffled]
+    shuffled = [
+        Chem.RenumberAtoms(one, np.random.default_rng(0).permutation(one.GetNumAtoms()).tolist()) for one in shuffled
+    ]
     table = pd.DataFrame({"smiles": smiles, "other": 1.0})
     expected = et.GraphKernel().fit_transform(smiles)
-    for spelling in (molecules, shuffled, table, table["smiles"], pl.from_pandas(table), pa.array(smiles), np.array(smiles)):
+    for spelling in (
+        molecules,
+        shuffled,
+        table,
+        table["smiles"],
+        pl.from_pandas(table),
+        pa.array(smiles),
+        np.array(smiles),
+    ):
         assert np.array_equal(et.GraphKernel().fit_transform(spelling), expected)
 
     for molecule, graph, tree in zip(shuffled, et.as_graphs(shuffled), et.encoding_trees(shuffled), strict=True):

@@ -8,10 +8,11 @@ import subprocess
 import sys
 from importlib import import_module
 
-import entrotree as et
 import numpy as np
 import pytest
 from conftest import ROOT
+
+import entrotree as et
 
 ENDLESS = """
 import entrotree as et, logging, sys

@@ -2,7 +2,6 @@
 
 import pickle
 
-import entrotree as et
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils import check_array
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import entrotree as et
 
 
 def as_graphs(X):
@@ -83,7 +84,9 @@ def test_pipelines_and_searches_run_in_several_processes(shapes):
     assert np.array_equal(pickle.loads(pickle.dumps(search)).predict(graphs), search.predict(converted))
 
 
-@pytest.mark.parametrize("labels", [[False, True], [10, 9], [-1.0, 2.0], ["10", "9"], ["NA", ""], np.array([3, 4], np.int8)])
+@pytest.mark.parametrize(
+    "labels", [[False, True], [10, 9], [-1.0, 2.0], ["10", "9"], ["NA", ""], np.array([3, 4], np.int8)]
+)
 def test_classes_keep_their_type_and_their_order(shapes, labels):
     y = np.asarray(labels)[np.arange(80) % 2]
     model = pickle.loads(pickle.dumps(et.GraphClassifier("wl").fit(shapes[0], y)))
@@ -93,7 +96,9 @@ def test_classes_keep_their_type_and_their_order(shapes, labels):
 
 
 def test_several_targets_may_have_gaps(assays):
-    y = pd.DataFrame({"toxic": assays["toxic"].astype("Int64"), "wet": np.where(assays["solubility"] > 15, "yes", "no")})
+    y = pd.DataFrame(
+        {"toxic": assays["toxic"].astype("Int64"), "wet": np.where(assays["solubility"] > 15, "yes", "no")}
+    )
     y = y.mask(np.random.default_rng(0).random(y.shape) < 0.2)
     model = et.GraphClassifier().fit(assays["smiles"], y)
     assert [classes.tolist() for classes in model.classes_] == [[0, 1], ["no", "yes"]]
@@ -109,7 +114,9 @@ def test_weights_decide_between_graphs_that_disagree(kind, copies):
     y = np.tile(np.repeat([0.0, 10.0], 20), copies)
     options = {"epochs": 20, "validation": 0, "dropout": 0} if kind == "gin" else {}
     model = et.GraphRegressor(kind, **options, **({"c": 100} if kind == "wl-et" else {}))
-    low, high = (clone(model).fit(smiles, y, np.where(y == heavy, 9, 1)).predict(smiles[:20]).mean() for heavy in (0, 10))
+    low, high = (
+        clone(model).fit(smiles, y, np.where(y == heavy, 9, 1)).predict(smiles[:20]).mean() for heavy in (0, 10)
+    )
     assert low < 3 and high > 7
 
 

@@ -39,7 +39,7 @@ fn commands() {
 
 #[test]
 fn models_and_explanations() {
-    for page in ["models.md", "networks.md", "explaining.md"] {
+    for page in ["models.md", "networks.md", "explaining.md", "embeddings.md"] {
         run_scripts(&[shell(page)]);
     }
 }
@@ -54,6 +54,6 @@ fn formats() {
 
 #[test]
 #[ignore = "needs Python with the packages in scripts/requirements.txt"]
-fn python() {
-    run_scripts(&[shell("python.md"), ("python", code("python.md", "python"))]);
+fn other_tools() {
+    run_scripts(&[shell("other-tools.md"), ("python", code("other-tools.md", "python"))]);
 }

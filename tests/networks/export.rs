@@ -38,9 +38,21 @@ fn export_gives_a_trained_models_graphs_and_replaces_nothing() {
 #[test]
 #[ignore = "needs Python with torch, onnx, onnxruntime and pyarrow"]
 fn scores_gradients_and_training_agree_with_pytorch() {
+    assert!(check("check_networks.py").contains("| `--model etl` |"));
+    assert!(check("check_losses.py").contains("| structpool |"));
+}
+
+#[test]
+#[ignore = "needs Python with torch, and installs the GPU build of ONNX Runtime"]
+fn a_step_on_cuda_is_one_upload_and_a_few_launches() {
+    assert!(check("check_placement.py").contains("| `--model etl` |"));
+}
+
+/// What a script prints, which must succeed.
+fn check(script: &str) -> String {
     let mut python = Command::new("python3");
-    python.arg(Path::new(ROOT).join("scripts/check_networks.py")).env("ENTROTREE_BIN", env!("CARGO_BIN_EXE_entrotree"));
-    assert!(finish(&mut python).ok().stdout.contains("| `--model etl` |"));
+    python.arg(Path::new(ROOT).join("scripts").join(script)).env("ENTROTREE_BIN", env!("CARGO_BIN_EXE_entrotree"));
+    finish(&mut python).ok().stdout
 }
 
 #[test]
