@@ -24,6 +24,7 @@ from torch_peer import Twin, epoch_seconds, train
 Row = list[object]
 
 STREAM_BATCH = 256
+GCN = "--model structpool --backbone gcn"
 
 
 def converted(folder: Path, name: str) -> Path:
@@ -55,8 +56,8 @@ def etl(folder: Path) -> None:
 
 def structpool(folder: Path) -> None:
     sizes = itertools.product([("PROTEINS", 4), ("DD", 2)], [16, 32])
-    cases = [(name, f"--model structpool --clusters {clusters}", count) for (name, count), clusters in sizes]
-    epochs(folder, [*cases, ("PROTEINS", "--model gin", 4)])
+    cases = [(name, f"{GCN} --clusters {clusters}", count) for (name, count), clusters in sizes]
+    epochs(folder, [*cases, ("PROTEINS", "--model structpool", 4), ("PROTEINS", "--model gin", 4)])
 
 
 def torch_stream(twin: Twin, data: Path) -> float:

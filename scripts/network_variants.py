@@ -23,14 +23,14 @@ VARIANTS = [
     Variant("--model gin"),
     Variant("--model gin --hidden 16 --layers 2 --dropout 0", labels=400),
     # With the seed 0, two entries of a max-pool start within rounding of each other, where there is no one gradient.
-    Variant("--model structpool --seed 1"),
-    Variant("--model structpool --assignments hard --hops 2 --clusters 11"),
-    Variant("--model structpool --hidden 16 --hops 1 --pooling-rate 0.6", labels=400),
-    Variant("--model structpool --iterations 0 --layers 1"),
-    Variant("--model structpool --assignments hard --blocks 2"),
-    Variant("--model structpool --assignments hard --blocks 3 --hops 3 --iterations 2"),
-    Variant("--model structpool --backbone gin"),
-    Variant("--model structpool --backbone gin --assignments hard --blocks 2 --hops 2"),
+    Variant("--model structpool --backbone gcn --seed 1"),
+    Variant("--model structpool --backbone gcn --assignments hard --hops 2 --clusters 11"),
+    Variant("--model structpool --backbone gcn --hidden 16 --hops 1 --pooling-rate 0.6", labels=400),
+    Variant("--model structpool --backbone gcn --iterations 0 --layers 1"),
+    Variant("--model structpool --backbone gcn --assignments hard --blocks 2"),
+    Variant("--model structpool --backbone gcn --assignments hard --blocks 3 --hops 3 --iterations 2"),
+    Variant("--model structpool"),
+    Variant("--model structpool --assignments hard --blocks 2 --hops 2"),
 ]
 
 

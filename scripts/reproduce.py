@@ -185,7 +185,7 @@ def longer_rows(runner: Runner) -> Iterator[list[object]]:
 
 
 def ablation_rows(runner: Runner) -> Iterator[list[object]]:
-    pool = f"--model structpool --attention signed --no-attributes{'' if runner.full else ' --epochs 25'}"
+    pool = f"--model structpool --backbone gcn --attention signed --no-attributes{'' if runner.full else ' --epochs 25'}"
     for name, base, option, values in [
         ("NCI1", "--model wl-et --kernel minmax", "height", "1 2 3 4 5"),
         ("NCI1", "--model wl-et --kernel minmax --height 3", "method", "hcse refined"),

@@ -8,8 +8,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# PyTorch Geometric 2.8 calls this on import, and PyTorch 2.16 no longer has it.
+torch.jit.script = lambda definition: definition
 
 ROOT = Path(__file__).parents[2]
 

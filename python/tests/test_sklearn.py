@@ -63,11 +63,18 @@ INAPPLICABLE = {
     "check_n_features_in": NO_COLUMNS,
     "check_n_features_in_after_fitting": NO_COLUMNS,
 }
+# As with scikit-learn's own SVMs and cross-validated models.
+REPEATS = {"check_sample_weight_equivalence_on_dense_data": "repeated graphs fall into other inner folds"}
+TRANSFORMS = dict.fromkeys(["check_transformer_general"], NO_COLUMNS)
+
+
+def inapplicable(estimator):
+    return INAPPLICABLE | (TRANSFORMS if isinstance(estimator, et.GraphKernel) else REPEATS)
 
 
 @parametrize_with_checks(
     [RowsGraphClassifier(), RowsGraphRegressor(), RowsGraphKernel(), RowsGraphEmbedding(4)],
-    expected_failed_checks=lambda _: INAPPLICABLE,
+    expected_failed_checks=inapplicable,
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -137,5 +144,5 @@ def test_mistakes_are_errors_that_name_them(shapes):
             model.fit(graphs, y)
     with pytest.raises(ValueError, match="80 graphs, and targets for 10"):
         et.GraphClassifier().fit(graphs, y[:10])
-    with pytest.raises(ValueError, match="graph 1: the model was trained on molecules"):
+    with pytest.raises(ValueError, match="graph 1: the model needs node labels"):
         et.GraphRegressor().fit(["C" * size for size in range(1, 60)], range(1, 60)).predict(["CC", graphs[0]])

@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::proto::Attribute;
 use super::tensor::{Dimension, Origin, Tensor};
 
+/// With more inputs, CUDA's Concat uploads a list of them at each run, which a captured graph cannot replay.
+const MAX_CONCATENATED: usize = 32;
+
 impl Tensor {
     /// The rows at `indices`.
     pub fn gather(&self, indices: &Self) -> Self {
@@ -69,6 +72,10 @@ impl Tensor {
     pub fn concatenate(parts: &[Self], axis: usize) -> Self {
         if let [only] = parts {
             return only.clone();
+        }
+        if parts.len() > MAX_CONCATENATED {
+            let groups = parts.chunks(MAX_CONCATENATED).map(|group| Self::concatenate(group, axis));
+            return Self::concatenate(&groups.collect::<Vec<_>>(), axis);
         }
         let lengths: Vec<usize> = parts.iter().map(|part| part.length(axis)).collect();
         let mut shape = parts[0].shape().to_vec();

@@ -92,7 +92,7 @@ fn list(names: &[String]) -> String {
 pub enum ColumnFault {
     #[error("has no value to learn from")]
     Empty,
-    #[error("gives every graph the class {0:?}, and a classifier needs at least two classes")]
+    #[error("gives every graph the class {0:?}, and a classifier needs more than one class")]
     OneClass(String),
     #[error(
         "has {distinct} different texts that hardly repeat, as names do; if they are classes, pass `task = classify`"
@@ -124,7 +124,7 @@ pub enum SplitError {
     SmallClass { class: String, size: usize, folds: usize },
     #[error("there are {found} {things} with a target, too few for {folds} folds")]
     TooFew { found: usize, things: &'static str, folds: usize },
-    #[error("the training graphs are all of one group, or just one graph, so none can be held out to choose settings")]
+    #[error("the training graphs are one sample or one group, so none can be held out to choose settings")]
     NothingToHoldOut,
     #[error("`split_column` {0}")]
     Sides(String),

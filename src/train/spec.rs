@@ -101,7 +101,7 @@ options! {
         learning_rate: Vec<f64> {
             group: NEURAL,
             value: "RATE",
-            default: "0.003; 0.001 for structpool",
+            default: "0.003; 0.001 for the gcn backbone",
             range: real(0.0, f64::MAX, "a number that is not negative"),
         }
         /// What the learning rate is multiplied by at each decay
@@ -118,7 +118,7 @@ options! {
         validation: Option<f64> { group: NEURAL, value: "SHARE", default: "0.1", range: SHARE }
 
         /// The kind of message-passing layer
-        backbone: Vec<Backbone> { group: STRUCTPOOL, default: "gcn", choices: names_of::<Backbone> }
+        backbone: Vec<Backbone> { group: STRUCTPOOL, default: "gin", choices: names_of::<Backbone> }
         /// The number of poolings; each one after the first halves the clusters
         blocks: Vec<usize> { group: STRUCTPOOL, value: "N", default: "1", range: whole(1, 3) }
         /// The number of clusters, k

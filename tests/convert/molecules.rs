@@ -125,8 +125,8 @@ fn ids_and_classes_are_not_guessed() {
 
     scratch.refuses(&scratch.file("m.txt", "CC(=O)O acid\nCCO ethanol\n"), &[], &["--column smiles=1"]);
     scratch.refuses(&scratch.file("m.csv", "smiles,source,target\nCCO,a,1\n"), &[], &["a molecule or an edge"]);
-    let pairs = scratch.rows(&scratch.file("m.csv", "smiles_a,smiles_b\nCCO,C1CC1\n"), &[]);
-    assert_has(&pairs[0], json!({"node_names": ["CCO", "C1CC1"]}));
+    let pairs = scratch.rows(&scratch.file("m.csv", "smiles_a,smiles_b\nCC(C)O,C1CC1\n"), &[]);
+    assert_has(&pairs[0], json!({"node_names": ["CC(C)O", "C1CC1"]}));
 
     let names =
         scratch.rows(&scratch.file("m.smi", "# made up\nCCO\nCC(=O)O |c:1| acetic acid\nClCCCl 1,2-DCE\n"), &[]);

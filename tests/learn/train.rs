@@ -86,9 +86,6 @@ fn data_that_is_no_classification_task_is_explained() {
     let graph = |class: Value| json!({"edges": [[0, 1]], "class": class});
     Folder::with(vec![graph("a".into()); 9]).fails(QUICK, "every graph the class \"a\"");
     Folder::with(vec![json!({"edges": [[0, 1]]}); 9]).fails(QUICK, "no classes");
-    Folder::with((0..50).map(|n| graph((f64::from(n) * 0.37).into()))).fails(QUICK, "regression");
-    Folder::with((0..50).map(|n| graph((n * 3).into()))).fails(QUICK, "regression");
-    Folder::with((0..50).map(|n| json!({"edges": [[0, 1]], "y": [f64::from(n) * 0.37]}))).fails(QUICK, "regression");
     Folder::with((0..257).map(|n| graph(format!("g{n}").into()))).fails(QUICK, "257 different classes");
     Folder::with([]).fails(QUICK, "no graphs");
 

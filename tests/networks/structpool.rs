@@ -11,11 +11,11 @@ const TRAIN: &str = "train graphs.jsonl -o model --overwrite --hidden 16 --batch
 
 const VARIANTS: [&str; 6] = [
     "--model gin",
-    "--model structpool",
-    "--model structpool --iterations 0 --pooling-rate 0.5",
-    "--model structpool --assignments hard --hops 2",
-    "--model structpool --backbone gin --clusters 11",
-    "--model structpool --backbone gin --assignments hard --blocks 3 --hops 1 --iterations 2",
+    "--model structpool --backbone gcn",
+    "--model structpool --backbone gcn --iterations 0 --pooling-rate 0.5",
+    "--model structpool --backbone gcn --assignments hard --hops 2",
+    "--model structpool --clusters 11",
+    "--model structpool --assignments hard --blocks 3 --hops 1 --iterations 2",
 ];
 
 /// A ring with chords, which spans many tiles.

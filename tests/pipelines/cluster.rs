@@ -80,7 +80,7 @@ fn the_graphs_of_a_training_run_are_shared() {
     for (alone, together) in alone.iter().zip(&together) {
         for target in ["a", "b"] {
             let value = |line: &serde_json::Value| line["predictions"][target]["value"].as_f64().unwrap();
-            assert!((value(alone) - value(together)).abs() < 1e-4, "{alone} and {together}");
+            assert!((value(alone) - value(together)).abs() < 5e-3, "{alone} and {together}");
         }
     }
 

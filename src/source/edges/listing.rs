@@ -99,7 +99,21 @@ impl Listing {
             }
         }
         self.edges.weights.take_if(|_| !self.has_weights);
+        self.check_last_row();
         Ok(())
+    }
+
+    /// Spreadsheets end with a row of sums, which would pass for a graph of one edge.
+    fn check_last_row(&mut self) {
+        let Some((&last, others)) = self.graphs.split_last() else { return };
+        let id = &self.ids.names[last as usize];
+        let is_total =
+            ["total", "totals", "grand total", "sum"].contains(&id.trim_end_matches(':').to_lowercase().as_str());
+        if is_total && !others.is_empty() && !others.contains(&last) {
+            let cause =
+                format!("the last row, {id:?}, may be a graph or the sums of the others: remove it or rename it");
+            self.faults.insert(last, Fault { row: others.len(), cause });
+        }
     }
 
     fn graph_of(&self, row: usize) -> u32 {

@@ -42,7 +42,7 @@ impl Origin {
 #[derive(Default)]
 pub(in crate::source) struct Cells {
     pub origin: Origin,
-    /// Whether a comma is the decimal mark, as it is beside semicolons.
+    /// Whether a comma is the decimal mark, as it may be beside semicolons.
     pub decimal_comma: bool,
     /// The size of the rows in their source.
     pub bytes: usize,
@@ -88,10 +88,15 @@ impl Cells {
     /// A number. An empty cell is a missing one, and gives NaN.
     #[inline]
     pub fn real(&self, cell: &[u8]) -> Result<f64, String> {
-        numbers::real(cell).or_else(|cause| match self.decimal_comma {
-            true => String::from_utf8_lossy(cell).replace(',', ".").parse().map_err(|_| cause),
-            false => Err(cause),
-        })
+        if !self.decimal_comma {
+            return numbers::real(cell);
+        }
+        check_point(&String::from_utf8_lossy(cell))?;
+        with_decimal_comma(cell).map_or_else(|| numbers::real(cell), Ok)
+    }
+
+    pub(super) fn has_decimal_comma(&self) -> bool {
+        self.rows().flat_map(Row::cells).any(|cell| with_decimal_comma(cell).is_some())
     }
 
     /// The same, where `NA` and the like are missing numbers too.
@@ -135,6 +140,22 @@ impl Cells {
             row.end = self.spans.len() as u32;
         }
     }
+}
+
+fn with_decimal_comma(cell: &[u8]) -> Option<f64> {
+    str::from_utf8(cell).ok().filter(|text| text.contains(','))?.replace(',', ".").parse().ok()
+}
+
+/// Refuses the like of `1.200`, which beside decimal commas may be 1200 or 1.2.
+pub(super) fn check_point(text: &str) -> Result<(), String> {
+    let Some((before, after)) = text.trim_start_matches(['-', '+']).split_once('.') else { return Ok(()) };
+    let are_digits = before.bytes().chain(after.bytes()).all(|byte| byte.is_ascii_digit());
+    if are_digits && (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3 {
+        return Err(format!(
+            "the point in {text} may mark thousands, as other numbers have a decimal comma: remove it"
+        ));
+    }
+    Ok(())
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cells::check_point;
 use super::head::Head;
 use crate::graph::{Properties, Property};
 use crate::source::values;
@@ -43,6 +44,9 @@ impl Kept {
     pub fn read<'a>(&self, cell: impl Fn(usize) -> &'a [u8], decimal_comma: bool) -> Result<Properties, String> {
         let property = |&column: &usize| {
             let text = values::prose(cell(column))?;
+            if decimal_comma {
+                check_point(text)?;
+            }
             let with_point = (decimal_comma && text.contains(',')).then(|| Property::parse(&text.replace(',', ".")));
             Ok(with_point.filter(|value| matches!(value, Property::Number(_))).unwrap_or_else(|| Property::parse(text)))
         };

@@ -106,7 +106,6 @@ impl Separator {
     fn read_with(self, reader: &mut Reader, text: &[u8], most: usize, has_comments: bool) -> Split {
         let mut split = Split::default();
         let cells = &mut split.cells;
-        cells.decimal_comma = self.byte() == b';';
         // No cell is longer than it was written. Numbers are read eight bytes at a time.
         cells.text = vec![0; text.len() + 8];
         let mut ends = vec![0; 16];
@@ -148,6 +147,7 @@ impl Separator {
             at += record.read;
         }
         cells.bytes = at;
+        cells.decimal_comma = self.byte() == b';' && cells.has_decimal_comma();
         split
     }
 

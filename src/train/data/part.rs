@@ -125,23 +125,25 @@ impl Part {
     }
 
     pub fn moments(&self, target: usize) -> Moments {
-        let values = self.column(target).filter(|value| !value.is_nan());
-        let count = values.clone().count().max(1) as f64;
-        let mean = values.clone().sum::<f64>() / count;
-        let deviation = (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+        let weights = (0..self.len()).map(|place| self.weight(place).unwrap_or(1.0));
+        let values = self.column(target).zip(weights).filter(|(value, _)| !value.is_nan());
+        let total = values.clone().map(|(_, weight)| weight).sum::<f64>().max(f64::MIN_POSITIVE);
+        let mean = values.clone().map(|(value, weight)| weight * value).sum::<f64>() / total;
+        let deviation = (values.map(|(value, weight)| weight * (value - mean).powi(2)).sum::<f64>() / total).sqrt();
         Moments { mean, deviation: if deviation > 0.0 { deviation } else { 1.0 } }
     }
 
     /// The row of scores of a model that looks at no graph: each class's share, and each number's mean.
     pub fn prior(&self) -> Vec<f64> {
-        let counts = self.counts();
+        let weighed = self.counts().into_iter().zip(self.mean_weights()).map(|(count, weight)| count as f64 * weight);
+        let weighed: Vec<f64> = weighed.collect();
         let mut scores = Vec::new();
         for column in self.task().columns() {
-            let sizes = &counts[column.scores];
-            let total = sizes.iter().sum::<usize>() as f64;
+            let sizes = &weighed[column.scores];
+            let total = sizes.iter().sum::<f64>();
             match column.classes {
                 Some(_) if total == 0.0 => scores.extend(sizes.iter().map(|_| 1.0 / sizes.len() as f64)),
-                Some(_) => scores.extend(sizes.iter().map(|&size| size as f64 / total)),
+                Some(_) => scores.extend(sizes.iter().map(|size| size / total)),
                 None => scores.push(self.moments(column.index).mean),
             }
         }

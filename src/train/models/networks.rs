@@ -138,8 +138,7 @@ impl NetworkLearner {
     }
 
     fn recipes(&self, spec: &ModelSpec, trees: TreeSettings, defaults: Defaults) -> Vec<Recipe> {
-        let recipe = |architecture| Recipe {
-            architecture,
+        let recipe = |architecture: Architecture| Recipe {
             leaves: spec.leaves.unwrap_or_default(),
             attributes: !spec.no_attributes,
             batch_size: defaults.batch_size,
@@ -147,10 +146,11 @@ impl NetworkLearner {
             schedule: Schedule {
                 epochs: spec.epochs.unwrap_or(defaults.schedule.epochs),
                 patience: spec.patience.unwrap_or(defaults.schedule.patience),
-                learning_rate: defaults.schedule.learning_rate,
+                learning_rate: defaults.learning_rate(&architecture),
                 decay: spec.decay.unwrap_or(defaults.schedule.decay),
                 decay_epochs: spec.decay_epochs.unwrap_or(defaults.schedule.decay_epochs),
             },
+            architecture,
         };
         let all = (self.architectures)(spec, trees, defaults).into_iter().map(recipe).collect();
         let all = vary(all, &spec.batch_size, |recipe, size| recipe.batch_size = size);

@@ -1,7 +1,7 @@
 //! The settings that a network takes unless they are given.
 
 use super::recipe::Schedule;
-use crate::model::network::{Attention, Backbone};
+use crate::model::network::{Architecture, Attention, Backbone};
 
 /// Each network reads those that it has.
 #[derive(Clone, Copy)]
@@ -23,10 +23,29 @@ pub enum Kind {
     Gin,
 }
 
+/// From so many graphs on, a set can fill a larger network, and needs fewer passes.
+const MANY_GRAPHS: usize = 20_000;
+
+/// With a higher rate, the tanh layers of StructPool's GCN backbone saturate.
+const GCN_LEARNING_RATE: f64 = 0.001;
+
 impl Defaults {
     /// For a set of so many graphs.
-    pub fn new(kind: Kind, _graphs: usize) -> Self {
-        Self { attention: Attention::Positive, ..Self::of_version_1(kind) }
+    pub fn new(kind: Kind, graphs: usize) -> Self {
+        let mut defaults = Self { backbone: Backbone::Gin, attention: Attention::Positive, ..Self::of_version_1(kind) };
+        defaults.schedule.learning_rate = 0.003;
+        if graphs >= MANY_GRAPHS {
+            defaults.batch_size = 128;
+            defaults.schedule = Schedule { epochs: 60, patience: 15, decay_epochs: 20, ..defaults.schedule };
+        }
+        defaults
+    }
+
+    pub fn learning_rate(&self, architecture: &Architecture) -> f64 {
+        match architecture {
+            Architecture::StructPool(pool) if pool.backbone == Backbone::Gcn => GCN_LEARNING_RATE,
+            _ => self.schedule.learning_rate,
+        }
     }
 
     /// Those of entrotree 0.1.0. A run that it began goes on with them, so that the same command continues it.
@@ -41,7 +60,7 @@ impl Defaults {
             batch_size: 32,
             schedule: match kind {
                 Kind::Etl => Schedule { epochs: 200, patience: 50, ..schedule },
-                Kind::StructPool => Schedule { learning_rate: 0.001, ..schedule },
+                Kind::StructPool => Schedule { learning_rate: GCN_LEARNING_RATE, ..schedule },
                 Kind::Gin => schedule,
             },
         }
