@@ -70,7 +70,7 @@ def test_nodes_keep_their_names_and_are_text_in_the_picture():
     graph = nx.relabel_nodes(nx.barbell_graph(3, 0), {0: "<script>", 1: (1, 2), 2: 2.5})
     tree = pickle.loads(pickle.dumps(et.encoding_tree(graph, height=2)))
     assert tree.modules() == {"<script>": 0, (1, 2): 0, 2.5: 0, 3: 1, 4: 1, 5: 1}
-    assert "&lt;script&gt;" in tree._repr_svg_() and "<script>" not in tree._repr_svg_()
+    assert "&#60;script&#62;" in tree._repr_svg_() and "<script>" not in tree._repr_svg_()
 
 
 def test_a_molecule_is_the_same_as_smiles_as_rdkit_and_in_a_table(assays):

@@ -82,15 +82,18 @@ impl Index {
         size_of_val(&self.dense[..]) > 4 << 20
     }
 
-    /// A graph's greatest kernel value with a row of `features`, which were indexed. The linear kernel has no bound, and
-    /// gives none.
-    pub fn nearest(&self, features: &Features, counts: &[Count]) -> Option<f64> {
-        (self.kernel != Kernel::Linear).then(|| {
-            let entries: Vec<Entry> = features.known(counts).collect();
-            let mut values = vec![0.0; self.sizes.len()];
-            self.similarities(&[(&entries, self.kernel.size(counts.iter().map(|count| count.count)))], &mut values);
-            values.into_iter().fold(0.0, f64::max)
-        })
+    /// A graph's greatest kernel value with a row of `features`, which were indexed. The linear kernel has no bound, so
+    /// it gives Tanimoto's coefficient, which is from 0 to 1 as the others are.
+    pub fn nearest(&self, features: &Features, counts: &[Count]) -> f64 {
+        let entries: Vec<Entry> = features.known(counts).collect();
+        let size = self.kernel.size(counts.iter().map(|count| count.count));
+        let mut values = vec![0.0; self.sizes.len()];
+        self.similarities(&[(&entries, size)], &mut values);
+        let bounded = |(value, other): (f64, &f64)| match self.kernel {
+            Kernel::Linear => value / (size + other - value).max(1.0),
+            _ => value,
+        };
+        values.into_iter().zip(&self.sizes).map(bounded).fold(0.0, f64::max)
     }
 
     /// Fills `out` with the kernel's values between each query and each row, query after query. A query is a graph's

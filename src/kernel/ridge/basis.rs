@@ -61,8 +61,8 @@ impl Centres {
         Query { entries, size }
     }
 
-    /// A graph's greatest kernel value with a centre, if the kernel's values are from 0 to 1.
-    pub fn nearest(&self, counts: &[Count]) -> Option<f64> {
+    /// A graph's greatest kernel value with a centre, from 0 to 1.
+    pub fn nearest(&self, counts: &[Count]) -> f64 {
         self.index.nearest(&self.features, counts)
     }
 

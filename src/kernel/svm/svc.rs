@@ -31,10 +31,10 @@ impl Svc {
         &scratch.decisions
     }
 
-    /// A graph's greatest kernel value with a support vector, if the kernel's values are from 0 to 1.
+    /// A graph's greatest kernel value with a support vector, from 0 to 1, if the machine keeps any.
     pub fn nearest(&self, counts: &[Count]) -> Option<f64> {
         let Machine::Vectors(vectors) = &self.machine else { return None };
-        vectors.index.nearest(&vectors.features, counts)
+        Some(vectors.index.nearest(&vectors.features, counts))
     }
 
     /// The decision value for `class` against `rival`, and each count's share of it. The rest is the value that a graph

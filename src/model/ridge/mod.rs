@@ -145,9 +145,9 @@ impl Classifier for Ridge {
         let subject = Subject::new(graph, tree, *reading);
         let nearest = |centres: &Centres| {
             let Member { view, weight, .. } = centres.member;
-            Some(Nearest { weight, similarity: centres.nearest(&subject.counts(view, scale))? })
+            Nearest { weight, similarity: centres.nearest(&subject.counts(view, scale)) }
         };
-        basis.members().iter().filter_map(nearest).collect()
+        basis.members().iter().map(nearest).collect()
     }
 
     fn attribute(&self, question: Question) -> Result<Attribution, Cause> {
