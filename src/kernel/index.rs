@@ -7,6 +7,7 @@
 use super::features::{Entry, Features};
 use super::similarity::Overlap;
 use super::{Count, Kernel, simd};
+use crate::prefetch::prefetch;
 
 /// A label is common if at least one row in so many has it.
 const COMMON: usize = 32;
@@ -148,6 +149,7 @@ impl Index {
                 let (block, mut sums) = (&self.dense[part / 2 * self.num_common..], [0_i32; PART]);
                 for &(place, count) in terms {
                     let (counts, count) = (&block[place as usize].as_chunks::<PART>().0[part % 2], count as i16);
+                    self.prefetch_next(counts);
                     for lane in 0..PART {
                         sums[lane] = sums[lane].wrapping_add(i32::from(count).wrapping_mul(counts[lane].into()));
                     }
@@ -180,6 +182,7 @@ impl Index {
                     let mut bytes = [0_u8; BLOCK];
                     for &(place, count) in *run {
                         let counts = &block[place as usize];
+                        self.prefetch_next(counts);
                         for lane in 0..BLOCK {
                             bytes[lane] = bytes[lane].wrapping_add(counts[lane].min(count as u8));
                         }
@@ -194,9 +197,20 @@ impl Index {
         }
     }
 
+    /// Asks for the same label's counts in the next block. A query's labels lie too far apart for the processor to foresee.
+    #[inline(always)]
+    fn prefetch_next(&self, counts: &[u8]) {
+        for line in (0..counts.len()).step_by(64) {
+            prefetch(counts, (self.num_common * BLOCK + line) as u32);
+        }
+    }
+
     /// `combine` takes how much of a row's count the dense column holds, the query's count, and the rest of the row's.
     #[inline(always)]
     fn postings(&self, query: &[Entry], out: &mut [f64], combine: impl Fn(u32, u32, u32) -> f64) {
+        for &(column, _) in query {
+            prefetch(&self.postings[self.columns[column as usize].start..], 0);
+        }
         for &(column, count) in query {
             let Column { common, start, len } = self.columns[column as usize];
             let held = common.map_or(0, |_| BYTE);

@@ -1,8 +1,8 @@
 //! Clusters that merge in pairs, and the binary tree that records it.
 
-use super::prefetch::{MOST_LINKS, prefetch};
 use super::tally::Tally;
 use crate::graph::{Adjacency, Link};
+use crate::prefetch::{MOST_LINKS, prefetch};
 
 pub(super) const NONE: u32 = u32::MAX;
 

@@ -15,7 +15,6 @@ mod hierarchy;
 mod levels;
 mod logs;
 mod moves;
-mod prefetch;
 mod random;
 mod refined;
 mod repair;

@@ -5,9 +5,9 @@
 
 use super::hierarchy::{Hierarchy, ROOT};
 use super::logs::Logs;
-use super::prefetch::prefetch;
 use super::random::Random;
 use crate::graph::Link;
+use crate::prefetch::prefetch;
 
 /// A gain below this many bits for each unit of volume is rounding, and moving for it might never end.
 const MIN_GAIN: f64 = 1e-9;

@@ -3,10 +3,10 @@
 use super::clusters::NONE;
 use super::hierarchy::Hierarchy;
 use super::moves::Mover;
-use super::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
 use super::random::Random;
 use super::units::{Contraction, Units};
 use crate::graph::{Adjacency, Link};
+use crate::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
 
 /// Gains dwindle long before this many sweeps.
 const MAX_SWEEPS: u32 = 16;

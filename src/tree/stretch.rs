@@ -5,7 +5,7 @@
 //! hub is then read once a step rather than once a merge, and the whole is O(m) for each step that touches it.
 
 use super::clusters::Clusters;
-use super::prefetch::FROM_NODES;
+use crate::prefetch::FROM_NODES;
 
 #[derive(Default)]
 pub(super) struct Stretcher {

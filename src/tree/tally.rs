@@ -1,7 +1,7 @@
 //! Sums of weights by node, at a cost that follows the nodes touched rather than all of them.
 
-use super::prefetch::prefetch;
 use crate::graph::Link;
+use crate::prefetch::prefetch;
 
 #[derive(Default)]
 pub(super) struct Tally {

@@ -3,9 +3,9 @@
 use super::clusters::NONE;
 use super::hierarchy::Hierarchy;
 use super::moves::Unit;
-use super::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
 use super::tally::Tally;
 use crate::graph::Adjacency;
+use crate::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
 
 /// The things that a sweep moves: the subtrees of one level, or pieces made of sibling subtrees.
 pub(super) struct Units<'a> {
