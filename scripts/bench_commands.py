@@ -68,6 +68,7 @@ def source(folder: Path, name: str, graphs: int) -> Path:
     if not path.exists():
         # A class needs a few graphs to be learnt from.
         lines = (json.dumps(kind.graph(index, random)) + "\n" for index in range(max(graphs, 4 * kind.classes)))
+        folder.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(lines))
     return path
 

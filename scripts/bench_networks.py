@@ -107,7 +107,7 @@ def memory(folder: Path) -> None:
         for count in (100_000, 1_000_000):
             data = generated(folder, count)
             yield row(f"{count:,} generated molecules", data, "--model etl")
-        for options in ("--model structpool", "--model structpool --pooling-rate 0.7"):
+        for options in (GCN, f"{GCN} --pooling-rate 0.7"):
             yield row("DD", converted(folder, "DD"), options)
 
     def row(name: str, data: Path, options: str) -> Row:
@@ -119,7 +119,7 @@ def memory(folder: Path) -> None:
 
 def large(folder: Path) -> None:
     model, graph = folder / "model", folder / "large.edges"
-    train(converted(folder, "DD"), model, "--model", "structpool", "--leaves", "degree", "--epochs", 1)
+    train(converted(folder, "DD"), model, *GCN.split(), "--leaves", "degree", "--epochs", 1)
 
     def row(nodes: int) -> Row:
         entrotree("generate", "-o", graph, "--nodes", nodes, "--overwrite")

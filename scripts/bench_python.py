@@ -104,7 +104,8 @@ def embeddings(name: str) -> list[str]:
     if importlib.util.find_spec("karateclub"):
         plain = as_networkx(name)
         runs += [timed(lambda: karate_club("Graph2Vec", plain)), timed(lambda: karate_club("FEATHER", plain))]
-    linear = make_pipeline(StandardScaler(), LogisticRegressionCV(Cs=[0.001, 0.01, 0.1], cv=3, max_iter=500))
+    grid = {"Cs": [0.001, 0.01, 0.1], "l1_ratios": [0], "cv": 3, "scoring": "accuracy"}
+    linear = make_pipeline(StandardScaler(), LogisticRegressionCV(**grid, max_iter=500, use_legacy_attributes=False))
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
     scores = [cross_val_score(linear, vectors, y, cv=folds).mean() for _, vectors in runs]
     return [name, *(f"{100 * score:.1f} in {run[0]:.2g} s" for score, run in zip(scores, runs, strict=True))]

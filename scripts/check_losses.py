@@ -58,7 +58,8 @@ def errors(kind: str, folder: Path) -> list[float]:
         graph.update({name: None if np.isnan(one[place]) else one[place] for name, one in columns.items()})
     source.write_text("".join(json.dumps(graph) + "\n" for graph in graphs))
     entrotree("convert", source, "-o", data, "--overwrite")
-    options = f"--model {kind} --predict ? --batch-size 1000 --dropout 0 --epochs 1 --learning-rate 0 --seed 1"
+    # With some seeds a ReLU or a max-pool starts within rounding of its kink, where there is no one gradient.
+    options = f"--model {kind} --predict ? --batch-size 1000 --dropout 0 --epochs 1 --learning-rate 0 --seed 2"
     [epoch] = train(data, model, *options.split(), "--device", "cpu")
     entrotree("export", model, "-o", folder / "graphs", "--overwrite")
 

@@ -184,8 +184,16 @@ def longer_rows(runner: Runner) -> Iterator[list[object]]:
         yield [name, epochs, STRUCTPOOL_PAPER["gcn"][name], peak(paper), accuracy(paper)]
 
 
+def network_rows(runner: Runner) -> Iterator[list[object]]:
+    for name in ["NCI1", "PROTEINS", "ENZYMES", "MUTAG", "PTC_MR", "IMDB-BINARY", "IMDB-MULTI"]:
+        models = ["etl", "structpool", "structpool --iterations 0", "gin"]
+        yield [name, *(accuracy(runner.evaluate(f"network {one} {name}", name, f"--model {one}")) for one in models)]
+
+
 def ablation_rows(runner: Runner) -> Iterator[list[object]]:
-    pool = f"--model structpool --backbone gcn --attention signed --no-attributes{'' if runner.full else ' --epochs 25'}"
+    pool = (
+        f"--model structpool --backbone gcn --attention signed --no-attributes{'' if runner.full else ' --epochs 25'}"
+    )
     for name, base, option, values in [
         ("NCI1", "--model wl-et --kernel minmax", "height", "1 2 3 4 5"),
         ("NCI1", "--model wl-et --kernel minmax --height 3", "method", "hcse refined"),
@@ -223,6 +231,7 @@ def main() -> None:
         ),
         ("The StructPool paper", "Layers|Data set|Published|Each fold's best epoch|`paper`|`nested`", structpool_rows),
         ("StructPool, trained for longer", "Data set|Epochs|Published|Each fold's best epoch|`paper`", longer_rows),
+        ("The networks at their defaults", "Data set|`etl`|`structpool`|`--iterations 0`|`gin`", network_rows),
         ("Ablations, nested", "Model|Data set|Option|Accuracy at each value", ablation_rows),
     ]:
         print_table(title, header.split("|"), rows(runner))

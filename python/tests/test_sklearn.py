@@ -1,6 +1,7 @@
 """scikit-learn's contract."""
 
 import pickle
+from unittest import SkipTest
 
 import numpy as np
 import pandas as pd
@@ -77,7 +78,10 @@ def inapplicable(estimator):
     expected_failed_checks=inapplicable,
 )
 def test_scikit_learns_own_checks(estimator, check):
-    check(estimator)
+    try:
+        check(estimator)
+    except SkipTest as reason:  # such as a method that the estimator need not have
+        pytest.xfail(str(reason))
 
 
 def test_pipelines_and_searches_run_in_several_processes(shapes):

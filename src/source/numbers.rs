@@ -20,7 +20,7 @@ pub(super) fn digits(text: &[u8], at: usize) -> Option<(u32, usize)> {
 }
 
 /// The number that the first `length` bytes of `text` spell, if they are up to eight digits without a leading zero.
-#[inline]
+#[inline(always)]
 pub(super) fn plain_digits(text: &[u8], length: usize) -> Option<u32> {
     if !(1..=8).contains(&length) || (length > 1 && text[0] == b'0') {
         return None;

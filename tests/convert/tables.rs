@@ -22,9 +22,9 @@ pub fn named_edges(rows: &[Value]) -> Value {
 fn thousands_and_sums_of_a_spreadsheet_are_not_misread() {
     let scratch = Scratch::new();
     let refuses = |table, words| scratch.refuses(&scratch.file("g.csv", table), &[], words);
-    refuses("source;target;weight\na;b;0,5\nb;c;1.200\n", &[":3", "may mark thousands"]);
-    refuses("smiles;mass\nCCO;46,07\nCCCO;1.200\n", &[":3", "may mark thousands"]);
-    refuses("graph,source,target\ng,1,2\ng,2,3\nTotal,3,5\n", &[":4", "the sums of the others"]);
+    refuses("source;target;weight\na;b;0,5\nb;c;1.200\n", &["line 3", "may mark thousands"]);
+    refuses("smiles;mass\nCCO;46,07\nCCCO;1.200\n", &["line 3", "may mark thousands"]);
+    refuses("graph,source,target\ng,1,2\ng,2,3\nTotal,3,5\n", &["line 4", "the sums of the others"]);
     let points = scratch.rows(&scratch.file("g.csv", "source;target;weight\na;b;0.5\nb;c;1.200\n"), &[]);
     assert_has(&points[0], json!({"edge_weights": [0.5, 1.2]}));
 }

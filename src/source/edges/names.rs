@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::source::tables::{Cells, Row};
+use crate::source::tables::Cells;
 use crate::source::{numbers, values};
 
 /// What R, pandas, databases and spreadsheets write for a missing number.
@@ -51,13 +51,16 @@ impl Names {
         // Looking all names up before adding any lets their cache misses overlap.
         let start = numbers.len();
         let mut keys = Vec::new();
-        for row in cells.rows() {
-            numbers.push(columns.map(|column| match self.small_number(row, column) {
-                Some(number) => self.by_number.get(number).copied().unwrap_or(NONE),
-                None => NONE,
-            }));
-        }
+        numbers.resize(start + cells.len(), [NONE; N]);
         let numbers = &mut numbers[start..];
+        for (row, numbers) in cells.rows().zip(&mut *numbers) {
+            for (number, column) in numbers.iter_mut().zip(columns) {
+                *number = row.small_number(column).unwrap_or(NONE);
+            }
+        }
+        for number in numbers.as_flattened_mut() {
+            *number = self.by_number.get(*number as usize).copied().unwrap_or(NONE);
+        }
         let unknown = |numbers: &[[u32; N]]| -> Vec<usize> {
             numbers.as_flattened().iter().enumerate().filter(|(_, number)| **number == NONE).map(|(at, _)| at).collect()
         };
@@ -78,11 +81,6 @@ impl Names {
                 }
             }
         }
-    }
-
-    #[inline]
-    fn small_number(&self, row: Row, column: usize) -> Option<usize> {
-        row.small_number(column).filter(|&number| number < self.small).map(|number| number as usize)
     }
 
     pub fn number(&mut self, name: &[u8]) -> Result<u32, String> {

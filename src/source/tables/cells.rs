@@ -194,7 +194,7 @@ impl<'a> Row<'a> {
     }
 
     /// The cell as a number, if it is up to eight digits without a leading zero. Most nodes are named so.
-    #[inline]
+    #[inline(always)]
     pub fn small_number(self, column: usize) -> Option<u32> {
         let span = self.spans.get(column)?;
         numbers::plain_digits(&self.text[span.start as usize..], (span.end - span.start) as usize)
