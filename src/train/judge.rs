@@ -80,17 +80,6 @@ impl Judge {
         }
     }
 
-    /// The same for one target alone.
-    #[allow(dead_code)]
-    pub fn score_target<'a, T: Copy + Into<f64> + 'a>(
-        &self,
-        target: usize,
-        scores: impl Iterator<Item = &'a [T]>,
-    ) -> Score {
-        let column = self.task.columns().nth(target).expect("the task has that target");
-        self.score_column(&column, &scores.collect::<Vec<_>>())
-    }
-
     fn score_column<T: Copy + Into<f64>>(&self, column: &Column, scores: &[&[T]]) -> Score {
         let metric = match column.classes {
             _ if self.metric.suits(&self.task.targets()[column.index]) => self.metric,

@@ -96,7 +96,12 @@ options! {
         /// The message-passing layers of GIN, or of StructPool before its first pooling
         layers: Vec<usize> { group: NEURAL, value: "N", default: "3", range: whole(1, 16) }
         /// The number of graphs in a training step
-        batch_size: Vec<usize> { group: NEURAL, value: "N", default: "32", range: whole(2, 1 << 20) }
+        batch_size: Vec<usize> {
+            group: NEURAL,
+            value: "N",
+            default: "32; 128 from 20,000 graphs",
+            range: whole(2, 1 << 20),
+        }
         /// Adam's first learning rate
         learning_rate: Vec<f64> {
             group: NEURAL,
@@ -107,11 +112,16 @@ options! {
         /// What the learning rate is multiplied by at each decay
         decay: Option<f64> { group: NEURAL, value: "FACTOR", default: "0.5", range: FACTOR }
         /// The number of epochs between decays
-        decay_epochs: Option<usize> { group: NEURAL, value: "N", default: "50", range: POSITIVE }
+        decay_epochs: Option<usize> { group: NEURAL, value: "N", default: "50; 20 from 20,000 graphs", range: POSITIVE }
         /// The most passes over the training graphs
-        epochs: Option<usize> { group: NEURAL, value: "N", default: "100; 200 for etl", range: POSITIVE }
+        epochs: Option<usize> {
+            group: NEURAL,
+            value: "N",
+            default: "100, or 200 for etl; 60 from 20,000 graphs",
+            range: POSITIVE,
+        }
         /// Stop after this many epochs without a better validation score; 0 never stops early
-        patience: Option<usize> { group: NEURAL, value: "N", default: "30; 50 for etl" }
+        patience: Option<usize> { group: NEURAL, value: "N", default: "30, or 50 for etl; 15 from 20,000 graphs" }
         /// Keep the last step's weights, not a running average of the latest steps'
         no_averaging: bool { group: NEURAL }
         /// The share of each class that is held out to choose the epoch; 0 keeps the last epoch

@@ -142,7 +142,7 @@ impl Cells {
     }
 }
 
-fn with_decimal_comma(cell: &[u8]) -> Option<f64> {
+pub(super) fn with_decimal_comma(cell: &[u8]) -> Option<f64> {
     str::from_utf8(cell).ok().filter(|text| text.contains(','))?.replace(',', ".").parse().ok()
 }
 

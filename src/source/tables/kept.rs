@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::cells::check_point;
+use super::cells::{check_point, with_decimal_comma};
 use super::head::Head;
 use crate::graph::{Properties, Property};
 use crate::source::values;
@@ -46,9 +46,11 @@ impl Kept {
             let text = values::prose(cell(column))?;
             if decimal_comma {
                 check_point(text)?;
+                if let Some(number) = with_decimal_comma(text.as_bytes()).filter(|number| number.is_finite()) {
+                    return Ok(Property::Number(number));
+                }
             }
-            let with_point = (decimal_comma && text.contains(',')).then(|| Property::parse(&text.replace(',', ".")));
-            Ok(with_point.filter(|value| matches!(value, Property::Number(_))).unwrap_or_else(|| Property::parse(text)))
+            Ok(Property::parse(text))
         };
         let values = self.columns.iter().map(property).collect::<Result<_, String>>()?;
         Ok(Properties::new(self.names.clone(), values))

@@ -23,10 +23,10 @@ pub enum Kind {
     Gin,
 }
 
-/// From so many graphs on, a set can fill a larger network, and needs fewer passes.
+/// From so many graphs on, a network takes larger batches and fewer passes.
 const MANY_GRAPHS: usize = 20_000;
 
-/// With a higher rate, the tanh layers of StructPool's GCN backbone saturate.
+/// StructPool's GCN backbone validates worse at the other networks' rate.
 const GCN_LEARNING_RATE: f64 = 0.001;
 
 impl Defaults {
