@@ -1,7 +1,6 @@
 """From a model folder to the estimator that suits it."""
 
 import os
-from pathlib import Path
 
 from . import _native
 from ._estimators import GraphClassifier, GraphPredictor, GraphRegressor
@@ -15,8 +14,7 @@ def load(path: str | os.PathLike[str]) -> GraphClassifier | GraphRegressor | Gra
 
     Classes come back as whole numbers if they all spell one, and otherwise as text. A pickle keeps their very type.
     """
-    inner = Path(path, "_model")
-    model = Trained(_native.Model.load(inner if inner.is_dir() else path))
+    model = Trained(_native.Model.load(path))
     if model.manifest["model"] == "embedding":
         embedding = GraphEmbedding(len(model.targets))
         embedding.model_ = model

@@ -68,7 +68,7 @@ impl Shared {
 impl Model {
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        Ok(py.detach(|| model::Model::load(&path)).map_err(raise)?.into())
+        Ok(py.detach(|| bindings::load_within(&path)).map_err(raise)?.into())
     }
 
     fn save(&self, py: Python, path: PathBuf, overwrite: bool) -> PyResult<()> {

@@ -14,6 +14,8 @@ pub use crate::flow::track::Tracker;
 pub use crate::table::Values;
 pub use crate::view::report_page;
 
+pub use crate::pipeline::load_within;
+
 /// An error with its causes, as one line.
 pub fn in_words(error: &(dyn std::error::Error + 'static)) -> String {
     crate::flow::in_words(error)

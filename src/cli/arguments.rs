@@ -14,7 +14,7 @@ use crate::tree::{Effort, MAX_HEIGHT, Method, TreeSettings};
 /// Where graphs come from.
 #[derive(clap::Args, Clone, Debug)]
 pub struct InputArgs {
-    /// A file, a folder, `tu:NAME` for a TU data set to download, or `-` for standard input [default: -]
+    /// A file or folder, also as s3://bucket/prefix, `tu:NAME` for a TU data set to download, or `-` for standard input [default: -]
     pub input: Option<PathBuf>,
     /// The input's layout, where its path does not tell
     #[arg(long, value_parser = choice::<Format>(), help_heading = "Input")]
@@ -135,7 +135,7 @@ impl WorkerArgs {
 /// The processes that share the work.
 #[derive(clap::Args, Clone, Debug)]
 pub struct ClusterArgs {
-    /// A file with each process's host:port, one a line. All need the same storage and a trusted network
+    /// A file with each process's host:port, one a line. All need the same storage, and off loopback ENTROTREE_CLUSTER_SECRET
     #[arg(long, value_name = "FILE", requires = "process", help_heading = "Cluster")]
     hosts: Option<PathBuf>,
     /// This process's line in that file, from 0. Process 0 prints the results

@@ -73,7 +73,7 @@ pub fn load_model(path: &Path, device: DeviceArgs) -> anyhow::Result<(Model, Str
     let model = Model::load(path)?;
     device.start(&model)?;
     // The manifest holds the hashes of the other files.
-    Ok((model, digest(std::fs::read(path.join("model.json"))?)))
+    Ok((model, digest(crate::store::read(&path.join("model.json"))?)))
 }
 
 impl Classify {

@@ -11,8 +11,8 @@ use super::learn::Spelling;
 use super::table::Flags;
 use super::{Outcome, Usage, summary};
 use crate::flow::Asked;
-use crate::model::{self, Model};
-use crate::pipeline::{Step, digest};
+use crate::model::Model;
+use crate::pipeline::{Step, digest, load_within};
 use crate::sink;
 use crate::source::{Connector, Input, read_catalogue};
 use crate::table::embeddings::MODEL_FOLDER;
@@ -41,8 +41,7 @@ pub struct Embed {
 
 /// The model of a folder that `embed` wrote, or that model's own folder.
 fn load(path: &Path) -> anyhow::Result<Model> {
-    let inner = path.join(MODEL_FOLDER);
-    let model = Model::load(if model::is_model(&inner) { &inner } else { path })?;
+    let model = load_within(path)?;
     ensure!(model.is_embedding(), "{} is a model that train wrote, and only those of embed can embed", path.display());
     Ok(model)
 }

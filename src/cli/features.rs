@@ -114,7 +114,9 @@ impl Features {
 }
 
 fn read_labels(path: &Path) -> anyhow::Result<Vec<u64>> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = crate::store::Reader::open(path)
+        .and_then(std::io::read_to_string)
+        .with_context(|| format!("cannot read {}", path.display()))?;
     let mut lines = text.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim);
     ensure!(lines.next() == Some(LABELS_HEADER), "{} is not a .labels file that --svmlight wrote", path.display());
     let label = |(line, number): (&str, u64)| {

@@ -27,7 +27,7 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self) -> anyhow::Result<Outcome> {
         let name = self.folder.display();
-        self.folder.metadata().with_context(|| format!("cannot read {name}"))?;
+        crate::store::Facts::of(&self.folder).with_context(|| format!("cannot read {name}"))?;
         let (facts, words) = match Manifest::read(&self.folder)? {
             Some(manifest) => describe_table(&manifest),
             None if model::is_model(&self.folder) => describe_model(&model::Manifest::read(&self.folder)?),

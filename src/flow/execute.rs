@@ -63,7 +63,7 @@ pub fn execute(
     build: impl for<'s> Fn(Flow<'s, Graphs>, &Run) -> Result<Delivered<'s>, Error> + Send + Sync + 'static,
 ) -> Result<Run, Error> {
     options.watcher.start();
-    let run = Run::new(source, options);
+    let run = Run::new(source, options)?;
     let shared = run.clone();
     let has_panicked = AtomicBool::default();
     let on_each_worker = move |worker: &mut Worker| {

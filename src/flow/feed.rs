@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, TryRecvError};
 
 use super::error::catch;
 use super::position::{MAX_SHARD_BYTES, SHARD_SPAN, STEP};
-use super::{Error, Options};
+use super::{Cluster, Error, Options};
 use crate::sink::Checkpoint;
-use crate::source::{Chunk, Cursor, Source};
+use crate::source::{self, Chunk, Cursor, Peers, Source};
 use crate::sync::lock;
 
 type Cut = Result<Option<Chunk>, Error>;
@@ -28,7 +28,7 @@ pub enum Ending {
 enum Supply {
     /// Workers cut a file themselves, so that a run uses no more cores than it has workers.
     File(Source),
-    /// A pipe may be silent for ever, so a thread of its own waits on it.
+    /// A pipe may be silent for ever, and a peer may be slow, so a thread of its own waits on them.
     Pipe(Receiver<Cut>),
 }
 
@@ -53,25 +53,32 @@ pub(super) struct Feed {
     closed: Mutex<VecDeque<Checkpoint>>,
     shard_bytes: u64,
     shard_age: Option<Duration>,
-    /// This process, and the number of processes. All of them cut every chunk, and take turns to decode.
-    turn: (u64, u64),
+    /// Its processes all know every chunk. They take turns to decode those that are no one's own.
+    cluster: Option<Cluster>,
+    is_file: bool,
     position: AtomicU64,
     stopped: AtomicBool,
     /// The bits of the share of the input that is read, or of NaN.
-    share: AtomicU64,
+    share: Arc<AtomicU64>,
 }
 
 impl Feed {
     /// `wake` is called when a pipe has delivered.
-    pub fn new(mut source: Source, options: &Options, wake: impl Fn() + Send + 'static) -> Self {
-        let (supply, arrivals) = if source.fingerprint().is_some() {
+    pub fn new(mut source: Source, options: &Options, wake: impl Fn() + Send + 'static) -> Result<Self, Error> {
+        let is_file = source.fingerprint().is_some();
+        let peers = options.cluster.clone().map(|cluster| Arc::new(cluster) as Arc<dyn Peers>);
+        let waits = peers.map_or(Ok(false), |peers| source.divide(&peers))?;
+        let share = Arc::new(AtomicU64::new(f64::NAN.to_bits()));
+        let (supply, arrivals) = if is_file && !waits {
             (Supply::File(source), None)
         } else {
             let (sender, receiver) = crossbeam_channel::bounded(options.queued_chunks);
+            let share = share.clone();
             std::thread::spawn(move || {
                 let mut more = true;
                 while more {
                     let cut = catch(|| Ok(source.next_chunk()?));
+                    share.store(source.share_read().unwrap_or(f64::NAN).to_bits(), SeqCst);
                     more = matches!(cut, Ok(Some(_)));
                     more &= sender.send(cut).is_ok();
                     wake();
@@ -82,18 +89,18 @@ impl Feed {
         let cursor = options.start.cursor.clone();
         let state =
             State { supply, cursor, chunks: 0, shard_opened: None, cut_time: Duration::ZERO, left: None, ending: None };
-        let hosts = options.cluster.as_ref().map(|cluster| cluster.hosts());
-        Self {
+        Ok(Self {
             state: Mutex::new(state),
             arrivals,
             closed: Mutex::default(),
             shard_bytes: options.shard_bytes.min(MAX_SHARD_BYTES),
             shard_age: options.shard_age,
-            turn: hosts.map_or((0, 1), |hosts| (hosts.process() as u64, hosts.processes() as u64)),
+            cluster: options.cluster.clone(),
+            is_file,
             position: AtomicU64::new(options.start.shards * SHARD_SPAN),
             stopped: AtomicBool::new(false),
-            share: AtomicU64::new(f64::NAN.to_bits()),
-        }
+            share,
+        })
     }
 
     /// No later chunk starts before this. `None` once there are no more.
@@ -119,7 +126,7 @@ impl Feed {
     }
 
     pub fn is_file(&self) -> bool {
-        self.arrivals.is_none()
+        self.is_file
     }
 
     /// Whether [`take`](Self::take) may have something.
@@ -210,7 +217,13 @@ impl Feed {
             let chunk = match cut {
                 Ok(Some(chunk)) => chunk,
                 Ok(None) => break Ending::Exhausted,
-                Err(error) => break Ending::Broken(error),
+                Err(error) => {
+                    // The others meet no such fault, and would take this process's silence for chunks that are done.
+                    if let (Some(cluster), Error::Source(source::Error::Io { .. })) = (&self.cluster, &error) {
+                        cluster.abort(&error);
+                    }
+                    break Ending::Broken(error);
+                }
             };
             chunk.advance(&mut state.cursor);
             if chunk.is_idle() {
@@ -223,7 +236,10 @@ impl Feed {
                 self.end_shard(state);
             }
             state.chunks += 1;
-            if state.chunks % self.turn.1 == self.turn.0 {
+            let is_own = |cluster: &Cluster| {
+                chunk.owner.unwrap_or(state.chunks as usize % cluster.processes()) == cluster.process()
+            };
+            if self.cluster.as_ref().is_none_or(is_own) {
                 return Some((start..end, chunk));
             }
         };

@@ -27,18 +27,18 @@ struct Common {
 }
 
 impl Run {
-    pub(super) fn new(source: Source, options: Options) -> Self {
+    pub(super) fn new(source: Source, options: Options) -> Result<Self, Error> {
         let threads = Arc::new(Mutex::new(Vec::new()));
         let sleepers = threads.clone();
         let wake = move || lock(&sleepers).iter().for_each(Thread::unpark);
-        Self(Arc::new(Common {
-            feed: Feed::new(source, &options, wake),
+        Ok(Self(Arc::new(Common {
+            feed: Feed::new(source, &options, wake)?,
             options,
             threads,
             failure: Mutex::default(),
             summary: Mutex::default(),
             tree_nanoseconds: AtomicU64::default(),
-        }))
+        })))
     }
 
     /// Makes this thread one that [`wake`](Self::wake) wakes.
@@ -125,7 +125,7 @@ impl Run {
     /// How far reading may run ahead of the sinks. It is room to work on behind one slow graph, and bounds memory.
     pub(super) fn window(&self) -> u64 {
         let processes = self.0.options.cluster.as_ref().map_or(1, |cluster| cluster.hosts().processes());
-        self.0.options.read_ahead.unwrap_or((48 + 8 * (self.0.options.workers * processes) as u64) << 20)
+        self.0.options.read_ahead.unwrap_or((40 + 8 * ((1 + self.0.options.workers) * processes) as u64) << 20)
     }
 
     pub(super) fn wake(&self) {

@@ -1,8 +1,12 @@
-//! Reads one graph of a data set.
+//! Finds one graph of a data set, or the model of a folder.
+
+use std::path::Path;
 
 use super::Error;
 use crate::graph::Record;
+use crate::model::{Model, ModelError, is_model};
 use crate::source::{self, Input, Source};
+use crate::table::embeddings::MODEL_FOLDER;
 use crate::tree::{Tree, TreeSettings};
 
 /// What a search for one graph came to.
@@ -44,4 +48,10 @@ pub fn find(input: &Input, id: Option<&str>) -> Result<Found, Error> {
         Err(source::Error::Unsorted) => search(input.open_unsorted()?),
         result => result,
     }?)
+}
+
+/// The model that is the folder at `path`, or that `embed` has kept in it.
+pub fn load_within(path: &Path) -> Result<Model, ModelError> {
+    let inner = path.join(MODEL_FOLDER);
+    Model::load(if is_model(&inner) { &inner } else { path })
 }

@@ -15,6 +15,8 @@ mod verify;
 mod version_1;
 
 pub(crate) use digest::digest;
+#[doc(hidden)]
+pub use find::load_within;
 pub(crate) use find::{Found, find};
 pub(crate) use learning::Learning;
 pub(crate) use plan::{Branch, Job, Plan, Report, Running, Sink, Step, Then};

@@ -164,6 +164,10 @@ impl<'a> Session<'a> {
 
     pub fn file(&mut self, path: &Path, header: Vec<u8>) -> Result<Arc<Appender>, Error> {
         self.check_apart(path, true)?;
+        if self.policy.live && store::is_in_bucket(path) {
+            let cause = "a stream cannot be appended to an object in a bucket: use a parquet sink";
+            return Err(sink::Error::refused(path, cause).into());
+        }
         let file = Arc::new(Appender::new(path, header, self.running.leads())?);
         self.add(file.clone());
         Ok(file)

@@ -81,7 +81,7 @@ fn claim(session: &mut Session, running: &Running, tracking: &Tracking, output: 
         let (path, stamp) = (output.join(log.name()), Stamp::new(Kind::Changes, None, settings));
         if log.is_kept(tracking) {
             logs.push((log, session.table(&path, stamp)?));
-        } else if path.is_dir() && running.leads() {
+        } else if running.leads() && crate::store::is_folder(&path) {
             // An earlier job's log would be taken for this one's, so it is replaced by nothing.
             session.add(session.folder(&path, stamp)?);
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Error;
 use super::output::number_in;
 use super::shard::{rejected_name, shard_name};
-use crate::store::parent;
+use crate::store::{is_file, is_in_bucket, parent};
 
 /// The endings of files that are written and never read, so that they may lie among an input's.
 const ONLY_WRITTEN: [&str; 7] = ["npy", "svg", "html", "svm", "svmlight", "libsvm", "labels"];
@@ -16,22 +16,32 @@ fn is_same(a: &Metadata, b: &Metadata) -> bool {
     a.dev() == b.dev() && a.ino() == b.ino()
 }
 
+fn is_only_written(file: &Path) -> bool {
+    file.extension().is_some_and(|end| ONLY_WRITTEN.iter().any(|known| end == *known))
+}
+
+fn is_of_table(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    number_in(&name, shard_name).or(number_in(&name, rejected_name)).is_some()
+}
+
 /// Whether writing the file or table `output` could replace any of `input`.
 fn overlaps(output: &Path, input: &Path) -> Option<bool> {
+    if is_in_bucket(output) {
+        let is_inside = output.starts_with(input) && !is_only_written(output) && is_file(output);
+        return Some(output == input || is_inside || input.parent()? == output && is_of_table(input));
+    }
     let input = if input == "-" { Path::new("/dev/stdin") } else { input };
     let written = fs::metadata(output).ok()?;
     let read = fs::metadata(input).ok()?;
     if is_same(&written, &read) {
         Some(true)
     } else if written.is_file() {
-        let is_only_written = output.extension().is_some_and(|end| ONLY_WRITTEN.iter().any(|known| end == *known));
         let is_inside = parent(output).canonicalize().ok()?.starts_with(input.canonicalize().ok()?);
-        Some(is_inside && !is_only_written)
+        Some(is_inside && !is_only_written(output))
     } else {
         let input = input.canonicalize().ok()?;
-        let name = input.file_name()?.to_str()?;
-        let is_of_table = number_in(name, shard_name).or(number_in(name, rejected_name)).is_some();
-        Some(is_of_table && is_same(&written, &fs::metadata(input.parent()?).ok()?))
+        Some(is_of_table(&input) && is_same(&written, &fs::metadata(input.parent()?).ok()?))
     }
 }
 

@@ -16,7 +16,7 @@ use super::error::REMOVED;
 use super::output::{self, Commit, Extent, Outlet, Output, beside, numbered, remove_numbered, seal_numbered};
 use super::{Error, frames};
 use crate::store::checksum::{self, Finding};
-use crate::store::{self, Draft, Lock, Store, if_present};
+use crate::store::{self, Draft, Facts, Lock, Store, if_present};
 use crate::sync::lock;
 use crate::table::staging;
 
@@ -57,7 +57,7 @@ pub struct Appender {
 impl Appender {
     /// The file starts with `header`. Only the process that `claims` it may write.
     pub fn new(path: &Path, header: Vec<u8>, claims: bool) -> Result<Self, Error> {
-        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        if Facts::of(path).is_ok_and(|found| !found.is_file()) {
             return Err(Error::refused(path, "it is not a plain file"));
         }
         let home = Store::new(beside(path));
@@ -68,7 +68,7 @@ impl Appender {
     /// Whether there is a file at `path` that starts with `header`.
     pub fn has_header(path: &Path, header: &[u8]) -> bool {
         let mut start = vec![0; header.len()];
-        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == header
+        store::Reader::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == header
     }
 
     fn attempt<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
@@ -202,14 +202,14 @@ impl Output for Appender {
     }
 
     fn check(&self, _: &str, overwrite: bool) -> Result<bool, Error> {
-        match self.path.exists() {
+        match store::exists(&self.path) {
             true if !overwrite => Err(Error::Exists(self.path.clone())),
             exists => Ok(exists),
         }
     }
 
     fn stream(&self) -> Option<String> {
-        (self.home.has(APPENDING) && self.path.exists()).then(|| self.mark().unwrap_or_default())
+        (self.home.has(APPENDING) && store::exists(&self.path)).then(|| self.mark().unwrap_or_default())
     }
 
     fn begin(&self, job: &str) -> Result<(), Error> {
@@ -281,6 +281,6 @@ impl Output for Appender {
     }
 
     fn is_finished(&self) -> bool {
-        self.path.exists() && !self.home.has(MARK)
+        store::exists(&self.path) && !self.home.has(MARK)
     }
 }

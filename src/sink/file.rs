@@ -1,11 +1,10 @@
 //! A single file that a command writes.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::Error;
-use crate::store::Draft;
+use crate::store::{self, Draft, Facts, Store};
 
 /// Nothing of it is left if it is dropped unfinished.
 pub struct WholeFile {
@@ -15,9 +14,9 @@ pub struct WholeFile {
 }
 
 fn check_vacant(path: &Path, overwrite: bool) -> Result<(), Error> {
-    match fs::metadata(path) {
-        Ok(found) if !found.is_file() => Err(Error::refused(path, "it is not a plain file")),
-        Ok(_) if !overwrite => Err(Error::Exists(path.into())),
+    match store::if_present(Facts::of(path)).map_err(Error::io(path))? {
+        Some(found) if !found.is_file() => Err(Error::refused(path, "it is not a plain file")),
+        Some(_) if !overwrite => Err(Error::Exists(path.into())),
         _ => Ok(()),
     }
 }
@@ -36,13 +35,15 @@ impl WholeFile {
 
     /// Writes nothing after all, and removes the file that this was to replace.
     pub(super) fn remove(self) -> Result<(), Error> {
-        if self.path.exists() { fs::remove_file(&self.path).map_err(Error::io(&self.path)) } else { Ok(()) }
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        Store::new(self.path.with_file_name("")).remove(&name).map(drop).map_err(Error::io(&self.path))
     }
 
     /// Gives the file its name.
     pub fn finish(self) -> Result<(), Error> {
         // Another run may have written it meanwhile.
         check_vacant(&self.path, self.overwrite)?;
-        self.draft.replace().map_err(Error::io(&self.path))
+        let may_replace = || check_vacant(&self.path, self.overwrite).map_err(io::Error::other);
+        self.draft.finish(Some(&may_replace)).map_err(Error::io(&self.path))
     }
 }

@@ -4,10 +4,12 @@
 //! and moves up a level when it is whole. A restart removes that folder, so a process that has outlived its cluster can
 //! add nothing. Committed shards move up again, and the manifest comes last.
 //!
+//! In a bucket, a shard is uploaded only when it is whole, and so goes straight to `_staging`. The attempt's folder is then
+//! an empty object, which a process looks for before it adds or replaces a shard.
+//!
 //! Only files that this program has written are ever removed or replaced.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::sync::Mutex;
@@ -15,11 +17,13 @@ use std::sync::Mutex;
 use arrow_schema::SchemaRef;
 
 use super::error::{DAMAGED, REMOVED};
-use super::output::{self, Commit, Extent, Output, number_in, numbered, remove_numbered, seal_numbered};
+use super::output::{
+    self, Commit, Extent, Output, number_in, numbered, numbered_sizes, remove_numbered, seal_numbered,
+};
 use super::shard::{self, Description, describe, rejected_name, shard_name};
 use super::{Error, ShardWriter, merge};
 use crate::store::checksum::{self, Finding};
-use crate::store::{Lock, Store};
+use crate::store::{self, Lock, Store, side_by_side};
 use crate::sync::lock;
 use crate::table::staging::{self, ONCE, STAGING};
 use crate::table::{MANIFEST, Manifest, Shard, Stamp, Summary};
@@ -28,7 +32,8 @@ use crate::table::{MANIFEST, Manifest, Shard, Stamp, Summary};
 pub struct Folder {
     table: Store,
     staging: Store,
-    scratch: Store,
+    /// The name of this attempt's folder.
+    attempt: String,
     stamp: Stamp,
     /// The input's name.
     source: String,
@@ -40,11 +45,10 @@ pub struct Folder {
 impl Folder {
     /// The folder as a process sees it that only writes shards, for the `attempt` that another has claimed it for.
     pub fn join(path: &Path, stamp: Stamp, source: &str, attempt: u64) -> Self {
-        let staging = Store::new(path.join(STAGING));
         Self {
             table: Store::new(path),
-            scratch: Store::new(staging.path(staging::attempt(attempt))),
-            staging,
+            staging: Store::new(path.join(STAGING)),
+            attempt: staging::attempt(attempt),
             stamp,
             source: source.into(),
             described: Mutex::default(),
@@ -54,7 +58,7 @@ impl Folder {
 
     /// Locks the folder. Nothing in it changes yet.
     pub fn claim(path: &Path, stamp: Stamp, source: &str, attempt: u64) -> Result<Self, Error> {
-        if path.is_file() {
+        if store::is_file(path) {
             return Err(Error::refused(path, "it is a file, and the output is a folder"));
         }
         Ok(Self { _lock: Some(output::lock(path, path)?), ..Self::join(path, stamp, source, attempt) })
@@ -63,18 +67,29 @@ impl Folder {
     /// Fails unless this process sees what the one that claimed the folder has prepared.
     pub fn check_shared(&self) -> Result<(), Error> {
         let cause = "it is not the folder that process 0 writes to: a cluster needs shared storage";
-        if self.scratch.folder().is_dir() { Ok(()) } else { Err(Error::refused(self.path(), cause)) }
+        if self.staging.has(&self.attempt) { Ok(()) } else { Err(Error::refused(self.path(), cause)) }
+    }
+
+    /// Where a file for `target` is written.
+    fn scratch_for(&self, target: &Store) -> Store {
+        if target.is_in_bucket() { target.clone() } else { Store::new(self.staging.path(&self.attempt)) }
+    }
+
+    fn check_attempt(&self) -> io::Result<()> {
+        let is_there = self.staging.size(&self.attempt)?.is_some();
+        if is_there { Ok(()) } else { Err(io::Error::other("it was removed while the job ran")) }
     }
 
     pub fn start_shard(&self, number: u64, schema: SchemaRef) -> Result<ShardWriter, Error> {
-        ShardWriter::create(&self.scratch, number, schema, &self.stamp)
+        ShardWriter::create(&self.scratch_for(&self.staging), number, schema, &self.stamp)
     }
 
     /// Stages a whole shard.
     pub fn commit(&self, writer: ShardWriter) -> Result<(), Error> {
         let number = writer.number;
-        writer.finish(number)?;
-        self.attempt(|| shard::relocate(number, &self.scratch, &self.staging))
+        self.check_attempt().map_err(Error::io(self.staging.folder()))?;
+        writer.finish(number, &|| self.check_attempt())?;
+        self.attempt(|| shard::relocate(number, &self.scratch_for(&self.staging), &self.staging))
     }
 
     /// Replaces the table by the shards that `write` commits, apart from any journal.
@@ -94,17 +109,19 @@ impl Folder {
         let mut known = std::mem::take(&mut *described);
         let mut summary = Summary::default();
         let mut shards = Vec::new();
-        for number in self.attempt(|| numbered(&self.table, shard_name))? {
+        let sizes = self.attempt(|| numbered_sizes(&self.table, shard_name))?;
+        known.retain(|number, known| sizes.get(number) == Some(&known.bytes));
+        let unknown: Vec<_> = sizes.keys().copied().filter(|number| !known.contains_key(number)).collect();
+        let found = side_by_side(self.path(), &unknown, |&number| describe(&self.table.path(shard_name(number))));
+        known.extend(unknown.into_iter().zip(found).filter_map(|(number, found)| Some((number, found?))));
+        for (number, bytes) in sizes {
             let file = shard_name(number);
-            // The user may be moving shards away at this moment.
-            let Some(bytes) = self.attempt(|| self.table.size(&file))? else { continue };
-            let path = self.table.path(&file);
-            let description =
-                match known.remove(&number).filter(|known| known.bytes == bytes).or_else(|| describe(&path)) {
-                    Some(description) => description,
-                    None if !path.exists() => continue,
-                    None => return Err(Error::refused(&path, "it is damaged: move it out of the table")),
-                };
+            let description = match known.remove(&number) {
+                Some(description) => description,
+                // The user may be moving shards away at this moment.
+                None if self.attempt(|| self.table.size(&file))?.is_none() => continue,
+                None => return Err(Error::refused(&self.table.path(file), "it is damaged: move it out of the table")),
+            };
             summary.add(&description.summary);
             shards.push(Shard { file, rows: description.rows, bytes, checksum: description.checksum.clone() });
             described.insert(number, description);
@@ -121,11 +138,6 @@ impl Folder {
         self.staging.list().unwrap_or_default().into_iter().filter(|name| staging::is_mark(name))
     }
 
-    fn mark(&self, job: &str) -> io::Result<()> {
-        fs::create_dir_all(self.staging.folder())?;
-        File::create(self.staging.path(job)).map(drop)
-    }
-
     fn staged(&self, shards: u64) -> Result<Vec<u64>, Error> {
         self.attempt(|| Ok(numbered(&self.staging, shard_name)?.range(..shards).copied().collect()))
     }
@@ -137,10 +149,11 @@ impl Folder {
     /// Removes the folders of earlier attempts, and the shards from `first` on.
     fn unstage(&self, first: u64) -> io::Result<()> {
         for attempt in self.staging.list()?.iter().filter(|name| staging::is_attempt(name)) {
-            fs::remove_dir_all(self.staging.path(attempt))?;
+            self.staging.remove_scratch(attempt)?;
         }
         remove_numbered(&self.staging, shard_name, |number| number >= first)?;
-        remove_numbered(&self.staging, rejected_name, |number| !self.staging.has(&shard_name(number))).map(drop)
+        let kept = numbered(&self.staging, shard_name)?;
+        remove_numbered(&self.staging, rejected_name, |number| !kept.contains(&number)).map(drop)
     }
 
     /// Removes all of this program's from the staging folder.
@@ -219,18 +232,16 @@ impl Output for Folder {
     fn begin(&self, job: &str) -> Result<(), Error> {
         self.attempt(|| {
             self.empty_staging()?;
-            self.mark(job)?;
-            fs::create_dir(self.scratch.folder())
+            self.staging.touch(job)?;
+            self.staging.create_scratch(&self.attempt)
         })
     }
 
     fn seal(&self, commit: Commit) -> Result<Extent, Error> {
         // Shards may have gone with it that no record lists yet.
-        if !self.scratch.folder().is_dir() {
-            return Err(Error::refused(self.staging.folder(), "it was removed while the job ran"));
-        }
+        self.check_attempt().map_err(Error::io(self.staging.folder()))?;
         if !self.staging.has(commit.job) {
-            self.attempt(|| self.mark(commit.job))?;
+            self.attempt(|| self.staging.touch(commit.job))?;
         }
         self.attempt(|| seal_numbered(&self.staging, shard_name, commit.shards))
     }
@@ -252,14 +263,14 @@ impl Output for Folder {
         if is_replaced || !is_whole || self.marks().any(|mark| mark != commit.job) {
             return Err(Error::Resume(self.path().into(), REMOVED));
         }
-        staged.into_iter().try_for_each(|number| self.examine_staged(commit, number))
+        side_by_side(self.path(), &staged, |&number| self.examine_staged(commit, number)).into_iter().collect()
     }
 
     fn rewind(&self, commit: Commit, _: &Extent) -> Result<(), Error> {
         self.attempt(|| {
-            self.mark(commit.job)?;
+            self.staging.touch(commit.job)?;
             self.unstage(commit.shards)?;
-            fs::create_dir(self.scratch.folder())
+            self.staging.create_scratch(&self.attempt)
         })
     }
 
@@ -274,12 +285,18 @@ impl Output for Folder {
     }
 
     fn publish(&self, commit: Commit) -> Result<(), Error> {
-        let stores = merge::Stores { table: &self.table, staging: &self.staging, scratch: &self.scratch };
-        for number in self.staged(commit.shards)? {
-            let last = if commit.is_live { self.last_published()? } else { None };
-            if !last.map_or(Ok(false), |last| merge::into_last(stores, last, number))? {
-                self.attempt(|| shard::relocate(number, &self.staging, &self.table))?;
+        let staged = self.staged(commit.shards)?;
+        let show = |&number: &u64| self.attempt(|| shard::relocate(number, &self.staging, &self.table));
+        if commit.is_live {
+            let scratch = &self.scratch_for(&self.table);
+            let stores = merge::Stores { table: &self.table, staging: &self.staging, scratch };
+            for number in staged {
+                if !self.last_published()?.map_or(Ok(false), |last| merge::into_last(stores, last, number))? {
+                    show(&number)?;
+                }
             }
+        } else {
+            side_by_side(self.path(), &staged, show).into_iter().collect::<Result<(), _>>()?;
         }
         let stream = (commit.is_live && !commit.has_ended).then(|| commit.job.to_owned());
         let manifest = Manifest { stream, ..self.manifest()? };
@@ -288,8 +305,7 @@ impl Output for Folder {
 
     fn finish(&self) -> Result<(), Error> {
         self.attempt(|| self.empty_staging())?;
-        // This fails if the user has files there.
-        let _ = fs::remove_dir(self.staging.folder());
+        self.staging.remove_if_empty();
         Ok(())
     }
 

@@ -8,21 +8,23 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Error;
 use super::error::{DAMAGED, NEWER, REMOVED};
-use crate::store::if_present;
+use crate::store::{self, NewFile, if_present};
 
 /// The layout is that of version 1. What differs is which events tracking refuses.
 pub const VERSION: u64 = 2;
 
 pub struct Writer {
     path: PathBuf,
+    new: NewFile,
     file: BufWriter<File>,
 }
 
 impl Writer {
     pub(super) fn create(path: PathBuf) -> Result<Self, Error> {
-        let mut file = BufWriter::with_capacity(1 << 16, File::create(&path).map_err(Error::io(&path))?);
+        let (new, file) = NewFile::create(&path).map_err(Error::io(&path))?;
+        let mut file = BufWriter::with_capacity(1 << 16, file);
         file.write_all(&VERSION.to_le_bytes()).map_err(Error::io(&path))?;
-        Ok(Self { path, file })
+        Ok(Self { path, new, file })
     }
 
     pub fn write(&mut self, frame: &[u8]) -> Result<(), Error> {
@@ -33,16 +35,23 @@ impl Writer {
             .map_err(Error::io(&self.path))
     }
 
-    /// Returns once the file is on disk.
+    /// Returns once the file is safe from a crash.
     pub fn finish(mut self) -> Result<(), Error> {
-        self.file.flush().and_then(|()| self.file.get_ref().sync_all()).map_err(Error::io(&self.path))?;
-        if self.path.exists() { Ok(()) } else { Err(Error::refused(&self.path, "it was removed while it was written")) }
+        self.file
+            .flush()
+            .and_then(|()| self.new.finish(self.file.get_ref(), &|| Ok(())))
+            .map_err(Error::io(&self.path))?;
+        if store::is_file(&self.path) {
+            Ok(())
+        } else {
+            Err(Error::refused(&self.path, "it was removed while it was written"))
+        }
     }
 }
 
 pub struct Reader {
     path: PathBuf,
-    file: BufReader<File>,
+    file: BufReader<store::Reader>,
     pub version: u64,
     frame: Vec<u8>,
 }
@@ -55,11 +64,12 @@ fn number(file: &mut impl Read) -> io::Result<u64> {
 
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self, Error> {
-        let file = if_present(File::open(path)).map_err(Error::io(path))?;
+        let file = if_present(store::Reader::open(path)).map_err(Error::io(path))?;
         let mut file = BufReader::with_capacity(1 << 16, file.ok_or_else(|| Error::Resume(path.into(), REMOVED))?);
         match number(&mut file) {
             Ok(version @ 1..=VERSION) => Ok(Self { path: path.into(), file, version, frame: Vec::new() }),
             Ok(3..256) => Err(Error::Resume(path.into(), NEWER)),
+            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(Error::Io(path.into(), error)),
             _ => Err(Error::Resume(path.into(), DAMAGED)),
         }
     }
@@ -81,7 +91,11 @@ impl Reader {
             let read = (&mut self.file).take(length).read_to_end(&mut self.frame)?;
             Ok(read as u64 == length && xxh3_64(&self.frame) == hash)
         };
-        if is_sound().unwrap_or(false) { Ok(Some(&self.frame)) } else { Err(self.damaged()) }
+        match is_sound() {
+            Ok(true) => Ok(Some(&self.frame)),
+            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(Error::Io(self.path.clone(), error)),
+            _ => Err(self.damaged()),
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Makes a job's outputs move forward together.
 //!
 //! 1. Workers write and sync their shards where readers do not look.
-//! 2. Once every sink is past the end of a shard, the outputs are *sealed*, and the record is replaced in one rename.
+//! 2. Once every sink is past the end of a shard, the outputs are *sealed*, and the record is replaced in one step: by a
+//!    rename, or in a bucket by a conditional write.
 //! 3. The committed shards are *published*: at once if the job is live, and otherwise when the input has ended.
 //!
-//! Each step after the rename can be repeated. So a restart repeats them, drops whatever the record does not cover, and
+//! Each step after that one can be repeated. So a restart repeats them, drops whatever the record does not cover, and
 //! reads on from the record's cursor.
 
 use std::path::Path;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use super::Error;
 use super::output::{Extent, Output};
 use super::record::{Checkpoint, Identity, RECORD, Record, SPARE, Stage, VERSION};
-use crate::store::Store;
+use crate::store::{Store, Watched};
 
 /// How a job treats its outputs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,7 +38,7 @@ pub struct Past<'a> {
 
 /// The outputs of one job, and its commit record. The caller holds the outputs' locks.
 pub struct Journal {
-    home: Store,
+    home: Watched,
     outputs: Vec<Arc<dyn Output>>,
     policy: Policy,
     record: Record,
@@ -65,7 +66,7 @@ impl Journal {
         past: Past,
     ) -> Result<Self, Error> {
         let record = Record::new(job, policy.live);
-        let mut journal = Self { home: Store::new(home), outputs, policy, record, warnings: Vec::new() };
+        let mut journal = Self { home: Watched::new(Store::new(home)), outputs, policy, record, warnings: Vec::new() };
         let found = journal.find()?.map(|found| past.upgrade(found, &journal.record.job));
         let Some(found) = found else { return journal.start_over(None) };
         let is_same_job = found.job == journal.record.job;
@@ -93,7 +94,7 @@ impl Journal {
 
     /// Whether the record in `home` says that `job` is finished. `None` if it is no record of that job.
     pub fn finds(home: &Path, job: &Identity, past: Past) -> Option<bool> {
-        let found = past.upgrade(Record::read(&Store::new(home), RECORD).ok()??, job);
+        let found = past.upgrade(Record::read(&Watched::new(Store::new(home)), RECORD).ok()??, job);
         (found.job == *job).then_some(found.stage == Stage::Finished)
     }
 
@@ -161,6 +162,11 @@ impl Journal {
     }
 
     fn recover(mut self) -> Result<Self, Error> {
+        // A killed run's last write may still be on its way to a bucket, and must not cover what is dropped below.
+        if self.home.is_in_bucket() {
+            self.record.writer = Some(rand::random());
+            self.record.write(&self.home)?;
+        }
         let commit = self.record.commit();
         let mut extents = Vec::new();
         for (output, extent) in self.outputs.iter().zip(&self.record.extents) {
@@ -185,6 +191,7 @@ impl Journal {
     pub fn begin(&mut self, checkpoint: Checkpoint) -> Result<(), Error> {
         self.record.checkpoint = checkpoint;
         self.record.extents.clear();
+        self.record.writer = self.home.is_in_bucket().then(rand::random);
         // An old record must not outlive the shards that it speaks of.
         self.record.write(&self.home)?;
         self.outputs.iter().try_for_each(|output| output.begin(&self.record.mark))

@@ -1,19 +1,19 @@
 //! Keeps a live table from piling up tiny files.
 //!
-//! While the last shard is small, each new one is added to it. The longer file takes the shorter one's name in one rename,
+//! While the last shard is small, each new one is added to it. The longer file takes the shorter one's name in one step,
 //! so a reader never meets a row twice or misses one, as it could if many files were replaced by one.
 
-use std::fs::File;
 use std::io;
 
 use arrow_array::RecordBatch;
+use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::error::DAMAGED;
 use super::shard::{self, Description, describe, rejected_name, shard_name};
 use super::{Error, ShardWriter};
-use crate::store::Store;
 use crate::store::checksum::Finding;
+use crate::store::{self, Store};
 use crate::table::Summary;
 
 /// A shard is small below this size, with its rejected records. It bounds what one commit writes again.
@@ -24,6 +24,7 @@ const SMALL: u64 = 1 << 20;
 pub(super) struct Stores<'a> {
     pub table: &'a Store,
     pub staging: &'a Store,
+    /// Where a file for the table is written.
     pub scratch: &'a Store,
 }
 
@@ -39,8 +40,9 @@ impl<'a> Part<'a> {
         Some(Self { store, number, description: describe(&store.path(shard_name(number)))? })
     }
 
-    fn open(&self) -> io::Result<ParquetRecordBatchReaderBuilder<File>> {
-        Ok(ParquetRecordBatchReaderBuilder::try_new(File::open(self.store.path(shard_name(self.number)))?)?)
+    fn open(&self) -> io::Result<ParquetRecordBatchReaderBuilder<Bytes>> {
+        let whole = store::read(&self.store.path(shard_name(self.number)))?;
+        Ok(ParquetRecordBatchReaderBuilder::try_new(Bytes::from(whole))?)
     }
 
     fn rejected(&self) -> io::Result<Vec<u8>> {
@@ -83,7 +85,7 @@ pub(super) fn into_last(stores: Stores, last: u64, new: u64) -> Result<bool, Err
         let mut writer = ShardWriter::create(scratch, last, schema, &old.description.stamp)?;
         old.copy_to(&mut writer)?;
         added.copy_to(&mut writer)?;
-        writer.finish(new)?;
+        writer.finish(new, &|| Ok(()))?;
         shard::relocate(last, scratch, table).and_then(|()| table.sync()).map_err(&failed)?;
     }
     staging.remove(&shard_name(new)).and_then(|_| staging.remove(&rejected_name(new))).map_err(failed)?;

@@ -1,13 +1,13 @@
 //! What the flow and the journal ask of a sink.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Error;
-use crate::store::{Lock, Store};
+use crate::store::{Lock, Store, side_by_side};
 
 /// A sink that takes all of its bytes, in order, on one worker.
 pub trait Outlet: Send + Sync {
@@ -120,16 +120,20 @@ pub(super) fn remove_numbered(
     name: fn(u64) -> String,
     is_unwanted: impl Fn(u64) -> bool,
 ) -> io::Result<bool> {
-    let mut any = false;
-    for number in numbered(store, name)?.into_iter().filter(|&number| is_unwanted(number)) {
-        any |= store.remove(&name(number))?;
-    }
-    Ok(any)
+    let unwanted: Vec<_> = numbered(store, name)?.into_iter().filter(|&number| is_unwanted(number)).collect();
+    let removed = side_by_side(store.folder(), &unwanted, |&number| store.remove(&name(number)));
+    removed.into_iter().try_fold(false, |any, removed| Ok(any | removed?))
+}
+
+/// The size of each file that `name` could have named, by its number.
+pub(super) fn numbered_sizes(store: &Store, name: fn(u64) -> String) -> io::Result<BTreeMap<u64, u64>> {
+    let sizes = store.sizes(|found| number_in(found, name).is_some())?;
+    Ok(sizes.into_iter().filter_map(|(found, size)| Some((number_in(&found, name)?, size))).collect())
 }
 
 /// Makes the names of the files before `shards` safe from a power cut, and lists them.
 pub(super) fn seal_numbered(store: &Store, name: fn(u64) -> String, shards: u64) -> io::Result<Extent> {
     store.sync()?;
-    let staged = |&shard: &u64| Ok(Staged { shard, bytes: store.size(&name(shard))?.unwrap_or(0) });
-    numbered(store, name)?.range(..shards).map(staged).collect::<io::Result<_>>().map(Extent::Staged)
+    let sizes = numbered_sizes(store, name)?;
+    Ok(Extent::Staged(sizes.range(..shards).map(|(&shard, &bytes)| Staged { shard, bytes }).collect()))
 }

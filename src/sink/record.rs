@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::Error;
 use super::error::{DAMAGED, NEWER};
 use super::output::{Commit, Extent};
-use crate::store::Store;
 use crate::store::checksum::{self, Finding};
+use crate::store::{Store, Watched};
 use crate::table::staging::{self, ONCE};
 
 pub(super) const VERSION: u32 = 2;
@@ -65,6 +65,9 @@ pub(super) struct Record {
     pub checkpoint: Checkpoint,
     /// For each output, what it had when it was sealed.
     pub extents: Vec<Extent>,
+    /// In a bucket, a number of the run's own. It makes the record one that no earlier run's write can replace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writer: Option<u64>,
 }
 
 impl Record {
@@ -78,11 +81,12 @@ impl Record {
             cleared: true,
             checkpoint: Checkpoint::default(),
             extents: Vec::new(),
+            writer: None,
         }
     }
 
     /// Reads the copy of that `name`.
-    pub fn read(home: &Store, name: &str) -> Result<Option<Self>, Error> {
+    pub fn read(home: &Watched, name: &str) -> Result<Option<Self>, Error> {
         #[derive(Deserialize)]
         struct Version {
             version: u32,
@@ -107,7 +111,7 @@ impl Record {
         Ok(Some(record))
     }
 
-    pub fn write(&self, home: &Store) -> Result<(), Error> {
+    pub fn write(&self, home: &Watched) -> Result<(), Error> {
         let bytes = checksum::sealed_line(self);
         let write = |name| home.write(name, &bytes).map_err(Error::io(&home.path(name)));
         if self.is_endless() && self.has_published() {

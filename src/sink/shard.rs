@@ -11,13 +11,14 @@ use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::reader::Length;
 use parquet::schema::types::ColumnPath;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::Error;
-use crate::store::Store;
 use crate::store::checksum::{self, Finding};
-use crate::table::{Kind, Stamp, Summary, rejections};
+use crate::store::{Blocks, NewFile, Reader, Store};
+use crate::table::{Kind, Stamp, Summary, groups, rejections};
 
 /// The key of the shard's own summary, as JSON, in its Parquet metadata.
 const SUMMARY_KEY: &str = "entrotree.summary";
@@ -64,12 +65,13 @@ fn properties(schema: &SchemaRef) -> WriterProperties {
 pub struct ShardWriter {
     pub(super) number: u64,
     path: PathBuf,
+    new: NewFile,
     writer: ArrowWriter<File>,
     group_bytes: usize,
     summary: Summary,
     keeps_rejected: bool,
     rejected_path: PathBuf,
-    rejected: Option<File>,
+    rejected: Option<(NewFile, File)>,
     rejected_hash: Box<Xxh3>,
 }
 
@@ -77,19 +79,20 @@ impl ShardWriter {
     pub(super) fn create(folder: &Store, number: u64, schema: SchemaRef, stamp: &Stamp) -> Result<Self, Error> {
         let path = folder.path(shard_name(number));
         let create = || -> io::Result<_> {
-            let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
+            let (new, file) = NewFile::create(&path)?;
             // Only Arrow's own schema can say that a list has a fixed size.
             let options = ArrowWriterOptions::new()
                 .with_properties(properties(&schema))
                 .with_skip_arrow_metadata(stamp.table != Kind::Embeddings);
             let mut writer = ArrowWriter::try_new_with_options(file, schema.clone(), options)?;
             writer.append_key_value_metadata(KeyValue::new(Stamp::KEY.into(), serde_json::to_string(stamp)?));
-            Ok(writer)
+            Ok((new, writer))
         };
-        let writer = create().map_err(Error::io(&path))?;
+        let (new, writer) = create().map_err(Error::io(&path))?;
         Ok(Self {
             number,
             path,
+            new,
             writer,
             group_bytes: 0,
             summary: Summary::default(),
@@ -118,27 +121,36 @@ impl ShardWriter {
             return Ok(());
         }
         let failed = Error::io(&self.rejected_path);
-        let file = match &mut self.rejected {
+        let (_, file) = match &mut self.rejected {
             Some(file) => file,
-            None => self.rejected.insert(File::create(&self.rejected_path).map_err(&failed)?),
+            None => self.rejected.insert(NewFile::create(&self.rejected_path).map_err(&failed)?),
         };
         self.rejected_hash.update(lines);
         file.write_all(lines).map_err(failed)
     }
 
-    /// Writes the footer and waits until both files are on disk. They hold the shards up to `through`.
-    pub(super) fn finish(mut self, through: u64) -> Result<(), Error> {
+    /// Writes the footer and waits until both files are safe from a crash. They hold the shards up to `through`.
+    ///
+    /// In a bucket, `may_replace` is asked if a name is taken.
+    pub(super) fn finish(mut self, through: u64, may_replace: &dyn Fn() -> io::Result<()>) -> Result<(), Error> {
         let summary = serde_json::to_string(&self.summary).map_err(Error::io(&self.path))?;
-        let mut entries = vec![(SUMMARY_KEY, summary), (THROUGH_KEY, through.to_string())];
-        if let Some(file) = self.rejected {
-            file.sync_all().map_err(Error::io(&self.rejected_path))?;
+        let hashes = self.hash_groups().map_err(Error::io(&self.path))?;
+        let mut entries = vec![(SUMMARY_KEY, summary), (THROUGH_KEY, through.to_string()), (groups::KEY, hashes)];
+        if let Some((new, file)) = self.rejected {
+            new.finish(&file, may_replace).map_err(Error::io(&self.rejected_path))?;
             entries.push((REJECTED_KEY, self.rejected_hash.digest().to_string()));
         }
         for (key, value) in entries {
             self.writer.append_key_value_metadata(KeyValue::new(key.into(), value));
         }
         let file = self.writer.into_inner().map_err(Error::io(&self.path))?;
-        checksum::seal(&file).and_then(|()| file.sync_all()).map_err(Error::io(&self.path))
+        checksum::seal(&file).and_then(|()| self.new.finish(&file, may_replace)).map_err(Error::io(&self.path))
+    }
+
+    fn hash_groups(&mut self) -> io::Result<String> {
+        self.writer.flush()?;
+        self.writer.sync()?;
+        groups::hash_all(self.writer.flushed_row_groups(), self.writer.inner())
     }
 }
 
@@ -157,13 +169,13 @@ pub(super) struct Description {
 
 /// `None` if `path` is no whole shard of this program's.
 pub(super) fn describe(path: &Path) -> Option<Description> {
-    let file = File::open(path).ok()?;
+    let file = Blocks::for_footer(Reader::open(path).ok()?);
     let metadata = ParquetMetaDataReader::new().parse_and_finish(&file).ok()?;
     let metadata = metadata.file_metadata();
     let entries = metadata.key_value_metadata()?;
     let value = |key| entries.iter().find(|entry| entry.key == key)?.value.as_deref();
     Some(Description {
-        bytes: file.metadata().ok()?.len(),
+        bytes: file.len(),
         rows: metadata.num_rows() as u64,
         columns: metadata.schema_descr().num_columns(),
         stamp: serde_json::from_str(value(Stamp::KEY)?).ok()?,
@@ -184,7 +196,7 @@ pub(super) fn rejected_lines(store: &Store, number: u64, shard: &Description) ->
 /// Checks a shard in `store`, and its records in `rejected`.
 pub(super) fn check(number: u64, store: &Store, rejected: &Store) -> io::Result<Finding> {
     let path = store.path(shard_name(number));
-    let finding = checksum::check(File::open(&path)?)?;
+    let finding = checksum::check(Reader::open(&path)?)?;
     if finding == Finding::Damaged {
         return Ok(finding);
     }
@@ -195,6 +207,9 @@ pub(super) fn check(number: u64, store: &Store, rejected: &Store) -> io::Result<
 
 /// Moves a shard, after its rejected records if it has any.
 pub(super) fn relocate(number: u64, from: &Store, to: &Store) -> io::Result<()> {
+    if from.folder() == to.folder() {
+        return Ok(());
+    }
     from.move_to(&rejected_name(number), to)?;
     from.move_to(&shard_name(number), to)?.then_some(()).ok_or(io::ErrorKind::NotFound.into())
 }

@@ -2,7 +2,6 @@
 //!
 //! `snapshot-N` is the state before shard `N`, and there is none before shard 0.
 
-use std::fs;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -75,7 +74,8 @@ impl StateFolder {
     }
 
     fn sizes(&self, shards: u64) -> Sizes {
-        let size = |kind: StateFile, shard| self.store.size(&kind.name()(shard)).ok().flatten().unwrap_or(0);
+        let sizes = self.store.sizes(|_| true).unwrap_or_default();
+        let size = |kind: StateFile, shard| sizes.get(&kind.name()(shard)).copied().unwrap_or(0);
         let replayed = self.to_replay(shards);
         Sizes {
             snapshot: size(StateFile::Snapshot, replayed.start),
@@ -179,8 +179,7 @@ impl Output for StateFolder {
     fn finish(&self) -> Result<(), Error> {
         self.attempt(|| self.store.remove(MARK))?;
         self.remove_after(0)?;
-        // This fails if anything else has been put there.
-        let _ = fs::remove_dir(self.path());
+        self.store.remove_if_empty();
         Ok(())
     }
 

@@ -1,7 +1,6 @@
 //! Checks what the sinks have stored, without changing any of it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -10,13 +9,13 @@ use super::output::number_in;
 use super::record::{RECORD, SPARE};
 use super::shard::{self, describe, rejected_name, shard_name};
 use super::{StateFile, frames};
-use crate::store::Store;
 use crate::store::checksum::{self, Finding, Verdict};
+use crate::store::{Reader, Store};
 use crate::table::{MANIFEST, Manifest};
 
 /// Checks one Parquet file. `None` if this program did not write it.
 pub fn verify_shard(path: &Path) -> io::Result<Option<Verdict>> {
-    let finding = checksum::check(File::open(path)?)?;
+    let finding = checksum::check(Reader::open(path)?)?;
     Ok((finding != Finding::Unchecked || describe(path).is_some()).then(|| Verdict::new(path.into(), finding)))
 }
 
@@ -57,7 +56,7 @@ pub fn verify_folder(folder: &Path) -> io::Result<Vec<Verdict>> {
     }
     for listed in Manifest::read_unchecked(folder).ok().flatten().into_iter().flat_map(|manifest| manifest.shards) {
         let path = store.path(&listed.file);
-        if !path.exists() {
+        if !store.has(&listed.file) {
             add(Verdict::damaged(path, "the manifest lists it, and it is missing"));
         } else if describe(&path).is_some_and(|it| it.bytes != listed.bytes || it.checksum != listed.checksum) {
             add(Verdict::damaged(path, "it is not the file that the manifest lists"));

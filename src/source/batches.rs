@@ -1,20 +1,21 @@
 //! Reads Arrow batches from Parquet and from the Arrow IPC formats.
 
-use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use arrow_schema::SchemaRef;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::ChunkReader;
 
 use super::error::{Error, Place};
 use super::files::{Member, Opened};
+use super::footer::{self, Footer};
 use super::guard::guard;
 use super::meter::Allowance;
+use crate::store::Failure;
 
 /// The most rows in a batch of a table in memory.
 const SLICE_ROWS: usize = 4096;
@@ -43,7 +44,7 @@ pub(super) fn is_typed(start: &[u8]) -> bool {
 }
 
 /// Calls on a reader of Arrow or Parquet, which has given `rows` rows of `file`.
-fn guarded<T, E: ToString>(file: &str, rows: u64, read: impl FnOnce() -> Result<T, E>) -> Result<T, Error> {
+pub(super) fn guarded<T, E: ToString>(file: &str, rows: u64, read: impl FnOnce() -> Result<T, E>) -> Result<T, Error> {
     let place = || Place { row: (rows > 0).then_some(rows + 1), ..Place::file(file) };
     guard(read).map_err(|cause| place().invalid(format!("the file is truncated or damaged: {cause}")))
 }
@@ -53,42 +54,11 @@ pub(super) fn size(group: &RowGroupMetaData) -> usize {
     group.columns().iter().map(|column| 4 * column.num_values().max(0) as usize).sum()
 }
 
-/// The footer of a Parquet file.
-#[derive(Clone)]
-pub(super) struct Footer(ArrowReaderMetadata);
-
-impl Footer {
-    pub fn of(member: &Member) -> Result<Self, Error> {
-        let name = member.name();
-        let footer = Self::read(&name, &File::open(&member.file).map_err(Error::io(&name))?);
-        member.check_unchanged().and(footer)
-    }
-
-    fn read(name: &str, file: &impl ChunkReader) -> Result<Self, Error> {
-        // A long text that a dictionary repeats would be copied for each row. A view of it is not.
-        let as_view = |field: &FieldRef| match field.data_type() {
-            DataType::Utf8 | DataType::LargeUtf8 => Arc::new((**field).clone().with_data_type(DataType::Utf8View)),
-            _ => field.clone(),
-        };
-        guarded(name, 0, || {
-            let plain = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
-            let schema = Schema::new(plain.schema().fields().iter().map(as_view).collect::<Vec<_>>());
-            ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema.into()))
-        })
-        .map(Self)
-    }
-
-    pub fn groups(&self) -> &[RowGroupMetaData] {
-        self.0.metadata().row_groups()
-    }
-}
-
 pub(super) struct Batches {
     pub file: Arc<str>,
     pub schema: SchemaRef,
     reader: Box<dyn RecordBatchReader + Send>,
-    /// The file on disk, where it is read by position and not as a stream of bytes.
-    member: Option<Member>,
+    failure: Failure,
     /// The file's rows before the next batch.
     pub rows: u64,
     pub allowance: Allowance,
@@ -100,7 +70,7 @@ impl Batches {
             file: file.into(),
             schema: reader.schema(),
             reader: Box::new(reader),
-            member: None,
+            failure: Failure::default(),
             rows: 0,
             allowance: Allowance::default(),
         }
@@ -151,11 +121,11 @@ impl Batches {
         Self::of_parquet(&name, whole, &footer, 0..footer.groups().len())
     }
 
-    /// Some row groups of a Parquet file on disk.
+    /// Some row groups of a Parquet file that can be read by position.
     pub fn of_groups(member: &Member, footer: &Footer, groups: std::ops::Range<usize>) -> Result<Self, Error> {
-        let name = member.name();
-        let file = File::open(&member.file).map_err(Error::io(&name))?;
-        Ok(Self { member: Some(member.clone()), ..Self::of_parquet(&name, file, footer, groups)? })
+        let blocks = footer.blocks(member, groups.clone())?;
+        let failure = blocks.failure.clone();
+        Ok(Self { failure, ..Self::of_parquet(&member.name(), blocks, footer, groups)? })
     }
 
     /// Reads `groups`, in batches of about a megabyte.
@@ -173,7 +143,7 @@ impl Batches {
         let allowance = Allowance::default();
         allowance.earn(file.len());
         allowance.check(bytes / rows.max(1)).map_err(|cause| Place::file(name).invalid(cause))?;
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.0.clone())
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.metadata.clone())
             .with_row_groups(groups.clone().collect())
             .with_batch_size((rows.saturating_mul(1 << 20) / bytes.max(1)).max(1));
         let before = count(&footer.groups()[..groups.start]) as u64;
@@ -186,7 +156,7 @@ impl Batches {
 
     pub fn next(&mut self) -> Result<Option<RecordBatch>, Error> {
         let batch = guarded(&self.file, self.rows, || self.reader.next().transpose());
-        self.member.as_ref().map(Member::check_unchanged).transpose()?;
+        self.failure.check().map_err(|error| footer::unreadable(&self.file, error))?;
         Ok(batch?.inspect(|batch| self.rows += batch.num_rows() as u64))
     }
 }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::batches::{Batches, Footer};
+use super::batches::Batches;
 use super::error::{Error, Place};
 use super::files::Member;
-use super::parquet;
+use super::footer::Footer;
 use crate::table::Manifest;
 use crate::table::embeddings::Catalogue;
 
@@ -14,7 +14,6 @@ pub(crate) fn read_catalogue(folder: &Path, manifest: &Manifest, dimensions: usi
     let mut catalogue = Catalogue::new(dimensions);
     for shard in &manifest.shards {
         let file = Member::of_file(&folder.join(&shard.file))?;
-        parquet::check(&file.file)?;
         let footer = Footer::of(&file)?;
         let mut batches = Batches::of_groups(&file, &footer, 0..footer.groups().len())?;
         while let Some(rows) = batches.next()? {

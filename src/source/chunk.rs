@@ -9,6 +9,7 @@ use super::decoded::Decoded;
 use super::error::{Error, Place};
 use super::files::Member;
 use super::meter::Meter;
+use super::peers::Peers;
 use crate::table::Summary;
 
 /// What each format implements.
@@ -21,6 +22,11 @@ pub(super) trait Cutter: Send {
     fn seek(&mut self, _cursor: &Cursor, _meter: &Meter) -> Result<bool, Error> {
         Ok(false)
     }
+
+    /// Leaves to `peers` what it can of the rest. Says whether cutting may then have to wait for them.
+    fn divide(&mut self, _peers: &Arc<dyn Peers>) -> Result<bool, Error> {
+        Ok(false)
+    }
 }
 
 impl Cutter for Box<dyn Cutter> {
@@ -30,6 +36,10 @@ impl Cutter for Box<dyn Cutter> {
 
     fn seek(&mut self, cursor: &Cursor, meter: &Meter) -> Result<bool, Error> {
         (**self).seek(cursor, meter)
+    }
+
+    fn divide(&mut self, peers: &Arc<dyn Peers>) -> Result<bool, Error> {
+        (**self).divide(peers)
     }
 }
 
@@ -44,6 +54,12 @@ pub(super) const INDEX: &str = "index";
 
 /// A file's entry in the cursor: the chunks and the bytes that have been cut.
 const CUT: &str = "cut";
+
+/// Chunks start small, so that a small input still spreads over the workers, and stop growing while the graphs of one fit
+/// the processor's cache.
+pub(super) fn chunk_bytes(bytes_before: usize) -> usize {
+    (bytes_before / 32).clamp(8 << 10, 256 << 10)
+}
 
 /// An open input.
 pub struct Source {
@@ -87,9 +103,7 @@ impl Source {
 
     /// The next chunk. On a pipe this waits for one graph, and takes what else has arrived.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>, Error> {
-        // Chunks start small, so that a small input still spreads over the workers, and stop growing while the graphs of
-        // one fit the processor's cache.
-        let Some(mut chunk) = self.cutter.cut((self.bytes_cut / 32).clamp(8 << 10, 256 << 10))? else {
+        let Some(mut chunk) = self.cutter.cut(chunk_bytes(self.bytes_cut))? else {
             return Ok(None);
         };
         if let Some(decode) = chunk.decode.take_if(|_| !self.notes.notes.is_empty() || self.amendment.is_some()) {
@@ -123,6 +137,12 @@ impl Source {
         if self.cut_so_far() == *cut { Ok(()) } else { Err(Place::file("the input").invalid(cause)) }
     }
 
+    /// Has each of `peers` read only its share of the rest, where the format allows it. Says whether
+    /// [`next_chunk`](Self::next_chunk) may then have to wait for them.
+    pub(crate) fn divide(&mut self, peers: &Arc<dyn Peers>) -> Result<bool, Error> {
+        self.cutter.divide(peers)
+    }
+
     /// The share of the input that has been cut, if its size is known.
     pub(crate) fn share_read(&self) -> Option<f64> {
         self.meter.share()
@@ -146,16 +166,18 @@ pub struct Chunk {
     decode: Option<Box<dyn FnOnce() -> Result<Decoded, Error> + Send>>,
     /// The entries of the cursor that this chunk changes. Null removes one.
     marks: Vec<(String, Value)>,
+    /// The one process of a cluster that can decode it. Without one, any can.
+    pub(crate) owner: Option<usize>,
 }
 
 impl Chunk {
     pub(super) fn new(bytes: usize, decode: impl FnOnce() -> Result<Decoded, Error> + Send + 'static) -> Self {
-        Self { bytes, decode: Some(Box::new(decode)), marks: Vec::new() }
+        Self { bytes, decode: Some(Box::new(decode)), marks: Vec::new(), owner: None }
     }
 
     /// A chunk without graphs, from a source that is waiting for more.
     pub(super) fn idle() -> Self {
-        Self { bytes: 0, decode: None, marks: Vec::new() }
+        Self { bytes: 0, decode: None, marks: Vec::new(), owner: None }
     }
 
     pub(super) fn marking(mut self, key: impl Into<String>, value: Value) -> Self {

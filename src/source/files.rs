@@ -1,7 +1,7 @@
 //! Opens files, and the members of a folder or zip archive, as uncompressed bytes.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -14,6 +14,7 @@ use zip::{CompressionMethod, ZipArchive};
 use super::error::{Error, Place};
 use super::meter::Allowance;
 pub(super) use super::meter::Meter;
+use crate::store::{self, Facts, Reader};
 
 pub(super) type Bytes = Box<dyn BufRead + Send>;
 
@@ -24,8 +25,6 @@ const MAX_DEPTH: usize = 8;
 
 /// The endings of the files that hold an edge list as text.
 pub(super) const TEXT_TABLES: [&str; 7] = ["edges", "edgelist", "el", "txt", "csv", "tsv", "cites"];
-
-const CHANGED: &str = "it changed while it was being read: read it again once nothing writes to it";
 
 /// A file or pipe that is open, as uncompressed bytes.
 pub(super) struct Opened {
@@ -101,32 +100,6 @@ impl<R: Read> Read for Counted<R> {
     }
 }
 
-/// A file's size and time of change.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Version {
-    size: u64,
-    modified: Option<SystemTime>,
-}
-
-impl From<&fs::Metadata> for Version {
-    fn from(metadata: &fs::Metadata) -> Self {
-        Self { size: metadata.len(), modified: metadata.modified().ok() }
-    }
-}
-
-/// Gives only bytes of the version of a file that was listed. One that is cut short meanwhile would seem to end there.
-struct Unchanged {
-    file: File,
-    version: Version,
-}
-
-impl Read for Unchanged {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        if Version::from(&self.file.metadata()?) == self.version { Ok(count) } else { Err(io::Error::other(CHANGED)) }
-    }
-}
-
 /// A file's name in lower case, without `.gz`.
 pub(super) fn plain_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -155,12 +128,15 @@ pub(super) fn graph_id(inner: &Path) -> String {
     inner.with_file_name(stem(inner)).to_string_lossy().replace('\\', "/")
 }
 
-/// A hash of the files' paths, sizes and times of change.
+/// A hash of the files' paths, sizes, and times of change or tags.
 pub(super) fn fingerprint<'a>(members: impl IntoIterator<Item = &'a Member>) -> u128 {
     let (mut hash, here) = (Xxh3::new(), std::env::current_dir().unwrap_or_default());
-    for Member { file, inner, size, version: Version { modified, .. }, .. } in members {
-        let file: PathBuf = here.join(file).components().collect();
-        hash.update(format!("{file:?} {inner:?} {size} {}", stored_time(*modified)).as_bytes());
+    for Member { file, inner, size, version, .. } in members {
+        let (file, version): (PathBuf, _) = match &version.tag {
+            Some(tag) => (file.components().collect(), tag.trim_matches('"').to_owned()),
+            None => (here.join(file).components().collect(), stored_time(version.modified)),
+        };
+        hash.update(format!("{file:?} {inner:?} {size} {version}").as_bytes());
     }
     hash.digest128()
 }
@@ -197,7 +173,7 @@ pub(super) struct Member {
     /// As it is stored.
     pub size: u64,
     /// Of the file on disk.
-    version: Version,
+    version: Facts,
     packed: Option<Packed>,
 }
 
@@ -214,11 +190,18 @@ impl Member {
     pub fn list(path: &Path) -> Result<Vec<Self>, Error> {
         let name = path.display().to_string();
         let mut members = Vec::new();
-        if path.is_dir() {
-            Self::list_folder(path, Path::new(""), &mut members).map_err(Error::io(&name))?;
+        let facts = Facts::of(path).map_err(Error::io(&name))?;
+        if facts.is_folder() {
+            match store::list_bucket(path).map_err(Error::io(&name))? {
+                Some(files) => {
+                    let shown = files.into_iter().filter(|(inner, _)| !is_hidden(inner));
+                    members.extend(shown.map(|(inner, facts)| Self::plain(inner.clone(), path.join(inner), facts)));
+                }
+                None => Self::list_folder(path, Path::new(""), &mut members).map_err(Error::io(&name))?,
+            }
         } else {
-            let file = BufReader::new(File::open(path).map_err(Error::io(&name))?);
-            Self::list_archive(path, file, &mut members)
+            let file = BufReader::new(Reader::open_version(path, &facts).map_err(Error::io(&name))?);
+            Self::list_archive(path, file, &facts, &mut members)
                 .map_err(|error| Place::file(&name).invalid(format!("the archive is truncated or damaged: {error}")))?;
         }
         members.sort_by_cached_key(|member| natural_key(&member.inner));
@@ -227,12 +210,11 @@ impl Member {
 
     /// A file on its own.
     pub fn of_file(path: &Path) -> Result<Self, Error> {
-        let metadata = fs::metadata(path).map_err(Error::io(&path.display().to_string()))?;
-        Ok(Self::plain(path.file_name().unwrap_or_default().into(), path.into(), Some(metadata)))
+        let facts = Facts::of_file(path).map_err(Error::io(&path.display().to_string()))?;
+        Ok(Self::plain(path.file_name().unwrap_or_default().into(), path.into(), facts))
     }
 
-    fn plain(inner: PathBuf, file: PathBuf, metadata: Option<fs::Metadata>) -> Self {
-        let version = metadata.as_ref().map(Version::from).unwrap_or_default();
+    fn plain(inner: PathBuf, file: PathBuf, version: Facts) -> Self {
         Self { inner, file, size: version.size, version, packed: None }
     }
 
@@ -248,10 +230,10 @@ impl Member {
             let entry = entry?;
             let (inner, file) = (inner.join(entry.file_name()), entry.path());
             // A broken link fails when it is opened, if it ever is.
-            let metadata = fs::metadata(&file).ok();
+            let facts = fs::metadata(&file).map(Facts::from).unwrap_or_default();
             if is_hidden(&inner) {
-            } else if !metadata.as_ref().is_some_and(fs::Metadata::is_dir) {
-                members.push(Self::plain(inner, file, metadata));
+            } else if !facts.is_folder() {
+                members.push(Self::plain(inner, file, facts));
             } else if inner.iter().count() <= MAX_DEPTH {
                 Self::list_folder(root, &inner, members)?;
             } else {
@@ -261,8 +243,12 @@ impl Member {
         Ok(())
     }
 
-    fn list_archive(path: &Path, file: BufReader<File>, members: &mut Vec<Self>) -> zip::result::ZipResult<()> {
-        let version = Version::from(&file.get_ref().metadata()?);
+    fn list_archive(
+        path: &Path,
+        file: BufReader<Reader>,
+        version: &Facts,
+        members: &mut Vec<Self>,
+    ) -> zip::result::ZipResult<()> {
         let mut archive = ZipArchive::new(file)?;
         for index in 0..archive.len() {
             let entry = archive.by_index_raw(index)?;
@@ -276,7 +262,13 @@ impl Member {
             let start =
                 start.ok_or_else(|| io::Error::other("a member is encrypted, or packed other than by deflate"))?;
             let packed = Some(Packed { start, deflated, crc: entry.crc32() });
-            members.push(Self { inner, file: path.into(), size: entry.compressed_size(), version, packed });
+            members.push(Self {
+                inner,
+                file: path.into(),
+                size: entry.compressed_size(),
+                version: version.clone(),
+                packed,
+            });
         }
         Ok(())
     }
@@ -299,10 +291,9 @@ impl Member {
         self.packed.is_none() && !self.inner.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
     }
 
-    pub fn check_unchanged(&self) -> Result<(), Error> {
-        let is_same = fs::metadata(&self.file).map(|now| Version::from(&now) == self.version);
-        let checked = is_same.and_then(|is_same| if is_same { Ok(()) } else { Err(io::Error::other(CHANGED)) });
-        checked.map_err(|error| Error::io(&self.name())(error))
+    /// The file on disk, for reading by position.
+    pub fn reader(&self) -> Result<Reader, Error> {
+        Reader::open_version(&self.file, &self.version).map_err(|error| Error::io(&self.name())(error))
     }
 
     pub fn open(&self, meter: &Meter) -> Result<Opened, Error> {
@@ -313,7 +304,7 @@ impl Member {
     /// The bytes from `offset` of those that are stored for it.
     pub fn open_at(&self, offset: u64, meter: &Meter) -> Result<Opened, Error> {
         let mut opened = Opened::nothing(self.name(), Some(self.clone()), meter);
-        let mut file = File::open(&self.file).map_err(Error::io(&opened.name))?;
+        let mut file = self.reader()?;
         let start = self.packed.map_or(0, |packed| packed.start) + offset;
         if start > 0 {
             file.seek(SeekFrom::Start(start)).map_err(Error::io(&opened.name))?;
@@ -322,7 +313,7 @@ impl Member {
         let length = if self.version.size == 0 { u64::MAX } else { self.size.saturating_sub(offset) };
         // A small file, of which a folder may hold a million, gets a small buffer.
         let capacity = length.clamp(64, BUFFER as u64) as usize;
-        opened.bytes = opened.counted(Unchanged { file, version: self.version }.take(length), capacity);
+        opened.bytes = opened.counted(file.take(length), capacity);
         if let Some(Packed { deflated, crc, .. }) = self.packed {
             let stored = opened.bytes;
             let plain: Box<dyn Read + Send> = if deflated { Box::new(DeflateDecoder::new(stored)) } else { stored };

@@ -1,7 +1,7 @@
 //! Opens an input: a pipe, a file, or a folder or archive, with the tables that stand beside it.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -23,6 +23,7 @@ use super::sides::{self, Sorted};
 use super::tables::words::{self, has_any};
 use super::tables::{Subject, Table};
 use super::{download, graph_rows, hive, molecules, ogb, parquet, tu};
+use crate::store::{self, Facts};
 use crate::table::MANIFEST;
 
 /// An input that is being opened.
@@ -46,10 +47,10 @@ pub(super) fn open(path: &Path, options: ReadOptions, is_sorted: bool) -> Result
     if path == "-" {
         return opening.open_pipe(Opened::pipe(STANDARD_INPUT, io::stdin())?);
     }
-    let metadata = fs::metadata(path).map_err(Error::io(&opening.name))?;
-    if metadata.is_dir() || files::extension(path) == "zip" {
+    let facts = Facts::of(path).map_err(Error::io(&opening.name))?;
+    if facts.is_folder() || files::extension(path) == "zip" {
         opening.open_folder(path)
-    } else if metadata.is_file() {
+    } else if facts.is_file() {
         opening.open_parts(vec![Member::of_file(path)?])
     } else {
         let pipe = Opened::pipe(&opening.name, File::open(path).map_err(Error::io(&opening.name))?)?;
@@ -70,7 +71,7 @@ pub(super) fn open_batches(batches: Batches, options: ReadOptions) -> Result<Sou
 /// The parts of a table that an option names.
 fn side_table(path: Option<&Path>) -> Result<Vec<Member>, Error> {
     let Some(path) = path else { return Ok(Vec::new()) };
-    if !path.is_dir() {
+    if !store::is_folder(path) {
         return Ok(vec![Member::of_file(path)?]);
     }
     let parts: Vec<_> =
@@ -144,7 +145,8 @@ impl Opening {
     fn open_folder(mut self, path: &Path) -> Result<Source, Error> {
         if let Some(shards) = Shards::find(path)? {
             let settings = shards.settings();
-            let shards = shards.into_paths().iter().map(|path| Member::of_file(path)).collect::<Result<_, _>>()?;
+            let shards = store::side_by_side(path, &shards.into_paths(), |shard| Member::of_file(shard));
+            let shards = shards.into_iter().collect::<Result<_, _>>()?;
             return self.with_sides(|context| parquet::open(shards, Some(settings), context));
         }
         let mut members = without_own_output(Member::list(path)?);
@@ -166,7 +168,7 @@ impl Opening {
             });
         }
         members.retain(Member::is_data);
-        if members.len() == 1 && !path.is_dir() {
+        if members.len() == 1 && !store::is_folder(path) {
             return self.open_parts(members);
         }
         let mut sorted = Sorted::new(members, &self.context.options);
@@ -174,7 +176,7 @@ impl Opening {
         self.graphs.append(&mut sorted.graphs);
         let source = if self.is_one_table(format, &chosen, &sorted)? {
             self.context.nodes.extend(sorted.nodes_of(&chosen[0]));
-            self.context.id = Some(files::stem(&std::path::absolute(path).unwrap_or_default().with_extension("")));
+            self.context.id = Some(files::stem(&store::absolute(path).unwrap_or_default().with_extension("")));
             self.open_parts(chosen)?
         } else if self.context.nodes.is_empty() {
             let graphs = chosen.into_iter().map(|edges| GraphFile { nodes: sorted.nodes_of(&edges), edges });
@@ -189,10 +191,10 @@ impl Opening {
     fn leave_out_sides(&self, members: &mut Vec<Member>) {
         let sides = || self.context.nodes.iter().chain(&self.graphs);
         let names: FxHashSet<_> = sides().map(|side| side.file.file_name()).collect();
-        let paths: FxHashSet<_> = sides().filter_map(|side| side.file.canonicalize().ok()).collect();
+        let paths: FxHashSet<_> = sides().filter_map(|side| store::resolve(&side.file).ok()).collect();
         members.retain(|member| {
             !names.contains(&member.file.file_name())
-                || !member.file.canonicalize().is_ok_and(|path| paths.contains(&path))
+                || !store::resolve(&member.file).is_ok_and(|path| paths.contains(&path))
         });
     }
 

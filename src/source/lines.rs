@@ -16,6 +16,15 @@ pub(super) const MAX_LINE: usize = 64 << 20;
 
 const READ: usize = 64 << 10;
 
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+
+pub(super) fn too_long() -> String {
+    format!(
+        "the line is longer than the limit of {} MiB: save a graph so large as an edge list, or as indented JSON",
+        MAX_LINE >> 20
+    )
+}
+
 /// Consecutive lines of a file, each ending in `\n`.
 #[derive(Clone, Default)]
 pub(super) struct Block {
@@ -58,6 +67,23 @@ pub(super) fn count_rows(text: &[u8]) -> usize {
     }
 }
 
+/// Where the text starts in a file that can be read from any line on: one that is not packed, in UTF-8, with line feeds.
+pub(super) fn text_start(file: &Member) -> Result<Option<u64>, Error> {
+    if !file.is_plain() {
+        return Ok(None);
+    }
+    let reader = file.reader()?;
+    let head =
+        |length: usize| reader.range(0..file.size.min(length as u64)).map_err(|error| Error::io(&file.name())(error));
+    let mut start = head(READ / 16)?;
+    while memchr(b'\n', &start).is_none() && start.len() < MAX_LINE.min(file.size as usize) {
+        start = head(16 * start.len())?;
+    }
+    let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
+    let has_feeds = memchr(b'\n', &start).is_some() && !start.starts_with(&GZIP);
+    Ok((encoding == UTF_8 && has_feeds).then_some(mark as u64))
+}
+
 /// A text file being cut into blocks.
 pub(super) struct Lines {
     file: Arc<str>,
@@ -95,6 +121,23 @@ impl Lines {
         }
     }
 
+    /// Whole lines of UTF-8 from the middle of `file`. Their bookmarks count from the start of `text`.
+    pub fn held(file: &str, text: Vec<u8>) -> Self {
+        Self {
+            file: file.into(),
+            reader: Box::new(io::empty()),
+            allowance: Allowance::default(),
+            start: 0,
+            whole: text.len(),
+            filled: text.len(),
+            buffer: text,
+            ended: true,
+            by_returns: false,
+            line: 1,
+            passed: 0,
+        }
+    }
+
     pub fn open(member: &Member, meter: &Meter) -> Result<Self, Error> {
         Ok(Self::new(member.open(meter)?))
     }
@@ -104,18 +147,24 @@ impl Lines {
         (self.passed, self.line)
     }
 
-    /// Goes on at a bookmark in `file`. Returns false, and stays, if that is packed or is not UTF-8.
-    pub fn seek(&mut self, file: &Member, (passed, line): (u64, u64), meter: &Meter) -> Result<bool, Error> {
-        let mut from_start = file.open(&Meter::default())?;
-        let (encoding, mark) = Encoding::for_bom(from_start.start()?).unwrap_or((UTF_8, 0));
-        if from_start.is_packed || encoding != UTF_8 || self.by_returns {
-            return Ok(false);
+    /// The lines of `file` from a bookmark on.
+    pub fn open_at(file: &Member, (passed, line): (u64, u64), meter: &Meter) -> Result<Self, Error> {
+        if let Some(mark) = text_start(file)?.filter(|_| passed > 0) {
+            // From the line end before it, so that nothing after that is taken for a byte order mark.
+            let offset = mark + passed - 1;
+            meter.advance(offset);
+            let mut lines = Self { passed: passed - 1, line: line - 1, ..Self::new(file.open_at(offset, meter)?) };
+let line_end = lines.peek(0)?.len();
+lines.skip(line_end);
+return Ok(lines);
         }
-        // From the line end before it, so that nothing after that is taken for a byte order mark.
-        let offset = mark as u64 + passed - 1;
-        meter.advance(offset);
-        *self = Self { passed: passed - 1, line: line - 1, ..Self::new(file.open_at(offset, meter)?) };
-        Ok(true)
+        let mut lines = Self::open(file, &Meter::default())?;
+        while let left @ 1.. = passed.saturating_sub(lines.passed)
+            && let length @ 1.. = lines.peek((left as usize - 1).min(READ))?.len()
+        {
+            lines.skip(length);
+        }
+        Ok(lines)
     }
 
     /// The number of the first line that is not taken.
@@ -172,10 +221,7 @@ impl Lines {
                 return Ok(true);
             }
             if self.filled - self.whole > MAX_LINE {
-                return Err(self.unread_place().invalid(format!(
-                    "the line is longer than the limit of {} MiB: save a graph so large as an edge list, or as indented JSON",
-                    MAX_LINE >> 20
-                )));
+                return Err(self.unread_place().invalid(too_long()));
             }
         }
         Ok(false)

@@ -1,21 +1,21 @@
 //! Parquet files with one graph a row, such as the shards of a converted folder.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::path::Path;
+use std::sync::Arc;
 
 use parquet::file::metadata::RowGroupMetaData;
 
 use super::arrow::{Position, Slicer};
-use super::batches::{Batches, Footer, size};
-use super::chunk::{Chunk, Cutter, Source};
+use super::batches::{Batches, size};
+use super::chunk::{Chunk, Cursor, Cutter, Source};
 use super::context::Context;
 use super::decoded::Decoded;
 use super::error::Error;
 use super::files::{self, Member};
+use super::footer::Footer;
 use super::meter::Meter;
-use crate::store::checksum::{self, Finding};
-use crate::table::ManifestError;
+use super::peers::Peers;
+use crate::store::side_by_side;
 use crate::tree::TreeSettings;
 
 /// With this many row groups there is enough to share out, and the workers each decode whole groups. With fewer, the
@@ -25,13 +25,8 @@ const MANY_GROUPS: usize = 32;
 /// The size, as by [`size`], of the largest row group that one worker takes whole.
 const SMALL_GROUP: usize = 16 << 20;
 
-/// Fails if the file carries a checksum, as shards do, and does not match it.
-pub(super) fn check(path: &Path) -> Result<(), Error> {
-    match File::open(path).and_then(checksum::check).map_err(Error::io(&path.display().to_string()))? {
-        Finding::Damaged => Err(ManifestError::Checksum(path.into()).into()),
-        Finding::Sound | Finding::Unchecked => Ok(()),
-    }
-}
+/// In the cursor of a job that a cluster began with fewer groups, and shared out whole all the same.
+const WHOLE_GROUPS: &str = "whole_groups";
 
 /// One row group of a file.
 struct Group {
@@ -75,7 +70,9 @@ struct Files {
     files: VecDeque<Member>,
     trees: Option<TreeSettings>,
     context: Context,
-    has_many_groups: bool,
+    num_groups: usize,
+    /// Whether a worker takes a whole group however few there are, so that no other process need read it.
+    is_divided: bool,
     groups: VecDeque<Group>,
     slicer: Option<Slicer>,
     next_index: u64,
@@ -88,9 +85,10 @@ pub(super) fn open(files: Vec<Member>, trees: Option<TreeSettings>, context: &Co
     let meter = Meter::default();
     let mut groups = 0;
     // The footers are read again when their turn comes, so that memory does not grow with the number of files.
-    for file in &files {
-        for group in Footer::of(file)?.groups() {
-            meter.expect(size(group) as u64);
+    let sizes_in = |file: &Member| Ok::<Vec<_>, Error>(Footer::of(file)?.groups().iter().map(size).collect());
+    for sizes in files.first().map_or(Vec::new(), |first| side_by_side(&first.file, &files, sizes_in)) {
+        for size in sizes? {
+            meter.expect(size as u64);
             groups += 1;
         }
     }
@@ -98,7 +96,8 @@ pub(super) fn open(files: Vec<Member>, trees: Option<TreeSettings>, context: &Co
         files: files.into(),
         trees,
         context: context.clone(),
-        has_many_groups: groups >= MANY_GROUPS,
+        num_groups: groups,
+        is_divided: false,
         groups: VecDeque::new(),
         slicer: None,
         next_index: 0,
@@ -115,14 +114,13 @@ impl Cutter for Files {
             } else if let Some(group) = self.groups.pop_front() {
                 let size = size(group.facts());
                 self.next_index += group.facts().num_rows() as u64;
-                if self.has_many_groups && size <= SMALL_GROUP {
+                if (self.is_divided || self.num_groups >= MANY_GROUPS) && size <= SMALL_GROUP {
                     Some(Chunk::new(size, move || group.decode()))
                 } else {
                     self.slicer = Some(Slicer::new(group.batches()?, group.position));
                     None
                 }
             } else if let Some(file) = self.files.pop_front() {
-                check(&file.file)?;
                 let rules = self.context.rules(&file.name(), Some(&file))?;
                 let start = Position { index: self.next_index, trees: self.trees, rules, ..Position::default() };
                 self.groups = Group::of(&file, start)?.into();
@@ -132,8 +130,18 @@ impl Cutter for Files {
             };
             if let Some(chunk) = chunk {
                 self.meter.advance(chunk.bytes() as u64);
-                return Ok(Some(chunk));
+                return Ok(Some(if self.is_divided { chunk.marking(WHOLE_GROUPS, true.into()) } else { chunk }));
             }
         }
+    }
+
+    fn seek(&mut self, cursor: &Cursor, _: &Meter) -> Result<bool, Error> {
+        self.is_divided = cursor.contains_key(WHOLE_GROUPS);
+        Ok(false)
+    }
+
+    fn divide(&mut self, peers: &Arc<dyn Peers>) -> Result<bool, Error> {
+        self.is_divided |= self.next_index == 0 && self.num_groups >= peers.processes();
+        Ok(false)
     }
 }

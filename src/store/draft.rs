@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD};
 
+use super::bucket::Object;
 use super::paths::{if_present, parent, sync_folder};
 
 /// A file that is being written. It has no name until it is finished, so not even a kill leaves any of it behind.
@@ -17,24 +18,36 @@ pub struct Draft {
     hidden: PathBuf,
     file: BufWriter<File>,
     is_named: bool,
+    /// Where it goes, if that is in a bucket.
+    object: Option<Object>,
 }
 
 impl Draft {
     /// Makes the folder too. Nothing at `path` changes yet.
     pub fn create(path: &Path) -> io::Result<Self> {
+        let hidden = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()));
+        let object = Object::at(path)?;
         let folder = parent(path);
-        if !folder.is_dir() {
+        if object.is_none() && !folder.is_dir() {
             fs::create_dir_all(&folder)?;
         }
-        let hidden = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()));
-        let nameless = open_nameless(&folder);
+        let nameless = if object.is_some() { Some(tempfile::tempfile()?) } else { open_nameless(&folder) };
         let is_named = nameless.is_none();
         let file = nameless.map_or_else(|| take_over(&hidden), Ok)?;
-        Ok(Self { path: path.into(), hidden, file: BufWriter::with_capacity(64 << 10, file), is_named })
+        Ok(Self { path: path.into(), hidden, file: BufWriter::with_capacity(64 << 10, file), is_named, object })
     }
 
     /// Gives the file its name, in place of any file that has it.
-    pub fn replace(mut self) -> io::Result<()> {
+    pub fn replace(self) -> io::Result<()> {
+        self.finish(None)
+    }
+
+    /// The same, but in a bucket `may_replace` is asked if the name is taken.
+    pub fn finish(mut self, may_replace: Option<&dyn Fn() -> io::Result<()>>) -> io::Result<()> {
+        if let Some(object) = &self.object {
+            self.file.flush()?;
+            return object.upload(self.file.get_ref(), may_replace);
+        }
         self.name_hidden()?;
         fs::rename(&self.hidden, &self.path)?;
         self.is_named = false;

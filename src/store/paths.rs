@@ -1,4 +1,4 @@
-//! Small matters of the file system.
+//! Small matters of paths.
 
 use std::fs::File;
 use std::io;
@@ -15,6 +15,23 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// The folder that holds `path`, which may be a bare name.
 pub fn parent(path: &Path) -> PathBuf {
     Path::new(".").join(path.parent().unwrap_or(path))
+}
+
+/// Whether `path` is an address such as `s3://bucket/prefix`. No other kind of address passes for a folder on disk.
+pub fn is_in_bucket(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let scheme = bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    scheme > 0 && bytes[scheme..].starts_with(b"://")
+}
+
+/// A form of `path` that does not depend on the current folder.
+pub fn absolute(path: &Path) -> io::Result<PathBuf> {
+    if is_in_bucket(path) { Ok(path.components().as_path().into()) } else { std::path::absolute(path) }
+}
+
+/// The same with links followed, if the path exists.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    if is_in_bucket(path) { absolute(path) } else { path.canonicalize().or_else(|_| absolute(path)) }
 }
 
 pub(super) fn sync_folder(path: &Path) -> io::Result<()> {

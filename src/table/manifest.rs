@@ -1,7 +1,7 @@
 //! The file that marks a folder as a finished table, and the stamp that each shard carries.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -105,11 +105,11 @@ impl Manifest {
         let Some(manifest) = Self::read_unchecked(folder)? else {
             return if staging::is_begun(folder) { Err(ManifestError::Unfinished(folder.into())) } else { Ok(None) };
         };
-        for shard in &manifest.shards {
-            let path = folder.join(&shard.file);
-            if !fs::metadata(&path).is_ok_and(|metadata| metadata.len() == shard.bytes) {
-                return Err(ManifestError::Shard(path));
-            }
+        let sizes = Store::new(folder)
+            .sizes(|name| name.ends_with(".parquet"))
+            .map_err(|error| ManifestError::Io(folder.into(), error))?;
+        if let Some(shard) = manifest.shards.iter().find(|shard| sizes.get(&shard.file) != Some(&shard.bytes)) {
+            return Err(ManifestError::Shard(folder.join(&shard.file)));
         }
         Ok(Some(manifest))
     }

@@ -4,6 +4,7 @@ mod columns;
 pub mod counts;
 pub mod embeddings;
 mod fields;
+pub(crate) mod groups;
 mod lists;
 mod manifest;
 pub mod predictions;

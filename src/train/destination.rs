@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::model::{ModelError, check_destination};
+use crate::store;
 
 /// A checkpoint's name, in its own folder and in the finished model's.
 pub(super) const CHECKPOINT_FILE: &str = "checkpoint.bin";
@@ -22,13 +23,13 @@ pub struct Destination {
 impl Destination {
     /// Checks, before any work, that the model may be written or its run resumed.
     pub fn check(&self) -> Result<(), ModelError> {
-        let is_resumable = self.resume && self.path.join(CHECKPOINT_FILE).exists();
+        let is_resumable = self.resume && store::is_file(&self.path.join(CHECKPOINT_FILE));
         check_destination(&self.path, self.overwrite || is_resumable)
     }
 
     /// The folder that holds the checkpoint until the model is saved.
     pub(crate) fn checkpoint_folder(&self) -> PathBuf {
-        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.components().collect());
+        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.components().as_path().into());
         path.with_added_extension("checkpoint")
     }
 }

@@ -1,25 +1,19 @@
 //! Two and three processes on loopback.
 
-use std::net::TcpListener;
-use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
-
 use crate::common::{Run, sample};
 use crate::place::{CLASSIFY, CONVERT, Place, TRACK, graphs};
+use crate::servers::free_port;
 use crate::streams::{Process, files, wait_until};
 
-/// Writes a hosts file with ports that are free. They lie below those that the system hands out by itself.
-fn hosts(place: &Place, processes: usize) {
-    static NEXT: AtomicU16 = AtomicU16::new(0);
-    let candidates =
-        std::iter::repeat_with(|| 10_000 + (std::process::id() % 100) as u16 * 200 + NEXT.fetch_add(1, SeqCst));
-    let free = candidates.filter(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).take(processes);
+pub fn hosts(place: &Place, processes: usize) {
+    let free = std::iter::repeat_with(free_port).take(processes);
     place.write(
         "hosts",
         "\u{feff}# loopback\r\n\r\n".to_owned() + &free.map(|port| format!("127.0.0.1:{port}\r\n")).collect::<String>(),
     );
 }
 
-fn member(line: &str, process: usize) -> String {
+pub fn member(line: &str, process: usize) -> String {
     format!("{line} --workers 2 --hosts hosts --process {process}")
 }
 
@@ -198,4 +192,86 @@ fn an_absent_process_or_a_wrong_hosts_file_is_named() {
     place.run(&member("convert - -o out", 0)).ends(1, &["stream"]);
     place.write("hosts", "127.0.0.1:1\nsomewhere\n");
     place.run(&member(CONVERT, 0)).ends(1, &["hosts, line 2", "host:port"]);
+}
+
+#[test]
+fn only_a_process_with_the_secret_joins() {
+    const SECRET: &str = "a secret of enough length";
+    let place = Place::with_inputs();
+    let expected = place.undisturbed(CONVERT);
+    hosts(&place, 2);
+    let start =
+        |process, secret| Process::of(place.command(&member(CONVERT, process)).env("ENTROTREE_CLUSTER_SECRET", secret));
+    let leader = start(0, SECRET);
+    for wrong in ["", "another secret, as long"] {
+        let refused = start(1, wrong).wait().ends(1, &["process 0", "another secret", "ENTROTREE_CLUSTER_SECRET"]);
+        assert!(!refused.stderr.contains("length") && !place.path("out").exists());
+    }
+    start(1, SECRET).wait().ok();
+    leader.wait().ends(3, &[]);
+    place.holds(&expected, "after two strangers");
+
+    start(0, "short").wait().ends(1, &["under 16 characters"]);
+    // This is refused before anything is listened on or called, and process 0 calls no one.
+    place.write("hosts", "127.0.0.1:1\nelsewhere.invalid:1\n");
+    start(0, "").wait().ends(1, &["elsewhere.invalid:1 is not on loopback", "ENTROTREE_CLUSTER_SECRET"]);
+}
+
+#[test]
+fn divided_lines_keep_their_indices_and_line_numbers() {
+    let unnamed = |count, seed| graphs(count, seed).replace("\"id\"", "\"name\"");
+    let long = format!("{{\"edges\": [[0, 1]]{}}}\n", " ".repeat(70_000));
+    let saved = format!("\u{feff}{}\n\n{long}{}", unnamed(300, 1), unnamed(200, 2)).replace('\n', "\r\n");
+    let place = Place::new().with("one.jsonl", saved.trim_end());
+    for (name, text) in [("a", saved), ("b", String::new()), ("c", unnamed(9, 3)), ("d", unnamed(400, 4))] {
+        place.write(&format!("parts/{name}.jsonl"), text);
+    }
+    for input in ["one.jsonl", "parts"] {
+        let line = format!("convert {input} -o out --skip-bad --commit-bytes 30000");
+        let expected = place.undisturbed(&line);
+        hosts(&place, 4);
+        run_on(&place, 4, &line).ends(3, &[]);
+        place.holds(&expected, input);
+        place.remove("out");
+
+        // Any number of processes can go on where any other number has stopped.
+        #[cfg(target_os = "linux")]
+        for is_begun_alone in [true, false] {
+            if is_begun_alone {
+                assert!(place.faulty(&line, "KILL_AT", 40).output().unwrap().status.code().is_none());
+                run_on(&place, 4, &line).ends(3, &["resumed"]);
+            } else {
+                let start = |process| {
+                    Process::of(&mut place.faulty(
+                        &member(&line, process),
+                        "KILL_AT",
+                        if process == 0 { 25 } else { 0 },
+                    ))
+                };
+                Vec::from_iter((0..4).map(start)).into_iter().for_each(|process| assert_ne!(process.wait().status, 0));
+                place.run(&line).ends(3, &[]);
+            }
+            place.holds(&expected, &format!("{input}, begun alone: {is_begun_alone}"));
+            place.remove("out");
+        }
+    }
+}
+
+#[test]
+fn a_pipeline_trains_and_evaluates_on_a_cluster() {
+    let pipeline = r#"
+        sources.graphs = { type = "files", path = "graphs.jsonl" }
+        train.model = { input = "graphs", path = "model" }
+        evaluate.check = { input = "graphs", folds = 3, json = true }
+        transforms.answers = { type = "classify", input = "graphs", model = "model" }
+        sinks.lines = { type = "jsonl", input = "answers", path = "out/answers.jsonl" }"#;
+    let [alone, together] = [(); 2].map(|()| Place::new().with("job.toml", pipeline));
+    for place in [&alone, &together] {
+        std::fs::copy(sample("molecules.jsonl"), place.path("graphs.jsonl")).unwrap();
+    }
+    let report = alone.run("run job.toml").ok().json();
+    hosts(&together, 2);
+    assert_eq!(run_on(&together, 2, "run job.toml").ok().json(), report);
+    together.holds(&alone.contents(), "on two processes");
+    run_on(&together, 2, "run job.toml").ends(0, &["train.model: finished in an earlier run"]);
 }

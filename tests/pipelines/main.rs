@@ -1,5 +1,6 @@
 //! Pipeline files, recovery, clusters, connectors and the server, through the binary.
 
+mod bucket;
 mod cluster;
 #[path = "../common/mod.rs"]
 mod common;
@@ -21,6 +22,7 @@ mod place;
 #[cfg(target_os = "linux")]
 mod restarts;
 mod serve;
+mod servers;
 #[path = "../common/streams.rs"]
 mod streams;
 mod watch;

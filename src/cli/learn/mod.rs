@@ -1,6 +1,6 @@
 //! The commands that train and evaluate models.
 
-mod cluster;
+pub mod cluster;
 mod evaluate;
 mod options;
 mod report;

@@ -91,7 +91,9 @@ pub fn train(
     // Whatever is in the way is found before the input is read.
     let leads = !matches!(way, Way::Together(cluster) if cluster.hosts().process() > 0);
     let _claim = leads.then(|| model::claim(&destination.path)).transpose()?;
-    destination.check()?;
+    // The others leave the model's folder and the metrics to process 0.
+    leads.then(|| destination.check()).transpose()?;
+    let metrics = metrics.filter(|_| leads);
     if let Some(path) = metrics.filter(|path| *path != "-") {
         check_metrics(path, destination)?;
     }
@@ -140,12 +142,16 @@ fn check_metrics(path: &Path, destination: &Destination) -> anyhow::Result<()> {
     if std::path::absolute(path)?.starts_with(std::path::absolute(&destination.path)?) {
         bail!("the metrics cannot go inside the model's folder, which is written whole at the end");
     }
+    if crate::store::is_in_bucket(path) {
+        bail!("the metrics are written line by line, which a bucket cannot take: name a file on disk");
+    }
     let mut start = Vec::new();
     if path.is_file() {
         // A file that cannot be read is found out when it is written.
         let _ = File::open(path).and_then(|file| file.take(METRICS_START.len() as u64).read_to_end(&mut start));
     }
-    let may_replace = destination.overwrite || destination.resume || destination.checkpoint_folder().exists();
+    let may_replace =
+        destination.overwrite || destination.resume || crate::store::exists(&destination.checkpoint_folder());
     if !(start.is_empty() || may_replace && start == METRICS_START) {
         bail!("{} exists; choose another file, or pass --overwrite if it holds old metrics", path.display());
     }

@@ -1,6 +1,5 @@
 //! `entrotree export`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::bail;
@@ -79,7 +78,7 @@ impl ExportArgs {
         }
         let paths = [TRAINING_FILE, GRAPH_FILE, DESIGN_FILE].map(|name| (self.output.join(name), &files[name]));
         // Files that are already right are what an interrupted export leaves.
-        let differs = |(path, bytes): &&(PathBuf, &Vec<u8>)| fs::read(path).is_ok_and(|old| old != **bytes);
+        let differs = |(path, bytes): &&(PathBuf, &Vec<u8>)| crate::store::read(path).is_ok_and(|old| old != **bytes);
         if let Some((path, _)) = paths.iter().find(differs).filter(|_| !self.overwrite) {
             bail!("{} exists; pass --overwrite to replace it", path.display());
         }

@@ -14,7 +14,7 @@ use super::arguments::FlowArgs;
 use super::classify::load_model;
 use super::network::DeviceArgs;
 use super::progress::Progress;
-use super::{Outcome, Usage, note, serve, signals, summary};
+use super::{Outcome, note, serve, signals, summary};
 use crate::model::{Manifest, is_model};
 use crate::pipeline::file::{self, FlowStage, Mistake, Stage};
 use crate::pipeline::serve::{Metrics, expose};
@@ -90,7 +90,7 @@ impl Flows {
 
 impl Run {
     /// The stages, once all is checked that can be without running them.
-    fn read(&self, running: &Running) -> anyhow::Result<Vec<Stage>> {
+    fn read(&self) -> anyhow::Result<Vec<Stage>> {
         let name = self.pipeline.display();
         let text = std::fs::read_to_string(&self.pipeline).with_context(|| format!("cannot read {name}"))?;
         let placed = |mistake: Mistake| anyhow!("{name}, {mistake}");
@@ -98,12 +98,6 @@ impl Run {
         let mut trained = Vec::new();
         for stage in &stages {
             match stage {
-                Stage::Learn(_) if running.hosts.is_some() => {
-                    return Err(Usage(
-                        "a cluster runs no train or evaluate steps; `evaluate` takes --hosts itself".into(),
-                    )
-                    .into());
-                }
                 Stage::Learn(stage) => trained.extend(stage.step.model()),
                 Stage::Flow(flow) => {
                     let is_given = |model: &&_| {
@@ -119,7 +113,7 @@ impl Run {
     pub fn run(self) -> anyhow::Result<Outcome> {
         let policy = Policy { overwrite: self.overwrite, live: true, keep_record: true };
         let running = Running { policy, ..self.flow.running()? };
-        let stages = self.read(&running)?;
+        let stages = self.read()?;
         if self.check {
             for (stage, number) in stages.iter().zip(1..) {
                 let words = match stage {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::ClusterError;
 use super::hosts::Hosts;
+use super::secret::{self, Secret, Side};
 
 const RETRY: Duration = Duration::from_millis(20);
 
@@ -46,16 +47,26 @@ impl Hello {
         Self { entrotree: env!("CARGO_PKG_VERSION").to_owned(), process, addresses, terms, attempt }
     }
 
-    fn swap(&self, mut stream: &TcpStream, patience: Duration) -> io::Result<Self> {
+    /// `None` if the other end does not have the secret, and so is told nothing.
+    fn swap(
+        &self,
+        mut stream: &TcpStream,
+        secret: &Secret,
+        side: Side,
+        patience: Duration,
+    ) -> io::Result<Option<Self>> {
         stream.set_nonblocking(false)?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(patience.max(RETRY)))?;
+        if !secret.is_shared_with(stream, side)? {
+            return Ok(None);
+        }
         stream.write_all(format!("{}\n", serde_json::to_string(self)?).as_bytes())?;
         // A larger buffer would swallow what follows the line.
         let mut line = String::new();
         BufReader::with_capacity(1, stream.take(1 << 20)).read_line(&mut line)?;
         stream.set_read_timeout(None)?;
-        Ok(serde_json::from_str(&line)?)
+        Ok(Some(serde_json::from_str(&line)?))
     }
 
     fn check(&self, other: &Self) -> Result<(), ClusterError> {
@@ -86,6 +97,7 @@ pub(super) fn connect(
     let (own, deadline) = (hosts.process(), Instant::now() + hosts.timeout);
     let left = || deadline.saturating_duration_since(Instant::now());
     let absent = |peer| format!("{} did not join within {} s", hosts.name(peer), hosts.timeout.as_secs_f64());
+    let other_secret = format!("another secret: give every process the same {}", secret::VARIABLE);
     let unusable = |error| ClusterError(format!("cannot listen on {}: {error}", hosts.addresses[own]));
     let listener = TcpListener::bind(&hosts.addresses[own]).map_err(unusable)?;
     listener.set_nonblocking(true).map_err(unusable)?;
@@ -96,11 +108,12 @@ pub(super) fn connect(
             for address in name.to_socket_addrs()? {
                 stream = stream.or_else(|_| TcpStream::connect_timeout(&address, left().max(RETRY)));
             }
-            stream.and_then(|stream| Ok((hello.swap(&stream, left())?, stream)))
+            stream.and_then(|stream| Ok((hello.swap(&stream, &hosts.secret, Side::Caller, left())?, stream)))
         };
         let persist = || loop {
             match call() {
-                Ok((other, stream)) => break hello.check(&other).map(|()| (other, stream)),
+                Ok((None, _)) => break Err(ClusterError(format!("{} has {other_secret}", hosts.name(peer)))),
+                Ok((Some(other), stream)) => break hello.check(&other).map(|()| (other, stream)),
                 Err(error) if left().is_zero() => break Err(ClusterError(format!("{}: {error}", absent(peer)))),
                 Err(_) => std::thread::sleep(RETRY),
             }
@@ -110,15 +123,19 @@ pub(super) fn connect(
     }
 
     let mut awaited: Vec<_> = (own + 1..hosts.processes()).map(|peer| (peer, None)).collect();
+    let mut refusal = String::new();
     while let Some(&(first, _)) = awaited.first() {
         if left().is_zero() {
-            return Err(ClusterError(absent(first)));
+            return Err(ClusterError(absent(first) + &refusal));
         }
-        // Whoever does not greet, such as a port scanner, is no peer.
-        let Ok((other, stream)) =
-            listener.accept().and_then(|(stream, _)| Ok((hello.swap(&stream, GREETING)?, stream)))
-        else {
+        // Whoever does not greet, such as a port scanner, is no peer. Nor can a caller without the secret end the job.
+        let greet = |stream| Ok((hello.swap(&stream, &hosts.secret, Side::Answerer, GREETING)?, stream));
+        let Ok((other, stream)) = listener.accept().and_then(|(stream, _)| greet(stream)) else {
             std::thread::sleep(RETRY);
+            continue;
+        };
+        let Some(other) = other else {
+            refusal = format!("; a process that called had {other_secret}");
             continue;
         };
         hello.check(&other)?;

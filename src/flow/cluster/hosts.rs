@@ -1,9 +1,11 @@
 //! The list of a cluster's processes.
 
+use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
 use super::error::ClusterError;
+use super::secret::Secret;
 
 /// Where each process listens, and which of them this is.
 #[derive(Clone, Debug)]
@@ -12,6 +14,12 @@ pub struct Hosts {
     process: usize,
     /// How long a peer may take to join, and how long it may be silent.
     pub(in crate::flow) timeout: Duration,
+    pub(super) secret: Secret,
+}
+
+/// By its spelling alone: a name may lead elsewhere on another machine.
+fn is_loopback(address: &str) -> bool {
+    address.starts_with("localhost:") || address.parse::<SocketAddr>().is_ok_and(|address| address.ip().is_loopback())
 }
 
 impl Hosts {
@@ -37,8 +45,9 @@ impl Hosts {
             }
             addresses.push(address);
         }
+        let secret = Secret::from_environment(addresses.iter().find(|address| !is_loopback(address)))?;
         match addresses.len() {
-            count if process < count => Ok(Self { addresses, process, timeout }),
+            count if process < count => Ok(Self { addresses, process, timeout, secret }),
             count => Err(ClusterError(format!("there is no process {process}: {name} lists {count}, numbered from 0"))),
         }
     }

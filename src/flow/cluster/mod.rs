@@ -8,6 +8,7 @@ mod connect;
 mod error;
 mod hosts;
 mod link;
+mod secret;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Write};
@@ -30,6 +31,7 @@ use link::{Link, Supervisor};
 use super::Error;
 use super::error::in_words;
 use crate::sink::Checkpoint;
+use crate::source::Peers;
 use crate::sync::lock;
 
 /// A line on a control connection.
@@ -40,6 +42,8 @@ enum Message {
     Start(Option<Checkpoint>),
     /// The sender has made its checks, which a failure of the job could otherwise upset.
     Ready,
+    /// What the sender has found in its piece of the input with this number.
+    Found(u64, serde_json::Value),
     /// The sender has had a signal.
     Stop,
     /// One of the sender's workers has ended.
@@ -54,6 +58,7 @@ enum Message {
 struct Heard {
     start: Option<Option<Checkpoint>>,
     ready: usize,
+    found: BTreeMap<u64, serde_json::Value>,
     drained: usize,
     leader_is_done: bool,
 }
@@ -82,6 +87,24 @@ impl Supervisor for Cluster {
 
     fn sent(&self, bytes: usize) {
         self.0.bytes_sent.fetch_add(bytes as u64, SeqCst);
+    }
+}
+
+impl Peers for Cluster {
+    fn process(&self) -> usize {
+        self.hosts().process()
+    }
+
+    fn processes(&self) -> usize {
+        self.hosts().processes()
+    }
+
+    fn announce(&self, number: u64, finding: serde_json::Value) {
+        self.tell(&Message::Found(number, finding));
+    }
+
+    fn wait_for(&self, number: u64) -> Option<serde_json::Value> {
+        self.wait(|heard| heard.found.remove(&number)).ok()
     }
 }
 
@@ -150,6 +173,7 @@ impl Cluster {
                 Ok(Message::Beat) => {}
                 Ok(Message::Start(checkpoint)) => self.hear(|heard| heard.start = Some(checkpoint)),
                 Ok(Message::Ready) => self.hear(|heard| heard.ready += 1),
+                Ok(Message::Found(number, finding)) => self.hear(|heard| drop(heard.found.insert(number, finding))),
                 Ok(Message::Stop) => self.0.stopping.store(true, SeqCst),
                 Ok(Message::Drained) => self.hear(|heard| heard.drained += 1),
                 Ok(Message::Done) => return self.hear(|heard| heard.leader_is_done |= peer == 0),

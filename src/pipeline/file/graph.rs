@@ -11,6 +11,7 @@ use super::parts::{Part, Source, Transform};
 use super::section::Section;
 use crate::pipeline::Sink;
 use crate::source::Connector;
+use crate::store::is_in_bucket;
 
 pub struct Node {
     pub section: Section,
@@ -31,6 +32,9 @@ pub struct Graph(pub DiGraph<Node, Edge>);
 
 /// A path that may not exist yet, in a form that can be compared. Links are followed as far as it exists.
 fn normal(path: &Path) -> PathBuf {
+    if is_in_bucket(path) {
+        return path.into();
+    }
     let mut normal = PathBuf::new();
     for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
         match part {
@@ -183,7 +187,7 @@ impl Graph {
         let writer = self.writers().find(|(_, written)| read.starts_with(written));
         match writer {
             Some((writer, _)) => _ = self.0.add_edge(writer, at, Edge::Precedes),
-            None if path.exists() || path.to_string_lossy().starts_with("tu:") => {}
+            None if is_in_bucket(path) || path.exists() || path.to_string_lossy().starts_with("tu:") => {}
             None => {
                 return Err(node
                     .section

@@ -7,6 +7,7 @@ mod literal;
 mod molecule;
 mod names;
 mod property;
+mod stripes;
 mod texts;
 mod values;
 mod visit;
@@ -14,9 +15,12 @@ mod visit;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use self::document::Document;
 pub(super) use self::document::{is_document, read_graph};
 pub(super) use self::literal::write_literal;
+use self::stripes::Stripes;
 use self::texts::claims;
 pub(crate) use self::texts::read_event;
 pub(super) use self::texts::{Texts, read_into, without_column};
@@ -24,12 +28,16 @@ use super::chunk::{Chunk, Cursor, Cutter, Source};
 use super::context::Context;
 use super::error::Error;
 use super::files::{self, Member, Opened};
-use super::lines::{Lines, count_rows};
+use super::lines::{Block, Lines, count_rows};
 use super::meter::Meter;
+use super::peers::Peers;
 use crate::table::Rules;
 
 /// In the cursor: where the next line is, and its index.
 const BOOKMARK: &str = "lines";
+
+/// In the cursor: which of several files that line is in.
+const PART: &str = "part";
 
 /// The text that tells a document from lines.
 const START_BYTES: usize = 1 << 10;
@@ -37,32 +45,30 @@ const START_BYTES: usize = 1 << 10;
 struct JsonLines {
     lines: Lines,
     rules: Arc<Rules>,
-    /// Whether more lines may be long in coming.
-    is_pipe: bool,
-    /// The one file that the lines come from, in which a restart may seek.
-    file: Option<Member>,
-    /// The files that follow it.
-    rest: VecDeque<Member>,
+    /// All the files. A pipe has none.
+    files: Vec<Member>,
+    /// The place among them of the one that is open.
+    part: usize,
     meter: Meter,
     context: Context,
     next: u64,
+    /// Takes over once a cluster divides the reading.
+    stripes: Option<Stripes>,
 }
 
 /// Opens `first`, and the files of lines that follow it.
 pub(super) fn open(first: Opened, rest: VecDeque<Member>, context: &Context) -> Result<Source, Error> {
-    let file = first.member.clone();
     let fingerprint = files::fingerprint_of_parts(&first, &rest);
-    let rules = context.rules(&first.name, file.as_ref())?;
+    let rules = context.rules(&first.name, first.member.as_ref())?;
     let meter = first.meter.clone();
     meter.expect(rest.iter().map(|file| file.size).sum());
+    let files: Vec<_> = first.member.iter().cloned().chain(rest).collect();
     let mut lines = Lines::new(first);
-    let is_pipe = file.is_none();
-    if !is_pipe && rest.is_empty() && is_document(lines.peek(START_BYTES)?) {
+    if files.len() == 1 && is_document(lines.peek(START_BYTES)?) {
         return Ok(Source::new(Document::read(lines, rules)?, meter, fingerprint));
     }
-    let file = file.filter(|_| rest.is_empty());
-    let lines =
-        JsonLines { lines, rules, is_pipe, file, rest, meter: meter.clone(), context: context.clone(), next: 0 };
+    let context = context.clone();
+    let lines = JsonLines { lines, rules, files, part: 0, meter: meter.clone(), context, next: 0, stripes: None };
     Ok(Source::new(lines, meter, fingerprint))
 }
 
@@ -71,16 +77,25 @@ pub(super) fn holds_many(file: &Member) -> Result<bool, Error> {
     Ok(!document::is_one_graph(&Lines::open(file, &Meter::default())?.take_rest()?))
 }
 
-impl Cutter for JsonLines {
-    fn cut(&mut self, mut bytes: usize) -> Result<Option<Chunk>, Error> {
-        while !self.lines.has_rows()?
-            && let Some(file) = self.rest.pop_front()
-        {
-            self.rules = self.context.rules(&file.name(), Some(&file))?;
-            self.lines = Lines::open(&file, &Meter::default())?;
-            self.meter.advance(file.size);
+/// The lines of one chunk.
+#[derive(Serialize, Deserialize)]
+struct Piece {
+    /// Empty in a process that has only been told of it.
+    #[serde(skip)]
+    block: Block,
+    size: usize,
+    rows: u64,
+    /// The bookmark after it.
+    end: (u64, u64),
+}
+
+impl Piece {
+    /// From a pipe, it waits for one row and takes what else has arrived.
+    fn cut(lines: &mut Lines, mut bytes: usize, is_pipe: bool) -> Result<Option<Self>, Error> {
+        if !lines.has_rows()? {
+            return Ok(None);
         }
-        let text = if self.is_pipe { self.lines.peek_pending(bytes) } else { self.lines.peek(bytes)? };
+        let text = if is_pipe { lines.peek_pending(bytes) } else { lines.peek(bytes)? };
         let mut nodes = 0;
         // Isolated nodes take memory but no text, so a chunk also ends once it has as many nodes as it may have bytes.
         if let Some((at, _)) = claims(text).find(|(_, more)| {
@@ -89,21 +104,70 @@ impl Cutter for JsonLines {
         }) {
             bytes = at;
         }
-        let Some(block) = self.lines.take_arrived(bytes, self.is_pipe)? else { return Ok(None) };
+        Ok(lines.take_arrived(bytes, is_pipe)?.map(|block| Self {
+            size: block.text.len().max(nodes),
+            rows: count_rows(&block.text) as u64,
+            end: lines.bookmark(),
+            block,
+        }))
+    }
+}
+
+impl JsonLines {
+    fn enter(&mut self, part: usize) -> Result<(), Error> {
+        if part != self.part {
+            self.rules = self.context.rules(&self.files[part].name(), Some(&self.files[part]))?;
+            self.part = part;
+        }
+        Ok(())
+    }
+
+    fn chunk(&mut self, piece: Piece) -> Chunk {
         let first = self.next;
         let events = self.context.options.events;
         let rules = self.rules.clone();
-        self.next += count_rows(&block.text) as u64;
-        let size = block.text.len().max(nodes);
-        let chunk = Chunk::new(size, move || Ok(Texts::of_block(block, first).with_rules(rules).decode(events)));
-        Ok(Some(chunk.marking(BOOKMARK, serde_json::json!([self.lines.bookmark(), self.next]))))
+        self.next += piece.rows;
+        let decode = move || Ok(Texts::of_block(piece.block, first).with_rules(rules).decode(events));
+        let chunk = Chunk::new(piece.size, decode).marking(BOOKMARK, serde_json::json!([piece.end, self.next]));
+        if self.files.len() > 1 { chunk.marking(PART, self.part.into()) } else { chunk }
+    }
+}
+
+impl Cutter for JsonLines {
+    fn cut(&mut self, bytes: usize) -> Result<Option<Chunk>, Error> {
+        if let Some(stripes) = &mut self.stripes {
+            let Some(found) = stripes.next_piece()? else { return Ok(None) };
+            self.enter(found.part)?;
+            let mut chunk = self.chunk(found.piece);
+            chunk.owner = Some(found.owner);
+            return Ok(Some(chunk));
+        }
+        while !self.lines.has_rows()? && self.part + 1 < self.files.len() {
+            self.enter(self.part + 1)?;
+            self.lines = Lines::open(&self.files[self.part], &Meter::default())?;
+            self.meter.advance(self.files[self.part].size);
+        }
+        Ok(Piece::cut(&mut self.lines, bytes, self.files.is_empty())?.map(|piece| self.chunk(piece)))
     }
 
     fn seek(&mut self, cursor: &Cursor, meter: &Meter) -> Result<bool, Error> {
-        let noted = cursor.get(BOOKMARK).and_then(|noted| serde::Deserialize::deserialize(noted).ok());
-        let Some((file, (bookmark, next))) = self.file.as_ref().zip(noted) else { return Ok(false) };
-        let has_moved = self.lines.seek(file, bookmark, meter)?;
-        self.next = if has_moved { next } else { 0 };
-        Ok(has_moved)
+        let noted = cursor.get(BOOKMARK).and_then(|noted| Deserialize::deserialize(noted).ok());
+        // Version 1 did not note the part.
+        let part = cursor.get(PART).and_then(|part| part.as_u64()).or((self.files.len() == 1).then_some(0));
+        let part = part.map(|part| part as usize).filter(|&part| part < self.files.len());
+        let Some((part, (bookmark, next))) = part.zip(noted) else { return Ok(false) };
+        self.enter(part)?;
+        meter.advance(self.files[..part].iter().map(|file| file.size).sum());
+        self.lines = Lines::open_at(&self.files[part], bookmark, meter)?;
+        self.next = next;
+        Ok(true)
+    }
+
+    fn divide(&mut self, peers: &Arc<dyn Peers>) -> Result<bool, Error> {
+        // Where an epoch of events ends may depend on where chunks do.
+        if !self.context.options.events {
+            self.stripes = Stripes::plan(&self.files, self.part, self.lines.bookmark(), peers, &self.meter)?;
+        }
+        Ok(self.stripes.is_some())
     }
 }

@@ -67,6 +67,10 @@ struct Watched {
 
 impl Watch {
     pub(super) fn open(&self, cursor: &Cursor, warn: Warn) -> Result<Source, Error> {
+        if crate::store::is_in_bucket(&self.folder) {
+            let cause = "only a folder on disk can be watched: read a bucket with a source of the type \"files\"";
+            return Err(super::Place::file(&self.folder.display().to_string()).invalid(cause));
+        }
         fs::read_dir(&self.folder).map_err(Error::io(&self.folder.display().to_string()))?;
         let watched = Watched {
             watch: self.clone(),

@@ -147,6 +147,6 @@ impl Workspace {
         for name in LEFTOVERS.into_iter().chain([CHECKPOINT_FILE]) {
             let _ = self.store.remove(name);
         }
-        let _ = std::fs::remove_dir(self.store.folder());
+        self.store.remove_if_empty();
     }
 }

@@ -1,7 +1,6 @@
 //! The layouts in which splits are published. All count graphs from 0.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +8,8 @@ use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 
 use crate::train::error::SplitError;
+
+use crate::store::{self, Store};
 
 /// A fold as it was read, unchecked.
 pub(super) struct Fold {
@@ -21,10 +22,10 @@ pub(super) struct Fold {
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<Fold>, SplitError> {
-    if !path.is_dir() {
+    if !store::is_folder(path) {
         return json(path);
     }
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let entries = Store::new(path).list().map(|names| names.into_iter().map(|name| path.join(name)).collect());
     let entries: Vec<PathBuf> = entries.map_err(|source| SplitError::Io { path: path.into(), source })?;
     let fold_number = |file: &PathBuf| {
         let (list, number) = file.file_name()?.to_str()?.strip_suffix(".txt")?.split_once("_idx-")?;
@@ -34,13 +35,13 @@ pub(super) fn read(path: &Path) -> Result<Vec<Fold>, SplitError> {
     if !numbers.is_empty() {
         return numbers.into_iter().map(|number| dgcnn(path, number)).collect();
     }
-    if ogb_list(path, "test").is_file() {
+    if store::is_file(&ogb_list(path, "test")) {
         return Ok(vec![ogb(path)?]);
     }
     // An OGB data set keeps its splits in split/NAME/.
     match entries
         .iter()
-        .filter(|entry| entry.ends_with("split") || ogb_list(entry, "test").is_file())
+        .filter(|entry| entry.ends_with("split") || store::is_file(&ogb_list(entry, "test")))
         .collect::<Vec<_>>()[..]
     {
         [only] => read(only),
@@ -97,7 +98,7 @@ fn ogb(folder: &Path) -> Result<Fold, SplitError> {
 
 fn ogb_list(folder: &Path, name: &str) -> PathBuf {
     let plain = folder.join(format!("{name}.csv"));
-    if plain.is_file() { plain } else { plain.with_added_extension("gz") }
+    if store::is_file(&plain) { plain } else { plain.with_added_extension("gz") }
 }
 
 /// A file with one position on each line that is not blank.
@@ -112,14 +113,14 @@ fn positions(path: &Path) -> Result<Vec<usize>, SplitError> {
 }
 
 fn text(path: &Path) -> Result<String, SplitError> {
-    let read = |file: File| {
+    let read = |file: Vec<u8>| {
         let compressed = path.extension().is_some_and(|extension| extension == "gz");
         io::read_to_string(if compressed {
-            Box::new(MultiGzDecoder::new(file)) as Box<dyn Read>
+            Box::new(MultiGzDecoder::new(&file[..])) as Box<dyn Read>
         } else {
-            Box::new(file)
+            Box::new(&file[..])
         })
     };
-    let text = File::open(path).and_then(read).map_err(|source| SplitError::Io { path: path.into(), source })?;
+    let text = store::read(path).and_then(read).map_err(|source| SplitError::Io { path: path.into(), source })?;
     Ok(text.trim_start_matches('\u{feff}').into())
 }
