@@ -6,6 +6,7 @@
 // Each group of modules imports only from the groups above it.
 mod cache;
 mod choice;
+mod cores;
 mod prefetch;
 mod store;
 mod sync;

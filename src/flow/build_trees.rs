@@ -56,8 +56,8 @@ impl<'scope> TreeRows<'scope> for Flow<'scope, Shared> {
     }
 }
 
-/// The processor time that this thread has used.
+/// The processor time that this thread has used, and the time that it has left large graphs to others.
 fn thread_time() -> Duration {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
-    Duration::try_from(time).unwrap_or_default()
+    Duration::try_from(time).unwrap_or_default() + crate::cores::time_waited()
 }

@@ -68,6 +68,7 @@ pub fn execute(
     let has_panicked = AtomicBool::default();
     let on_each_worker = move |worker: &mut Worker| {
         shared.enlist();
+        crate::cores::allow(shared.options().workers);
         if let Err(error) = catch(|| work(&shared, worker, &has_panicked, &build)) {
             has_panicked.store(true, SeqCst);
             shared.fail(0, error);

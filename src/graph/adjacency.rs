@@ -1,12 +1,19 @@
 //! Weighted neighbour lists on flat arrays.
 
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
 use super::Graph;
+use crate::prefetch::{MOST_LINKS, prefetch};
 
 /// Weights are scaled to add up to about this, which leaves every volume room in a `u32`.
 const TOTAL_WEIGHT: f64 = (1u32 << 29) as f64;
 
 /// One end of an edge, seen from the other.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Link {
     pub node: u32,
     pub weight: u32,
@@ -22,6 +29,13 @@ pub(crate) struct Adjacency {
     links: Vec<Link>,
 }
 
+/// Consecutive nodes' part of an [`Adjacency`].
+struct Share<'a> {
+    nodes: Range<usize>,
+    starts: &'a [u32],
+    links: &'a mut [Link],
+}
+
 impl Adjacency {
     pub fn num_nodes(&self) -> usize {
         self.starts.len() - 1
@@ -30,11 +44,6 @@ impl Adjacency {
     /// Whether scratch space for this graph is better given back after each stage than kept for the next graph.
     pub fn is_huge(&self) -> bool {
         self.starts.len() + self.links.len() > 1 << 18
-    }
-
-    /// Where each node's links start.
-    pub fn starts(&self) -> &[u32] {
-        &self.starts
     }
 
     /// All nodes' links.
@@ -96,6 +105,87 @@ impl Adjacency {
                 self.append(rank[link.node as usize], Link { node, weight: link.weight });
             }
         }
+    }
+
+    /// Sets the number of each node's links, and gives the lists of about equal `shares` of the nodes to fill.
+    fn divide(&mut self, degrees: impl Iterator<Item = u32>, shares: usize) -> Vec<Share<'_>> {
+        self.clear();
+        self.starts.extend(degrees.scan(0, |total, degree| {
+            *total += degree;
+            Some(*total)
+        }));
+        let total = self.starts[self.num_nodes()] as usize;
+        // Pages of zeros are first touched by the thread that fills them.
+        self.links = bytemuck::zeroed_vec(total);
+        let starts = &self.starts[..];
+        let bound = |share| starts[1..].partition_point(|&end| end as usize <= total * share / shares);
+        let mut rest = &mut self.links[..];
+        let share = |share| {
+            let nodes = if share == 0 { 0 } else { bound(share) }..bound(share + 1);
+            let links = rest.split_off_mut(..(starts[nodes.end] - starts[nodes.start]) as usize);
+            Share { starts: &starts[nodes.start..=nodes.end], links: links.expect("the shares add up"), nodes }
+        };
+        (0..shares).map(share).collect()
+    }
+
+    /// [`Self::fill`] on the threads of the present pool. Each goes through all edges for the ends that are its own.
+    pub(super) fn fill_shared(&mut self, graph: &Graph, weights: &[u32]) {
+        let shares = self.divide(graph.degrees().into_iter(), rayon::current_num_threads());
+        shares.into_par_iter().for_each(|Share { nodes, starts, links }| {
+            let mut next: Vec<_> = starts[..nodes.len()].iter().map(|start| start - starts[0]).collect();
+            let own = |node: u32| node.wrapping_sub(nodes.start as u32);
+            for (at, (&[a, b], &weight)) in graph.edges().iter().zip(weights).enumerate() {
+                if let Some(coming) = graph.edges().get(at + 32) {
+                    prefetch(&next, own(coming[1]).min(nodes.len() as u32));
+                }
+                for (from, node) in [(a, b), (b, a)] {
+                    if let Some(next) = next.get_mut(own(from) as usize) {
+                        links[*next as usize] = Link { node, weight };
+                        *next += 1;
+                    }
+                }
+            }
+        });
+    }
+
+    /// [`Self::renumber`] on the threads of the present pool.
+    pub(super) fn renumber_shared(&mut self, other: &Self, order: &[u32], rank: &[u32]) {
+        let degrees: Vec<_> = order.par_iter().map(|&node| other.of(node).len() as u32).collect();
+        let shares = self.divide(degrees.into_iter(), 8 * rayon::current_num_threads());
+        shares.into_par_iter().for_each(|Share { nodes, mut links, .. }| {
+            for at in nodes {
+                other.look_ahead(&order[at..], rank);
+                let old = other.of(order[at]);
+                let new = links.split_off_mut(..old.len()).expect("the degrees add up");
+                for (new, old) in new.iter_mut().zip(old) {
+                    *new = Link { node: rank[old.node as usize], weight: old.weight };
+                }
+                new.sort_unstable_by_key(|link| link.node);
+            }
+        });
+    }
+
+    /// The nodes of all `parts`, one after another, on the threads of the present pool.
+    pub fn joined(parts: Vec<Self>) -> Self {
+        let mut starts = vec![0];
+        for part in &parts {
+            let before = starts[starts.len() - 1];
+            starts.extend(part.starts[1..].iter().map(|start| before + start));
+        }
+        let mut links = bytemuck::zeroed_vec(starts[starts.len() - 1] as usize);
+        let mut rest = &mut links[..];
+        let places: Vec<_> = parts.iter().flat_map(|part| rest.split_off_mut(..part.links.len())).collect();
+        places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(&part.links));
+        Self { starts, links }
+    }
+
+    /// Asks for the links of the `coming` nodes, and for the `values` of the nearer ones' neighbours.
+    #[inline]
+    pub fn look_ahead<T>(&self, coming: &[u32], values: &[T]) {
+        let Some(coming) = coming.first_chunk::<17>() else { return };
+        prefetch(&self.starts, coming[16]);
+        (0..2).for_each(|line| prefetch(&self.links, self.starts[coming[8] as usize] + 8 * line));
+        self.of(coming[3]).iter().take(MOST_LINKS).for_each(|link| prefetch(values, link.node));
     }
 
     #[inline]

@@ -82,6 +82,11 @@ impl Graph {
         self.num_nodes as usize
     }
 
+    /// Whether it outgrows the processor's cache, and is worth sharing among threads.
+    pub(crate) fn is_large(&self) -> bool {
+        self.num_nodes() >= crate::prefetch::FROM_NODES
+    }
+
     /// Each edge once, smaller end first, in ascending order.
     pub fn edges(&self) -> &[[u32; 2]] {
         &self.edges.pairs

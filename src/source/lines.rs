@@ -154,9 +154,9 @@ impl Lines {
             let offset = mark + passed - 1;
             meter.advance(offset);
             let mut lines = Self { passed: passed - 1, line: line - 1, ..Self::new(file.open_at(offset, meter)?) };
-let line_end = lines.peek(0)?.len();
-lines.skip(line_end);
-return Ok(lines);
+            let line_end = lines.peek(0)?.len();
+            lines.skip(line_end);
+            return Ok(lines);
         }
         let mut lines = Self::open(file, &Meter::default())?;
         while let left @ 1.. = passed.saturating_sub(lines.passed)

@@ -5,6 +5,7 @@ use super::hcse::Hcse;
 use super::hierarchy::Hierarchy;
 use super::refined::Refiner;
 use super::{MAX_HEIGHT, Method, Tree, TreeError, TreeSettings};
+use crate::cores;
 use crate::graph::{Canoniser, Graph};
 
 /// Builds trees, reusing its scratch space from graph to graph.
@@ -34,10 +35,14 @@ pub struct TreeBuilder {
 
 impl TreeBuilder {
     /// The tree of `graph`, in near-linear time. It depends on the graph and the settings, and on nothing else: not on
-    /// how the nodes are numbered, nor on what was built before.
+    /// how the nodes are numbered, nor on what was built before, nor on the threads that share a large graph.
     ///
     /// A height below 1 or above [`MAX_HEIGHT`] counts as that bound. [`Self::try_build`] refuses it.
     pub fn build(&mut self, graph: &Graph, settings: TreeSettings) -> Tree {
+        if graph.is_large() { cores::share(|| self.search(graph, settings)) } else { self.search(graph, settings) }
+    }
+
+    fn search(&mut self, graph: &Graph, settings: TreeSettings) -> Tree {
         let TreeSettings { height, method, effort } = settings;
         let height = height.clamp(1, MAX_HEIGHT);
         if height == 1 {

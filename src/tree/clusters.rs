@@ -1,8 +1,11 @@
 //! Clusters that merge in pairs, and the binary tree that records it.
 
+use rayon::prelude::*;
+
+use super::large::PerThread;
 use super::tally::Tally;
 use crate::graph::{Adjacency, Link};
-use crate::prefetch::{MOST_LINKS, prefetch};
+use crate::prefetch::{FROM_NODES, prefetch};
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -71,43 +74,48 @@ impl Clusters {
         self.clusters[cluster as usize].volume
     }
 
-    /// Asks for what [`Self::best`] will read of four coming clusters, one step further for each nearer one.
-    #[inline]
-    pub fn prefetch(&self, [near, second, third, far]: [u32; 4]) {
-        let links = |cluster: u32| self.lists[cluster as usize].iter().take(MOST_LINKS);
-        prefetch(&self.lists, far);
-        prefetch(&self.clusters, far);
-        (0..3).for_each(|line| prefetch(&self.lists[third as usize], 8 * line));
-        links(second).for_each(|link| prefetch(&self.absorbed_by, link.node));
-        for root in links(near).map(|link| self.absorbed_by[link.node as usize]) {
-            prefetch(&self.absorbed_by, root);
-            prefetch(&self.clusters, root);
-            self.tally.prefetch(root);
-        }
-    }
-
     /// The link from `cluster` with the highest positive `score`, which is given the other cluster's volume.
     #[inline]
-    pub fn best(&mut self, cluster: u32, mut score: impl FnMut(Link, u32) -> f32) -> (Link, f32) {
+    pub fn best(&mut self, cluster: u32, score: impl FnMut(Link, u32) -> f32) -> (Link, f32) {
         let (list, absorbed_by) = (&mut self.lists[cluster as usize], &mut self.absorbed_by[..]);
         self.tally.add(list, |node| {
-            let mut root = absorbed_by[absorbed_by[node as usize] as usize];
-            while absorbed_by[root as usize] != root {
-                root = absorbed_by[root as usize];
-            }
+            let root = root(absorbed_by, node);
             absorbed_by[node as usize] = root;
             root
         });
-        // Scores are not negative, so their bits sort as they do; the first of equals wins.
-        let (mut best, mut kept) = (0, 0);
-        for link in self.tally.drain(cluster) {
-            let score = score(link, self.clusters[link.node as usize].volume);
-            best = best.max(u64::from(score.to_bits()) << 32 | u64::from(!(kept as u32)));
-            list[kept] = link;
-            kept += 1;
-        }
-        list.truncate(kept);
-        (list.get(!(best as u32) as usize).copied().unwrap_or_default(), f32::from_bits((best >> 32) as u32))
+        tidy(list, self.tally.drain(cluster), &self.clusters, score)
+    }
+
+    /// [`Self::best`] for several clusters at once, on the threads of the present pool. `score` also gets their volumes.
+    pub fn survey(
+        &mut self,
+        chosen: &[u32],
+        tallies: &PerThread<Tally>,
+        score: impl Fn(u32, Link, u32) -> f32 + Sync,
+    ) -> Vec<(Link, f32)> {
+        let take = |&cluster: &u32| (cluster, std::mem::take(&mut self.lists[cluster as usize]));
+        let mut lists: Vec<_> = chosen.iter().map(take).collect();
+        let survey = |(cluster, list): &mut (u32, Vec<Link>)| {
+            list.iter().for_each(|link| prefetch(&self.absorbed_by, link.node));
+            tallies.with(|tally| {
+                tally.reserve(self.clusters.len());
+                tally.add(list, |node| root(&self.absorbed_by, node));
+                let volume = self.volume(*cluster);
+                let best = tidy(list, tally.drain(*cluster), &self.clusters, |link, other| score(volume, link, other));
+                if list.capacity() > 3 * list.len() / 2 {
+                    *list = list.clone();
+                }
+                best
+            })
+        };
+        let found = lists.par_iter_mut().map(survey).collect();
+        lists.into_iter().for_each(|(cluster, list)| self.lists[cluster as usize] = list);
+        found
+    }
+
+    /// Whether `cluster` has neither grown nor been absorbed since there were so many `branches`.
+    pub fn is_unchanged(&self, cluster: u32, branches: u32) -> bool {
+        self.branch(cluster) < branches && self.absorbed_by[cluster as usize] == cluster
     }
 
     /// Merges `cluster` into the one that `link`, fresh from [`Self::best`], leads to.
@@ -127,8 +135,37 @@ impl Clusters {
         }
         long.extend_from_slice(short);
         // Kept lists would pile up, over one large graph or a long stream.
-        if short.capacity() > 64 {
+        if short.capacity() > 64 || self.clusters.len() >= FROM_NODES {
             *short = Vec::new();
         }
     }
+}
+
+#[inline]
+fn root(absorbed_by: &[u32], node: u32) -> u32 {
+    let mut root = absorbed_by[absorbed_by[node as usize] as usize];
+    while absorbed_by[root as usize] != root {
+        root = absorbed_by[root as usize];
+    }
+    root
+}
+
+/// Makes `list` the `summed` links, and finds the one with the highest score.
+#[inline]
+fn tidy(
+    list: &mut Vec<Link>,
+    summed: impl Iterator<Item = Link>,
+    clusters: &[Cluster],
+    mut score: impl FnMut(Link, u32) -> f32,
+) -> (Link, f32) {
+    // Scores are not negative, so their bits sort as they do; the first of equals wins.
+    let (mut best, mut kept) = (0, 0);
+    for link in summed {
+        let score = score(link, clusters[link.node as usize].volume);
+        best = best.max(u64::from(score.to_bits()) << 32 | u64::from(!(kept as u32)));
+        list[kept] = link;
+        kept += 1;
+    }
+    list.truncate(kept);
+    (list.get(!(best as u32) as usize).copied().unwrap_or_default(), f32::from_bits((best >> 32) as u32))
 }

@@ -12,6 +12,7 @@ mod entropy;
 mod greedy;
 mod hcse;
 mod hierarchy;
+mod large;
 mod levels;
 mod logs;
 mod moves;

@@ -7,10 +7,9 @@ use super::hierarchy::{Hierarchy, ROOT};
 use super::logs::Logs;
 use super::random::Random;
 use crate::graph::Link;
-use crate::prefetch::prefetch;
 
 /// A gain below this many bits for each unit of volume is rounding, and moving for it might never end.
-const MIN_GAIN: f64 = 1e-9;
+pub(super) const MIN_GAIN: f64 = 1e-9;
 
 /// A subtree, or a piece made of sibling subtrees.
 pub(super) struct Unit<'a> {
@@ -44,12 +43,6 @@ pub(super) struct Mover {
 }
 
 impl Mover {
-    #[inline]
-    pub fn prefetch(&self, module: u32, tree: &Hierarchy) {
-        prefetch(&self.offers, module);
-        prefetch(&tree.modules, module);
-    }
-
     /// Moves `unit` to its best place, and returns its parent there. `parent_of` gives the parent of a link's far end.
     /// With `heat`, in bits for an average link, worse places have a chance.
     #[inline]

@@ -7,6 +7,13 @@ use super::logs::Logs;
 pub(super) struct Random(u64);
 
 impl Random {
+    /// Seeds that are close together give unrelated numbers.
+    #[inline]
+    pub fn seeded(seed: u64) -> Self {
+        let spread = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Self(spread ^ spread >> 32)
+    }
+
     /// Twelve random bits.
     #[inline]
     fn next(&mut self) -> u32 {

@@ -5,11 +5,13 @@ use super::clusters::Clusters;
 use super::combine::combine;
 use super::compress::Compressor;
 use super::hierarchy::Hierarchy;
+use super::large;
 use super::logs::Logs;
 use super::random::Random;
 use super::search::{Pass, Search};
 use super::stretch::Stretcher;
 use crate::graph::Adjacency;
+use crate::prefetch::FROM_NODES;
 
 /// Up to this many nodes, heat gains more for its time than moving pieces does, and the order of merges matters more.
 const SMALL: usize = 64;
@@ -36,17 +38,26 @@ impl Refiner {
     pub fn build(&mut self, graph: &Adjacency, volumes: &[u32], height: u32, effort: Effort, tree: &mut Hierarchy) {
         let small = volumes.len() <= SMALL;
         let step = if small && effort != Effort::Fast { 0.9 } else { 0.65 };
-        self.search.restart_random();
-        self.clusters.start(graph, volumes);
-        self.stretcher.stretch(&mut self.clusters, step, |_, _| 1.0);
-        self.compressor.compress(&self.clusters.branches, volumes.len(), height, tree);
+        let is_large = volumes.len() >= FROM_NODES;
+        self.search.restart(is_large);
+        if is_large {
+            Compressor::default().compress(&large::stretch(graph, volumes, height, step), volumes.len(), height, tree);
+        } else {
+            self.clusters.start(graph, volumes);
+            self.stretcher.stretch(&mut self.clusters, step, |_, _| 1.0);
+            self.compressor.compress(&self.clusters.branches, volumes.len(), height, tree);
+        }
         if graph.is_huge() {
             (self.clusters, self.stretcher, self.compressor) = Default::default();
         }
         match effort {
             Effort::Fast => self.anneal(graph, volumes, 0, 0.0, 0, tree),
             _ if small => self.anneal(graph, volumes, 2, HEAT, u32::from(height == 2), tree),
-            _ => self.anneal(graph, volumes, 1, HEAT, if height == 2 { 2 } else { 1 }, tree),
+            _ => {
+                // The first groups are tighter than a stretch leaves its modules, and take more to shake loose.
+                let heat = if is_large { 2.0 * HEAT } else { HEAT };
+                self.anneal(graph, volumes, 1, heat, if height == 2 { 2 } else { 1 }, tree);
+            }
         }
         if effort == Effort::Best {
             self.try_again(graph, volumes, step, tree);

@@ -2,14 +2,17 @@
 
 use super::clusters::NONE;
 use super::hierarchy::Hierarchy;
+use super::large;
 use super::moves::Mover;
 use super::random::Random;
 use super::units::{Contraction, Units};
-use crate::graph::{Adjacency, Link};
-use crate::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
+use crate::graph::Adjacency;
 
 /// Gains dwindle long before this many sweeps.
 const MAX_SWEEPS: u32 = 16;
+
+/// Threads share a level of a large graph that has this many units. Fewer would too often choose against each other.
+const SHARED_UNITS: usize = 1 << 12;
 
 /// What one pass does at each level.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,8 +32,11 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn restart_random(&mut self) {
+    /// Gets ready for another graph. One that `is_large` takes the threads of the present pool.
+    pub fn restart(&mut self, is_large: bool) {
         self.sweeper.mover.random = Random::default();
+        self.sweeper.shared_sweeps = is_large.then_some(0);
+        self.levels.iter_mut().chain(&mut self.sweeper.pieces).for_each(|level| level.is_shared = is_large);
     }
 
     /// Works through the levels from the leaves up. Returns whether anything larger than a leaf moved, after which the
@@ -50,6 +56,7 @@ impl Search {
             }
             std::mem::swap(&mut here, &mut below);
         }
+        self.levels.iter_mut().for_each(Contraction::release);
         tree.leaf_parents = parents;
         moved
     }
@@ -58,6 +65,8 @@ impl Search {
 #[derive(Default)]
 struct Sweeper {
     mover: Mover,
+    /// For a large graph, how often threads have shared a level. It seeds their noise.
+    shared_sweeps: Option<u64>,
     /// The units that have had a neighbour move since their turn.
     active: Vec<bool>,
     pieces: [Contraction; 2],
@@ -67,20 +76,21 @@ struct Sweeper {
 }
 
 impl Sweeper {
-    /// Returns whether any unit moved.
+    /// Returns whether any unit moved, or where threads share them, more than a few.
     fn settle(&mut self, units: &mut Units, pass: Pass, tree: &mut Hierarchy) -> bool {
+        let (sweeps, heat) = if let Pass::Hot(heat) = pass { (1, heat) } else { (MAX_SWEEPS, 0.0) };
+        if let Some(count) = self.shared_sweeps.as_mut().filter(|_| units.volumes.len() >= SHARED_UNITS) {
+            *count += 1;
+            return large::settle(units, sweeps, heat, *count, tree);
+        }
         self.active.clear();
         self.active.resize(units.volumes.len(), true);
         let mut moved = false;
-        let (sweeps, heat) = if let Pass::Hot(heat) = pass { (1, heat) } else { (MAX_SWEEPS, 0.0) };
         for _ in 0..sweeps {
-            let (mut settled, mut coming) = (true, [0; 4]);
+            let mut settled = true;
             for unit in 0..units.volumes.len() {
                 if !std::mem::take(&mut self.active[unit]) {
                     continue;
-                }
-                if self.active.len() >= FROM_NODES {
-                    self.look_ahead(&mut coming, unit, units, tree);
                 }
                 let parent = self.mover.place(units.unit(unit), |other| units.parents[other as usize], heat, tree);
                 if std::mem::replace(&mut units.parents[unit], parent) != parent {
@@ -97,19 +107,6 @@ impl Sweeper {
         moved
     }
 
-    /// Shifts the next active unit into `coming`, and asks for what each of those will read, a step further for each nearer one.
-    fn look_ahead(&self, coming: &mut [usize; 4], unit: usize, units: &Units, tree: &Hierarchy) {
-        let after = coming[3].max(unit) + 1;
-        let Some(gap) = self.active[after..].iter().take(256).position(|&active| active) else { return };
-        *coming = [coming[1], coming[2], coming[3], after + gap];
-        let [near, second, third, far] = coming.map(|unit| units.graph.of(unit as u32));
-        let modules = |links| <[Link]>::iter(links).take(MOST_LINKS).map(|link| units.parents[link.node as usize]);
-        prefetch(far, 0);
-        third.iter().take(MOST_LINKS).for_each(|link| prefetch(units.parents, link.node));
-        modules(second).for_each(|module| self.mover.prefetch(module, tree));
-        modules(near).for_each(|module| self.mover.prefetch(tree.modules[module as usize].parent, tree));
-    }
-
     /// Moves ever larger pieces of the units' parents, up to whole ones, as the Leiden algorithm does. This shifts,
     /// splits and merges modules where no single unit gains by going first. Returns whether any moved.
     fn move_pieces(&mut self, units: &mut Units, tree: &mut Hierarchy) -> bool {
@@ -120,8 +117,12 @@ impl Sweeper {
             here.pieces(units, &self.leaders);
             self.piece_of.clone_from(&here.groups);
             loop {
-                moved |= self.settle(&mut here.units(), Pass::Cold, tree);
-                if !self.choose_leaders(&here.units()) {
+                below.release();
+                let has_moved = self.settle(&mut here.units(), Pass::Cold, tree);
+                moved |= has_moved;
+                // Each round costs a large graph nearly as much as the first.
+                let is_spent = !has_moved && here.is_shared && here.parents.len() >= SHARED_UNITS;
+                if is_spent || !self.choose_leaders(&here.units()) {
                     break;
                 }
                 std::mem::swap(&mut here, &mut below);
@@ -132,6 +133,7 @@ impl Sweeper {
                 *parent = here.parents[piece as usize];
             }
         }
+        pieces.iter_mut().for_each(Contraction::release);
         self.pieces = pieces;
         moved
     }

@@ -5,7 +5,11 @@
 //! hub is then read once a step rather than once a merge, and the whole is O(m) for each step that touches it.
 
 use super::clusters::Clusters;
-use crate::prefetch::FROM_NODES;
+use super::large::PerThread;
+use crate::graph::Link;
+
+/// Threads survey this share of a step's clusters at a time, so that few of their choices are out of date.
+const TURNS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Stretcher {
@@ -18,37 +22,67 @@ impl Stretcher {
     /// Merges until no pair is left. The threshold falls by the factor `step`. `factor` scales the affinity of a pair,
     /// and forbids it with 0.
     pub fn stretch(&mut self, clusters: &mut Clusters, step: f32, mut factor: impl FnMut(u32, u32) -> f32) {
+        self.in_steps(clusters, step, |clusters, waiting, due, threshold| {
+            let before = clusters.branches.len() as u32;
+            for &index in due {
+                let (cluster, bound) = &mut waiting[index as usize];
+                // One that has grown in this step waits for the next, or a hub would be read again for each merge.
+                if clusters.branch(*cluster) < before {
+                    let volume = clusters.volume(*cluster);
+                    let best = clusters
+                        .best(*cluster, |link, other| affinity(volume, link, other, factor(*cluster, link.node)));
+                    *bound = merge_above(threshold, *cluster, best, clusters);
+                }
+            }
+        });
+    }
+
+    /// The same without factors, on the threads of the present pool. They find many clusters' best links at once, and one
+    /// thread merges in order, and looks again where a choice has merged meanwhile. So the threads decide nothing.
+    pub fn stretch_shared(&mut self, clusters: &mut Clusters, step: f32) {
+        let tallies = PerThread::new();
+        let score = |volume, link, other| affinity(volume, link, other, 1.0);
+        self.in_steps(clusters, step, |clusters, waiting, due, threshold| {
+            let before = clusters.branches.len() as u32;
+            for turn in due.chunks((due.len() / TURNS).max(TURNS)) {
+                let mut turn = turn.to_vec();
+                turn.retain(|&index| clusters.branch(waiting[index as usize].0) < before);
+                let chosen: Vec<_> = turn.iter().map(|&index| waiting[index as usize].0).collect();
+                let surveyed = clusters.branches.len() as u32;
+                for (index, mut best) in turn.into_iter().zip(clusters.survey(&chosen, &tallies, score)) {
+                    let (cluster, bound) = &mut waiting[index as usize];
+                    if clusters.branch(*cluster) >= before {
+                        continue;
+                    }
+                    if best.1 >= threshold && !clusters.is_unchanged(best.0.node, surveyed) {
+                        let volume = clusters.volume(*cluster);
+                        best = clusters.best(*cluster, |link, other| score(volume, link, other));
+                    }
+                    *bound = merge_above(threshold, *cluster, best, clusters);
+                }
+            }
+        });
+    }
+
+    /// Lowers the threshold until no cluster waits. `take_step` gets all that wait, and the places of those that are due.
+    #[inline]
+    fn in_steps(
+        &mut self,
+        clusters: &mut Clusters,
+        step: f32,
+        mut take_step: impl FnMut(&mut Clusters, &mut [(u32, f32)], &[u32], f32),
+    ) {
         self.waiting.clear();
         self.waiting.extend(clusters.alive().map(|cluster| (cluster, f32::INFINITY)));
         self.due.resize(self.waiting.len(), 0);
-        let (mut threshold, is_large) = (f32::INFINITY, self.waiting.len() >= FROM_NODES);
+        let mut threshold = f32::INFINITY;
         while !self.waiting.is_empty() {
             let mut count = 0;
             for (index, &(_, bound)) in (0..).zip(&self.waiting) {
                 self.due[count] = index;
                 count += usize::from(bound >= threshold);
             }
-            let before = clusters.branches.len() as u32;
-            for (turn, &index) in self.due[..count].iter().enumerate() {
-                if is_large && turn + 8 < count {
-                    clusters.prefetch([1, 2, 4, 8].map(|ahead| self.waiting[self.due[turn + ahead] as usize].0));
-                }
-                let (cluster, bound) = &mut self.waiting[index as usize];
-                // One that has grown in this step waits for the next, or a hub would be read again for each merge.
-                if clusters.branch(*cluster) >= before {
-                    continue;
-                }
-                let volume = clusters.volume(*cluster) as f32;
-                let (link, affinity) = clusters.best(*cluster, |link, other| {
-                    let other = other as f32;
-                    link.weight as f32 * factor(*cluster, link.node) / (volume * other * balance(volume + other))
-                });
-                *bound = affinity;
-                if affinity >= threshold {
-                    clusters.merge(*cluster, link);
-                    *bound = 0.0;
-                }
-            }
+            take_step(clusters, &mut self.waiting, &self.due[..count], threshold);
             let (mut kept, mut highest) = (0, 0);
             for index in 0..self.waiting.len() {
                 let (cluster, bound) = self.waiting[index];
@@ -60,6 +94,22 @@ impl Stretcher {
             threshold = f32::from_bits(highest).min(threshold) * step;
         }
     }
+}
+
+#[inline]
+fn affinity(volume: u32, link: Link, other: u32, factor: f32) -> f32 {
+    let [volume, other] = [volume as f32, other as f32];
+    link.weight as f32 * factor / (volume * other * balance(volume + other))
+}
+
+/// Merges `cluster` along its best link if that reaches the `threshold`, and gives its new bound.
+#[inline]
+fn merge_above(threshold: f32, cluster: u32, (link, affinity): (Link, f32), clusters: &mut Clusters) -> f32 {
+    if affinity < threshold {
+        return affinity;
+    }
+    clusters.merge(cluster, link);
+    0.0
 }
 
 /// About the sixteenth root of `volume`. In a clique all affinities are equal, and this makes small clusters merge first.

@@ -1,11 +1,16 @@
 //! Parts of a graph that move as one, seen as the nodes of a smaller graph.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use super::clusters::NONE;
 use super::hierarchy::Hierarchy;
+use super::large::PerThread;
 use super::moves::Unit;
 use super::tally::Tally;
 use crate::graph::Adjacency;
-use crate::prefetch::{FROM_NODES, MOST_LINKS, prefetch};
+use crate::prefetch::prefetch;
 
 /// The things that a sweep moves: the subtrees of one level, or pieces made of sibling subtrees.
 pub(super) struct Units<'a> {
@@ -32,9 +37,7 @@ impl Units<'_> {
 /// Groups of units, each contracted to one.
 #[derive(Default)]
 pub(super) struct Contraction {
-    graph: Adjacency,
-    volumes: Vec<u32>,
-    inner: Vec<u32>,
+    summed: Summed,
     pub parents: Vec<u32>,
     level: u32,
     /// The group of each unit that was contracted.
@@ -46,18 +49,32 @@ pub(super) struct Contraction {
     members: Vec<u32>,
     starts: Vec<u32>,
     tally: Tally,
+    /// Whether the threads of the present pool do the work.
+    pub is_shared: bool,
 }
 
 impl Contraction {
+    pub fn shared() -> Self {
+        Self { is_shared: true, ..Self::default() }
+    }
+
+    /// Gives a large graph's memory back. That of small ones is kept for the next.
+    #[inline]
+    pub fn release(&mut self) {
+        if self.is_shared {
+            *self = Self::shared();
+        }
+    }
+
     pub fn units(&mut self) -> Units<'_> {
-        let Self { graph, volumes, inner, parents, level, .. } = self;
+        let Self { summed: Summed { graph, volumes, inner }, parents, level, .. } = self;
         Units { graph, volumes, inner, parents, level: *level }
     }
 
     /// Becomes the level above the subtrees `below`. Its `names` are modules of `tree`.
     pub fn level_above(&mut self, below: &Units, tree: &Hierarchy) {
         self.contract(below, below.parents, tree.modules.len());
-        self.inner.clear();
+        self.summed.inner.clear();
         self.parents.extend(self.names.iter().map(|&module| tree.modules[module as usize].parent));
         self.level = below.level + 1;
     }
@@ -66,7 +83,7 @@ impl Contraction {
     pub fn pieces(&mut self, below: &Units, leaders: &[u32]) {
         self.contract(below, leaders, leaders.len());
         for (&group, &inner) in self.groups.iter().zip(below.inner) {
-            self.inner[group as usize] += inner;
+            self.summed.inner[group as usize] += inner;
         }
         self.parents.extend(self.names.iter().map(|&leader| below.parents[leader as usize]));
         self.level = below.level;
@@ -101,34 +118,73 @@ impl Contraction {
             self.members[self.starts[group as usize] as usize] = unit;
         }
 
-        self.graph.clear();
-        self.volumes.clear();
-        self.inner.clear();
         self.parents.clear();
-        self.tally.reserve(count as usize);
-        for group in 0..count {
+        let members =
+            Members { below, groups: &self.groups, members: &self.members, starts: &self.starts[..=count as usize] };
+        if self.is_shared {
+            self.summed = Summed::default();
+            self.summed = members.sum_shared();
+        } else {
+            members.sum(0..count, false, &mut self.tally, &mut self.summed);
+        }
+    }
+}
+
+/// Groups as units.
+#[derive(Default)]
+struct Summed {
+    graph: Adjacency,
+    volumes: Vec<u32>,
+    inner: Vec<u32>,
+}
+
+/// The units of each group.
+struct Members<'a> {
+    below: &'a Units<'a>,
+    groups: &'a [u32],
+    members: &'a [u32],
+    starts: &'a [u32],
+}
+
+impl Members<'_> {
+    /// Fills `summed` with the `chosen` groups.
+    #[inline]
+    fn sum(&self, chosen: Range<u32>, looks_ahead: bool, tally: &mut Tally, summed: &mut Summed) {
+        let Self { below, groups, members, starts } = *self;
+        summed.graph.clear();
+        summed.volumes.clear();
+        summed.inner.clear();
+        tally.reserve(starts.len() - 1);
+        for group in chosen {
             let mut volume = 0;
-            for at in self.starts[group as usize] as usize..self.starts[group as usize + 1] as usize {
-                if names.len() >= FROM_NODES && at + 16 < names.len() {
-                    self.look_ahead(below, [2, 4, 8, 16].map(|ahead| self.members[at + ahead]));
+            for at in starts[group as usize] as usize..starts[group as usize + 1] as usize {
+                if looks_ahead {
+                    below.graph.look_ahead(&members[at..], groups);
+                    members.get(at + 8).inspect(|&&coming| prefetch(below.volumes, coming));
                 }
-                self.tally.add(below.graph.of(self.members[at]), |unit| self.groups[unit as usize]);
-                volume += below.volumes[self.members[at] as usize];
+                tally.add(below.graph.of(members[at]), |unit| groups[unit as usize]);
+                volume += below.volumes[members[at] as usize];
             }
-            self.volumes.push(volume);
-            self.inner.push(self.tally.sum(group) / 2);
-            self.graph.push(self.tally.drain(group));
+            summed.volumes.push(volume);
+            summed.inner.push(tally.sum(group) / 2);
+            summed.graph.push(tally.drain(group));
         }
     }
 
-    /// Asks for what four coming members will read, one step further for each nearer one.
-    #[inline]
-    fn look_ahead(&self, below: &Units, [near, second, third, far]: [u32; 4]) {
-        let links = |unit| below.graph.of(unit).iter().take(MOST_LINKS);
-        prefetch(below.graph.starts(), far);
-        prefetch(below.volumes, far);
-        (0..3).for_each(|line| prefetch(below.graph.of(third), 8 * line));
-        links(second).for_each(|link| prefetch(&self.groups, link.node));
-        links(near).for_each(|link| self.tally.prefetch(self.groups[link.node as usize]));
+    fn sum_shared(&self) -> Summed {
+        let tallies = PerThread::new();
+        let count = self.starts.len() as u32 - 1;
+        let length = (count / 256).max(16);
+        let sum = |part: u32| {
+            let mut summed = Summed::default();
+            tallies.with(|tally| self.sum(part * length..count.min((part + 1) * length), true, tally, &mut summed));
+            summed
+        };
+        let parts: Vec<_> = (0..count.div_ceil(length)).into_par_iter().map(sum).collect();
+        Summed {
+            volumes: parts.iter().flat_map(|part| &part.volumes).copied().collect(),
+            inner: parts.iter().flat_map(|part| &part.inner).copied().collect(),
+            graph: Adjacency::joined(parts.into_iter().map(|part| part.graph).collect()),
+        }
     }
 }

@@ -69,7 +69,7 @@ on_both_brokers!(
     the_example_classifies_a_topic_and_goes_on_where_it_stopped,
     after_kills_parquet_has_each_graph_once_and_the_topic_at_least_once,
     events_in_a_topic_are_tracked_across_runs,
-        a_misspelt_topic_is_not_created,
+    a_misspelt_topic_is_not_created,
     a_message_may_be_a_molecule
 );
 
@@ -111,7 +111,8 @@ impl Kafka {
     fn send(&self, messages: &[String]) {
         // Tansu gives nothing to a consumer that starts in the middle of a batch.
         let batch = if let Broker::Tansu { .. } = self.broker { "1" } else { "10000" };
-        let producer: BaseProducer = self.config().set("compression.type", "zstd").set("batch.num.messages", batch).create().unwrap();
+        let producer: BaseProducer =
+            self.config().set("compression.type", "zstd").set("batch.num.messages", batch).create().unwrap();
         for (message, partition) in messages.iter().zip((0..self.partitions).cycle()) {
             let mut record = BaseRecord::to("graphs").partition(partition).key("key");
             record.payload = Some(message).filter(|message| !message.is_empty());

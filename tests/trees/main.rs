@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod invariance;
+mod large;
 mod minimum;
 mod oracle;
 mod real_data;

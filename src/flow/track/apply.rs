@@ -5,22 +5,57 @@ use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::generic::OutputBuilder;
 use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
+use timely::dataflow::operators::vec::Map;
 
-use super::messages::{Change, GraphId, Label, Slab, Step};
+use super::messages::{Change, GraphId, Label, Recount, Slab, Step};
 use super::state::{Results, State};
 use crate::flow::Run;
 
 /// Changes, each with its epoch's time and its multiplicity.
 pub(super) type Changes<'scope> = Stream<'scope, u64, Vec<(Change, u64, isize)>>;
 
-/// Each graph's labels, as often as its tree has them.
-pub(super) type Labels<'scope> = VecCollection<'scope, u64, (GraphId, Label)>;
+/// How often each graph's tree has each label.
+pub(super) type Counts<'scope> = VecCollection<'scope, u64, ((GraphId, Label), isize)>;
+
+/// Each label, with the difference in its count and in the graphs that have it.
+pub(super) type Totals<'scope> = VecCollection<'scope, u64, Label, (isize, isize)>;
+
+/// The changes in one graph's counts, at an epoch's time.
+type Recounted = (GraphId, Vec<Recount>, u64);
+
+/// The same changes, for each of their uses.
+#[derive(Clone)]
+pub(super) struct Recounts<'scope>(Stream<'scope, u64, Vec<Recounted>>);
+
+impl<'scope> Recounts<'scope> {
+    pub fn changes(self) -> Changes<'scope> {
+        self.0.map(|(id, recounts, time)| (Change::Counts(id, recounts), time, 1))
+    }
+
+    pub fn counts(self) -> Counts<'scope> {
+        let rows = |(id, recounts, time): Recounted| {
+            let rows = recounts.into_iter().flat_map(|one| one.rows().map(move |row| (one.label, row)));
+            rows.map(move |(label, (count, diff))| (((id.clone(), label), count as isize), time, diff))
+        };
+        self.0.flat_map(rows).as_collection()
+    }
+
+    pub fn totals(self) -> Totals<'scope> {
+        let differences = |(_, recounts, time): Recounted| {
+            recounts.into_iter().map(move |Recount { label, counts }| {
+                let [before, now] = counts.map(|count| count as isize);
+                (label, time, (now - before, now.signum() - before.signum()))
+            })
+        };
+        self.0.flat_map(differences).as_collection()
+    }
+}
 
 #[derive(Default)]
 struct Buffers {
     time: u64,
     changes: Vec<(Change, u64, isize)>,
-    labels: Vec<((GraphId, Label), u64, isize)>,
+    recounts: Vec<Recounted>,
 }
 
 impl Results for Buffers {
@@ -28,8 +63,8 @@ impl Results for Buffers {
         self.changes.push((change, self.time, 1));
     }
 
-    fn label(&mut self, id: &GraphId, label: Label, diff: isize) {
-        self.labels.push(((id.clone(), label), self.time, diff));
+    fn counts(&mut self, id: &GraphId, recounts: Vec<Recount>) {
+        self.recounts.push((id.clone(), recounts, self.time));
     }
 }
 
@@ -39,16 +74,16 @@ pub(super) fn apply<'scope>(
     run: &Run,
     has_tables: bool,
     mut state: State,
-) -> (Changes<'scope>, Labels<'scope>) {
+) -> (Changes<'scope>, Recounts<'scope>) {
     let run = run.clone();
     let mut operator = OperatorBuilder::new("Apply".to_owned(), slabs.scope());
     let mut input = operator.new_input(slabs, Exchange::new(|slab: &Slab| slab.worker as u64));
-    let ((change_output, changes), (label_output, labels)) = (operator.new_output(), operator.new_output());
-    let (mut change_output, mut label_output) = (OutputBuilder::from(change_output), OutputBuilder::from(label_output));
+    let ((change_output, changes), (count_output, recounts)) = (operator.new_output(), operator.new_output());
+    let (mut change_output, mut count_output) = (OutputBuilder::from(change_output), OutputBuilder::from(count_output));
     operator.build(move |_| {
         let (mut buffers, mut rejected) = (Buffers::default(), Vec::new());
         move |_| {
-            let (mut change_output, mut label_output) = (change_output.activate(), label_output.activate());
+            let (mut change_output, mut count_output) = (change_output.activate(), count_output.activate());
             input.for_each(|capability, slabs: &mut Vec<Slab>| {
                 for step in slabs.drain(..).flat_map(|slab| slab.steps) {
                     match step {
@@ -76,9 +111,9 @@ pub(super) fn apply<'scope>(
                     }
                 }
                 change_output.session(&capability).give_iterator(buffers.changes.drain(..));
-                label_output.session(&capability).give_iterator(buffers.labels.drain(..));
+                count_output.session(&capability).give_iterator(buffers.recounts.drain(..));
             });
         }
     });
-    (changes, labels.as_collection())
+    (changes, Recounts(recounts))
 }

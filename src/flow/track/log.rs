@@ -10,7 +10,7 @@ use timely::dataflow::operators::Operator;
 
 use super::apply::Changes;
 use super::history::write_snapshot;
-use super::messages::{Change, Epoch, GraphId, Label, Match, Saved, Update};
+use super::messages::{Change, Epoch, GraphId, Label, Match, Recount, Saved, Update};
 use crate::flow::{Batch, Flow, Run, SHARD_SPAN};
 use crate::sink::StateFolder;
 use crate::source::Rejection;
@@ -21,7 +21,7 @@ use crate::table::Summary;
 pub(super) struct Logged {
     pub epoch: Epoch,
     pub updates: Vec<Update>,
-    pub counts: Vec<((GraphId, Label, isize), isize)>,
+    pub counts: Vec<(GraphId, Vec<Recount>)>,
     /// A label, its count, and the graphs that have it.
     pub totals: Vec<((Label, isize, isize), isize)>,
     pub similar: Vec<(Match, isize)>,
@@ -45,7 +45,7 @@ impl Logged {
             Change::Rejected(position, rejection) => self.rejected.push((position, *rejection)),
             Change::Saved(saved) => self.saved.push(*saved),
             Change::Stored(frame) => self.stored.push(frame),
-            Change::Count { id, label, count } => self.counts.push(((id, label, count), diff)),
+            Change::Counts(id, recounts) => self.counts.push((id, recounts)),
             Change::Total { label, count, graphs } => self.totals.push(((label, count, graphs), diff)),
             Change::Late(count) => self.late += count,
             Change::Similar(one) => self.similar.push((one, diff)),
@@ -62,9 +62,9 @@ impl Logged {
 
     fn finish(mut self, batch: &mut Batch<Vec<Self>>) {
         self.updates.sort_by_key(|update| update.position);
-        self.saved.sort_by_key(|saved| saved.record.index);
+        self.saved.sort_by_key(|saved| saved.since);
         self.rejected.sort_by_key(|rejected| rejected.0);
-        consolidate(&mut self.counts);
+        self.counts.sort_by(|a, b| a.0.cmp(&b.0));
         consolidate(&mut self.totals);
         batch.rejected.extend(self.rejected.drain(..).map(|rejected| rejected.1));
         let count =

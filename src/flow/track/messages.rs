@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::graph::Record;
 use crate::source::{Event, Rejection};
+use crate::tree::Tree;
 
 /// A graph's id, cheap to copy, route and compare.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,7 +103,7 @@ pub(super) struct TreeRow {
     pub level: u32,
     pub node: u32,
     pub parent: u32,
-    pub name: Option<String>,
+    pub name: Option<Box<str>>,
 }
 
 /// A class, as its place among the model's, and every class's score.
@@ -122,9 +123,11 @@ pub(super) struct Update {
 /// A graph as it is now, with the tree that `convert` would give it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Saved {
-    pub record: Record,
-    pub parents: Vec<Vec<u32>>,
-    pub entropy: f64,
+    /// The position of the event that brought it.
+    pub since: u64,
+    /// Shared with the worker that holds it, or saving would double the memory.
+    pub record: Arc<Record>,
+    pub tree: Arc<Tree>,
 }
 
 /// One of the graphs most like the query's.
@@ -142,7 +145,23 @@ impl Match {
     }
 }
 
-/// All that reaches the log.
+/// How often a graph's tree had a label, and has it now.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Recount {
+    pub label: Label,
+    pub counts: [u32; 2],
+}
+
+impl Recount {
+    /// The counts that go and come, each with its diff.
+    pub fn rows(self) -> impl Iterator<Item = (u32, isize)> {
+        let mut rows = [(self.counts[0], -1), (self.counts[1], 1)];
+        rows.sort_unstable();
+        rows.into_iter().filter(|&(count, _)| count > 0)
+    }
+}
+
+/// All that reaches the log. Snapshots hold some, so the order of the variants must not change.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Change {
     Epoch(Box<Epoch>),
@@ -151,11 +170,7 @@ pub(super) enum Change {
     Saved(Box<Saved>),
     /// A frame of a snapshot.
     Stored(Vec<u8>),
-    Count {
-        id: GraphId,
-        label: Label,
-        count: isize,
-    },
+    Counts(GraphId, Vec<Recount>),
     Total {
         label: Label,
         count: isize,

@@ -1,9 +1,9 @@
 //! Keeps trees, counts and predictions current as graphs change.
 //!
 //! ```text
-//! read ══► epochs ══► apply ─┬─► counts ─► totals ─┬══► log
-//!                            │      └────► similar ┤
-//!                            └─────────────────────┘
+//! read ══► epochs ══► apply ─┬─► totals ──┬══► log
+//!                            ├─► similar ─┤
+//!                            └────────────┘
 //! ```
 //!
 //! The first worker puts the events in order and cuts them into epochs. Each graph lives on one worker, which applies its
@@ -61,18 +61,15 @@ pub(crate) fn track<'scope>(
     let pace = epochs::Pace::default();
     let slabs = epochs::cut(graphs, run, tracking, state.cloned(), pace.clone())?;
     let limited_from = state.map_or(0, |folder| history::end_of_version_1(folder, run.start()));
-    let (changes, labels) = apply::apply(slabs, run, has_tables, state::State::new(tracking, limited_from)?);
+    let (changes, recounts) = apply::apply(slabs, run, has_tables, state::State::new(tracking, limited_from)?);
     let mut derived = Vec::new();
-    if has_tables || tracking.similar.is_some() {
-        let counts = labels.clone().count_total();
-        if let Some(query) = &tracking.similar {
-            derived.push(similar::most_similar(labels, counts.clone(), query).map(Change::Similar).inner);
-        }
-        if has_tables {
-            let totals = counts.clone().explode(|((_, label), count)| Some((label, (count, 1isize)))).count_total();
-            derived.push(totals.map(|(label, (count, graphs))| Change::Total { label, count, graphs }).inner);
-            derived.push(counts.map(|((id, label), count)| Change::Count { id, label, count }).inner);
-        }
+    if let Some(query) = &tracking.similar {
+        derived.push(similar::most_similar(recounts.clone().counts(), query).map(Change::Similar).inner);
+    }
+    if has_tables {
+        let totals = recounts.clone().totals().count_total();
+        derived.push(totals.map(|(label, (count, graphs))| Change::Total { label, count, graphs }).inner);
+        derived.push(recounts.changes());
     }
     let epochs = log::gather(changes.scope().concatenate(derived.into_iter().chain([changes])), run, state.cloned());
     let scope = epochs.scope();

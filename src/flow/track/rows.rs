@@ -60,12 +60,21 @@ impl Log {
                 ])
             }
             Self::Counts => {
-                let rows = Changes::of(epochs, |logged| &logged.counts);
+                let mut rows = Changes::default();
+                for logged in epochs {
+                    for (id, recounts) in &logged.counts {
+                        for (one, (count, diff)) in
+                            recounts.iter().flat_map(|one| std::iter::repeat(one).zip(one.rows()))
+                        {
+                            rows.push(logged.epoch.number, diff, (id, &one.label, count));
+                        }
+                    }
+                }
                 rows.batch([
                     ("id", rows.texts(|(id, ..)| Some(&id.name)), false),
                     ("level", rows.numbers::<Int32Type>(|(_, (_, level), _)| Some(*level as i32)), false),
                     ("label", rows.numbers::<UInt64Type>(|(_, (label, _), _)| Some(*label)), false),
-                    ("count", rows.numbers::<Int64Type>(|(.., count)| Some(*count as i64)), false),
+                    ("count", rows.numbers::<Int64Type>(|(.., count)| Some(count.into())), false),
                 ])
             }
             Self::Totals => {

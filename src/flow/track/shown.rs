@@ -1,5 +1,7 @@
 //! What has been reported of one graph, and the differences that bring it up to date.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::messages::{Label, TreeRow};
@@ -16,7 +18,7 @@ pub(super) struct Differences {
 
 impl Differences {
     fn row(&mut self, (level, node): Place, parent: u32, names: &[String], diff: isize) {
-        let name = names.get(node as usize).filter(|_| level == 0).cloned();
+        let name = names.get(node as usize).filter(|_| level == 0).map(|name| name.as_str().into());
         self.rows.push((TreeRow { level, node, parent, name }, diff));
     }
 
@@ -30,8 +32,8 @@ impl Differences {
 
 #[derive(Serialize, Deserialize)]
 enum Form {
-    /// Numbered as `convert` numbers it.
-    Built(Tree, Vec<Count>),
+    /// Numbered as `convert` numbers it. Its counts are kept only from the start of a change to its end.
+    Built(Arc<Tree>, Vec<Count>),
     /// Numbered so that a node keeps its number while the tree is repaired.
     Repaired(Box<(LiveTree, LiveLabels)>),
 }
@@ -53,11 +55,25 @@ impl Shown {
         leaves: Leaves,
         out: &mut Differences,
     ) -> Self {
-        let counts = counter.count(&record.graph, &tree, leaves).to_vec();
         let names = record.node_names.clone().unwrap_or_default();
-        let shown = Self { entropy: tree.entropy(), form: Form::Built(tree, counts), names };
+        let mut shown = Self { entropy: tree.entropy(), form: Form::Built(tree.into(), Vec::new()), names };
+        shown.recall_counts(record, counter, leaves);
         shown.report(1, out);
+        shown.forget_counts();
         shown
+    }
+
+    /// Must come before a report. Counting again is quick, and keeping the counts would take a third more memory.
+    pub fn recall_counts(&mut self, record: &Record, counter: &mut LabelCounter, leaves: Leaves) {
+        if let Form::Built(tree, counts) = &mut self.form {
+            *counts = counter.count(&record.graph, tree, leaves).to_vec();
+        }
+    }
+
+    pub fn forget_counts(&mut self) {
+        if let Form::Built(_, counts) = &mut self.form {
+            *counts = Vec::new();
+        }
     }
 
     /// Reports a tree that will be repaired, and returns the graph in the form that takes edits.
@@ -102,13 +118,13 @@ impl Shown {
     }
 
     /// The tree, if it is the one that `convert` gives.
-    pub fn built_tree(&self) -> Option<&Tree> {
+    pub fn built_tree(&self) -> Option<&Arc<Tree>> {
         if let Form::Built(tree, _) = &self.form { Some(tree) } else { None }
     }
 
     pub fn present_tree(&mut self) -> Tree {
         match &mut self.form {
-            Form::Built(tree, _) => tree.clone(),
+            Form::Built(tree, _) => Tree::clone(tree),
             Form::Repaired(live) => live.0.present_tree(),
         }
     }

@@ -7,21 +7,18 @@ use differential_dataflow::VecCollection;
 use differential_dataflow::operators::CountTotal;
 
 use super::Similar;
-use super::apply::Labels;
-use super::messages::{GraphId, Label, Match};
+use super::apply::Counts;
+use super::messages::{GraphId, Match};
 
 /// The best are picked within groups and then among the groups' best, so that no change reads all the candidates.
 const GROUP_BITS: [u32; 5] = [16, 12, 8, 4, 0];
 
-pub(super) fn most_similar<'scope>(
-    labels: Labels<'scope>,
-    counts: VecCollection<'scope, u64, ((GraphId, Label), isize)>,
-    query: &Similar,
-) -> VecCollection<'scope, u64, Match> {
+pub(super) fn most_similar<'scope>(counts: Counts<'scope>, query: &Similar) -> VecCollection<'scope, u64, Match> {
     let (query, top) = (GraphId::from(query.id.clone()), query.top);
     let is_query = move |id: &GraphId| *id == query;
     let [in_labels, in_others, in_norms] = [(); 3].map(|()| is_query.clone());
 
+    let labels = counts.clone().explode(Some);
     let wanted = labels.clone().flat_map(move |(id, label)| in_labels(&id).then_some(label));
     let others = labels.flat_map(move |(id, label)| (!in_others(&id)).then_some((label, id)));
     let kernels = others.semijoin(wanted).map(|(_, id)| id).count_total();

@@ -1,13 +1,13 @@
 //! One worker's graphs: applies events to them, and says how each has changed at the end of an epoch.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use differential_dataflow::consolidation::consolidate;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::messages::{Change, GraphId, Label, Saved, Scores, Update};
+use super::messages::{Change, GraphId, Label, Recount, Saved, Scores, Update};
 use super::shown::{Differences, Shown};
 use super::{Tracking, encoding};
 use crate::graph::{Effect, LiveGraph, Record};
@@ -23,19 +23,18 @@ const LARGE: usize = 4096;
 const BATCH: usize = 128;
 
 #[derive(Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "nearly all graphs are whole")]
 enum Body {
-    Whole(Record),
+    Whole(Arc<Record>),
     /// With the effects of this epoch's edits. A small graph is in this form only during an epoch.
     Edited(Box<LiveGraph>, Vec<Effect>),
     Deleted,
 }
 
 impl Body {
-    fn record(&self) -> Option<Cow<'_, Record>> {
+    fn record(&self) -> Option<Arc<Record>> {
         match self {
-            Self::Whole(record) => Some(Cow::Borrowed(record)),
-            Self::Edited(graph, _) => Some(Cow::Owned(graph.to_record())),
+            Self::Whole(record) => Some(record.clone()),
+            Self::Edited(graph, _) => Some(graph.to_record().into()),
             Self::Deleted => None,
         }
     }
@@ -51,6 +50,33 @@ struct Tracked {
     scores: Option<Scores>,
     /// Its place among this epoch's changed graphs.
     changed: Option<usize>,
+    /// How often each label has been reported, for a tree that is repaired and so reports only differences.
+    #[serde(skip)]
+    counts: FxHashMap<Label, u32>,
+}
+
+impl Tracked {
+    /// Turns the differences in `labels` into counts, and says whether any has changed.
+    fn recount(&mut self, labels: &mut Vec<(Label, isize)>, results: &mut impl Results) -> bool {
+        consolidate(labels);
+        let recount = |(label, diff): (Label, isize)| {
+            let before = self.counts.get(&label).copied().unwrap_or(0);
+            Recount { label, counts: [before, before.strict_add_signed(diff as i32)] }
+        };
+        let recounts: Vec<_> = labels.drain(..).map(recount).collect();
+        if matches!(self.body, Body::Edited(..)) {
+            for &Recount { label, counts: [_, now] } in &recounts {
+                _ = if now > 0 { self.counts.insert(label, now) } else { self.counts.remove(&label) };
+            }
+        } else {
+            self.counts = FxHashMap::default();
+        }
+        let has_changed = !recounts.is_empty();
+        if has_changed {
+            results.counts(&self.id, recounts);
+        }
+        has_changed
+    }
 }
 
 /// A graph that has changed in this epoch.
@@ -77,7 +103,7 @@ pub(super) struct State {
 /// Where the end of an epoch puts its results.
 pub(super) trait Results {
     fn change(&mut self, change: Change);
-    fn label(&mut self, id: &GraphId, label: Label, diff: isize);
+    fn counts(&mut self, id: &GraphId, recounts: Vec<Recount>);
 }
 
 impl State {
@@ -102,7 +128,15 @@ impl State {
             && !self.graphs.contains_key(&*id)
         {
             let id = GraphId::from(id.clone());
-            let new = Tracked { id, since: position, body: Body::Deleted, shown: None, scores: None, changed: None };
+            let new = Tracked {
+                id,
+                since: position,
+                body: Body::Deleted,
+                shown: None,
+                scores: None,
+                changed: None,
+                counts: FxHashMap::default(),
+            };
             self.graphs.insert(new.id.name.clone(), Box::new(new));
         }
         let is_known =
@@ -110,9 +144,12 @@ impl State {
         let Some(tracked) = self.graphs.get_mut(&*id).filter(is_known) else {
             return Err(reject("no graph with this id is tracked".to_owned()).into());
         };
+        if let (Body::Whole(record), Some(shown), None) = (&tracked.body, &mut tracked.shown, tracked.changed) {
+            shown.recall_counts(record, &mut self.counter, self.leaves);
+        }
         let result = match action {
             Action::Insert(record) => {
-                if let Body::Deleted = std::mem::replace(&mut tracked.body, Body::Whole(*record)) {
+                if let Body::Deleted = std::mem::replace(&mut tracked.body, Body::Whole(record.into())) {
                     tracked.since = position;
                 }
                 Ok(true)
@@ -124,14 +161,17 @@ impl State {
             Action::Edit(edit) => {
                 let (mut graph, mut effects) = match std::mem::replace(&mut tracked.body, Body::Deleted) {
                     // The tree that is shown, if it can be repaired at all, is another graph's.
-                    Body::Whole(record) => (Box::new(LiveGraph::new(record)), vec![Effect::Everything]),
+                    Body::Whole(record) => {
+                        (Box::new(LiveGraph::new(Arc::unwrap_or_clone(record))), vec![Effect::Everything])
+                    }
                     Body::Edited(graph, effects) => (graph, effects),
                     Body::Deleted => unreachable!("a deleted graph is not known"),
                 };
                 let allowed = if position >= self.limited_from { graph.check_growth(&edit) } else { Ok(()) };
                 let result = allowed.and_then(|()| graph.apply(edit, &mut effects));
                 let is_untouched = result != Ok(true) && tracked.changed.is_none() && !effects.is_empty();
-                tracked.body = if is_untouched { Body::Whole(graph.to_record()) } else { Body::Edited(graph, effects) };
+                tracked.body =
+                    if is_untouched { Body::Whole(graph.to_record().into()) } else { Body::Edited(graph, effects) };
                 result
             }
             Action::Listed { .. } | Action::Save | Action::Invalid(_) => {
@@ -157,7 +197,9 @@ impl State {
             for (mut update, relabelled) in updates {
                 let differs = update.entropy[0] != update.entropy[1] || update.scores[0] != update.scores[1];
                 if differs || relabelled || !update.rows.is_empty() {
-                    update.rows.retain(|_| keep_rows);
+                    if !keep_rows {
+                        update.rows = Vec::new();
+                    }
                     results.change(Change::Update(Box::new(update)));
                 }
             }
@@ -180,14 +222,14 @@ impl State {
         };
         if !repaired {
             tracked.shown.take().inspect(|shown| shown.report(-1, out));
-            let record = match std::mem::replace(&mut tracked.body, Body::Deleted) {
-                Body::Whole(record) => Some(record),
-                other => other.record().map(Cow::into_owned),
-            };
+            if tracked.counts.is_empty() {
+                tracked.counts.extend(out.labels.iter().map(|&(label, diff)| (label, -diff as u32)));
+            }
+            let record = std::mem::replace(&mut tracked.body, Body::Deleted).record();
             if let Some(record) = record {
                 let tree = self.builder.build(&record.graph, self.settings);
                 if record.graph.edges().len().max(record.graph.num_nodes()) >= LARGE {
-                    let (shown, graph) = Shown::repairable(record, &tree, self.leaves, out);
+                    let (shown, graph) = Shown::repairable(Arc::unwrap_or_clone(record), &tree, self.leaves, out);
                     (tracked.shown, tracked.body) = (Some(shown), Body::Edited(Box::new(graph), Vec::new()));
                 } else {
                     tracked.shown = Some(Shown::built(&record, tree, &mut self.counter, self.leaves, out));
@@ -196,15 +238,17 @@ impl State {
             }
         }
         consolidate(&mut out.rows);
-        consolidate(&mut out.labels);
-        let relabelled = !out.labels.is_empty();
-        out.labels.drain(..).for_each(|(label, diff)| results.label(&tracked.id, label, diff));
+        let relabelled = tracked.recount(&mut out.labels, results);
         let update = Update {
             id: tracked.id.clone(),
             position: changed.position,
             entropy: [before, tracked.shown.as_ref().map(|shown| shown.entropy)],
             scores: [tracked.scores.take(), None],
-            rows: std::mem::take(&mut out.rows),
+            rows: if out.rows.len() < LARGE {
+                Vec::from_iter(out.rows.drain(..))
+            } else {
+                std::mem::take(&mut out.rows)
+            },
         };
         tracked.changed = None;
         if tracked.shown.is_none() {
@@ -255,7 +299,7 @@ impl State {
     /// Between epochs, a graph and its tree.
     pub fn present(&mut self, id: &str) -> Option<(Record, Tree)> {
         let tracked = self.graphs.get_mut(id)?;
-        Some((tracked.body.record()?.into_owned(), tracked.shown.as_mut()?.present_tree()))
+        Some((Arc::unwrap_or_clone(tracked.body.record()?), tracked.shown.as_mut()?.present_tree()))
     }
 
     /// Between epochs, reports every graph as a frame that [`Self::restore`] takes.
@@ -264,26 +308,26 @@ impl State {
     }
 
     pub fn restore(&mut self, frame: &[u8], results: &mut impl Results) {
-        let tracked: Box<Tracked> = encoding::decode(frame).expect("the frame's version and hash were checked");
-        tracked.shown.iter().for_each(|shown| shown.report(1, &mut self.differences));
+        let mut tracked: Box<Tracked> = encoding::decode(frame).expect("the frame's version and hash were checked");
+        if let Some(shown) = &mut tracked.shown {
+            if let Body::Whole(record) = &tracked.body {
+                shown.recall_counts(record, &mut self.counter, self.leaves);
+            }
+            shown.report(1, &mut self.differences);
+            shown.forget_counts();
+        }
         self.differences.rows.clear();
-        self.differences.labels.drain(..).for_each(|(label, diff)| results.label(&tracked.id, label, diff));
+        tracked.recount(&mut self.differences.labels, results);
         self.graphs.insert(tracked.id.name.clone(), tracked);
     }
 
-    /// Reports every graph as it is now. A record's index is the position of the event that brought it.
+    /// Reports every graph as it is now.
     pub fn save(&mut self, results: &mut impl Results) {
         for tracked in self.graphs.values() {
             let (Some(record), Some(shown)) = (tracked.body.record(), &tracked.shown) else { continue };
-            let tree = shown
-                .built_tree()
-                .map_or_else(|| Cow::Owned(self.builder.build(&record.graph, self.settings)), Cow::Borrowed);
-            let record = Record { index: tracked.since, ..record.into_owned() };
-            results.change(Change::Saved(Box::new(Saved {
-                record,
-                parents: tree.parents().to_vec(),
-                entropy: tree.entropy(),
-            })));
+            let build = || self.builder.build(&record.graph, self.settings).into();
+            let tree = shown.built_tree().cloned().unwrap_or_else(build);
+            results.change(Change::Saved(Box::new(Saved { since: tracked.since, record, tree })));
         }
     }
 }

@@ -11,9 +11,9 @@ use super::log::Logged;
 use super::messages::Saved;
 use super::{Log, Tracking};
 use crate::flow::{Batch, Delivered, Error, Flow, Rows, Run, Tally, WriteOut};
+use crate::graph::Record;
 use crate::sink::Folder;
 use crate::table::{self, Summary};
-use crate::tree::Tree;
 
 /// Saved graphs are written this many at a time, and this many such batches make a shard.
 const SAVED_BATCH: usize = 1024;
@@ -89,13 +89,11 @@ impl Tables {
             let mut writer = self.graphs.start_shard(shard, table::trees::batch(&[], &[])?.schema())?;
             for _ in 0..SAVED_SHARD {
                 let (mut records, mut trees, mut summary) = (Vec::new(), Vec::new(), Summary::default());
-                for (index, Saved { mut record, parents, entropy }) in saved.by_ref().take(SAVED_BATCH) {
-                    record.index = index;
+                for (index, Saved { record, tree, .. }) in saved.by_ref().take(SAVED_BATCH) {
+                    let record = Record { index, ..Arc::unwrap_or_clone(record) };
                     summary.count(&record, record.graph.edges().len() + record.graph.self_loops());
-                    summary.total_entropy += entropy;
-                    trees.push(
-                        Tree::try_new(record.graph.num_nodes(), parents, entropy).expect("a built tree is valid"),
-                    );
+                    summary.total_entropy += tree.entropy();
+                    trees.push(Arc::unwrap_or_clone(tree));
                     records.push(record);
                 }
                 writer.write(&table::trees::batch(&records, &trees)?, &summary, &[])?;

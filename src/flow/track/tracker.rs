@@ -1,6 +1,6 @@
 //! Tracking one graph without a dataflow, for a caller that has the events one by one.
 
-use super::messages::{Change, GraphId, Label};
+use super::messages::{Change, GraphId, Recount};
 use super::state::{Results, State};
 use super::tracking::{Epochs, Tracking};
 use crate::graph::Record;
@@ -20,7 +20,7 @@ pub struct Tracker {
 impl Results for () {
     fn change(&mut self, _: Change) {}
 
-    fn label(&mut self, _: &GraphId, _: Label, _: isize) {}
+    fn counts(&mut self, _: &GraphId, _: Vec<Recount>) {}
 }
 
 impl Tracker {

@@ -1,6 +1,8 @@
 //! The first rounds of colour refinement, by hashing. They settle most graphs far sooner than splitting cells would.
 
-use crate::graph::Graph;
+use rayon::prelude::*;
+
+use crate::graph::{Adjacency, Graph, Link};
 
 /// Paths and grids need as many rounds as they are long; the partition finishes those in near-linear time.
 const MAX_ROUNDS: usize = 12;
@@ -26,7 +28,13 @@ impl Colours {
     }
 
     /// Colours each node by its `initial` colour and its surroundings. Returns whether more rounds would add nothing.
-    pub fn refine(&mut self, graph: &Graph, weights: &[u32], initial: impl Fn(usize) -> u64) -> bool {
+    pub fn refine(
+        &mut self,
+        graph: &Graph,
+        weights: &[u32],
+        links: &Adjacency,
+        initial: impl Fn(usize) -> u64,
+    ) -> bool {
         let nodes = graph.num_nodes();
         self.values.clear();
         self.values.extend((0..nodes).map(initial));
@@ -34,8 +42,12 @@ impl Colours {
         self.sums.resize(nodes, 0);
         let mut before = 0;
         for _ in 0..MAX_ROUNDS {
-            self.round(graph, weights);
-            let count = self.count();
+            let count = if graph.is_large() {
+                self.shared_round(links)
+            } else {
+                self.round(graph, weights);
+                count(self.values.iter().copied(), nodes, &mut self.seen)
+            };
             if count == before || count == nodes {
                 return true;
             }
@@ -60,22 +72,43 @@ impl Colours {
         }
     }
 
-    /// The number of different colours.
-    fn count(&mut self) -> usize {
-        let mask = (4 * self.values.len()).next_power_of_two() - 1;
-        self.seen.clear();
-        self.seen.resize(mask + 1, 0);
-        let mut count = 0;
-        for &value in &self.values {
-            let mut slot = value as usize & mask;
-            while self.seen[slot].min(self.seen[slot] ^ value) != 0 {
-                slot = (slot + 1) & mask;
-            }
-            count += usize::from(self.seen[slot] == 0);
-            self.seen[slot] = value;
-        }
-        count
+    /// The same round on the threads of the present pool. Returns the number of different colours.
+    fn shared_round(&mut self, graph: &Adjacency) -> usize {
+        let values = &self.values;
+        let term = |link: &Link| {
+            values[link.node as usize].wrapping_mul(if link.weight == 1 { 1 } else { weight_key(link.weight) })
+        };
+        self.sums.par_iter_mut().enumerate().with_min_len(1 << 12).for_each(|(node, next)| {
+            let sum = graph.of(node as u32).iter().map(term).fold(0, u64::wrapping_add);
+            *next = mix(values[node].rotate_left(17) ^ sum);
+        });
+        std::mem::swap(&mut self.values, &mut self.sums);
+
+        let shares = rayon::current_num_threads() as u64;
+        let in_share = |share| self.values.iter().copied().filter(move |value| ((value >> 32) * shares) >> 32 == share);
+        (0..shares)
+            .into_par_iter()
+            .map(|share| count(in_share(share), in_share(share).count() / 2, &mut Vec::new()))
+            .sum()
     }
+}
+
+/// The number of different `colours`. They may be up to twice as many as `expected`.
+#[inline]
+fn count(colours: impl Iterator<Item = u64>, expected: usize, seen: &mut Vec<u64>) -> usize {
+    let mask = (4 * expected).max(4).next_power_of_two() - 1;
+    seen.clear();
+    seen.resize(mask + 1, 0);
+    let mut count = 0;
+    for colour in colours {
+        let mut slot = colour as usize & mask;
+        while seen[slot].min(seen[slot] ^ colour) != 0 {
+            slot = (slot + 1) & mask;
+        }
+        count += usize::from(seen[slot] == 0);
+        seen[slot] = colour;
+    }
+    count
 }
 
 /// An odd hash of a weight; 1 for a weight of 1.

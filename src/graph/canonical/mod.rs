@@ -35,7 +35,11 @@ pub struct Canoniser {
 impl Canoniser {
     /// A hash that two graphs share only if they are isomorphic, node labels and relative weights included.
     pub fn fingerprint(&mut self, graph: &Graph) -> u128 {
-        self.canonise(graph);
+        if graph.is_large() {
+            crate::cores::share(|| self.canonise(graph))
+        } else {
+            self.canonise(graph)
+        };
         let mut hash = Xxh3Default::new();
         for (node, &old) in (0..).zip(&self.order) {
             let links = self.canonical.of(node);
@@ -46,9 +50,15 @@ impl Canoniser {
     }
 
     /// The graph in canonical order, and each of its nodes' place in that order.
+    ///
+    /// A large graph takes the threads of the present pool, and gets the same order.
     pub(crate) fn canonise(&mut self, graph: &Graph) -> (&Adjacency, &[u32]) {
         whole_weights(graph, &mut self.weights);
-        self.source.fill(graph, self.weights.iter().copied());
+        if graph.is_large() {
+            self.source.fill_shared(graph, &std::mem::take(&mut self.weights));
+        } else {
+            self.source.fill(graph, self.weights.iter().copied());
+        }
 
         // Attributes only choose among nodes that are otherwise symmetric, so that a graph has the same labelled
         // tree with them and without.
@@ -59,8 +69,13 @@ impl Canoniser {
         }
         self.sort(graph, |node| label(graph, node));
 
-        self.walk();
-        self.canonical.renumber(&self.source, &self.order, &self.rank);
+        self.walk(graph.is_large());
+        if graph.is_large() {
+            (self.colours, self.partition, self.ties) = Default::default();
+            self.canonical.renumber_shared(&self.source, &self.order, &self.rank);
+        } else {
+            self.canonical.renumber(&self.source, &self.order, &self.rank);
+        }
         if self.canonical.is_huge() {
             (self.weights, self.source, self.colours, self.partition, self.ties) = Default::default();
         }
@@ -68,14 +83,14 @@ impl Canoniser {
     }
 
     fn sort(&mut self, graph: &Graph, colour: impl Fn(usize) -> u64) {
-        let stable = self.colours.refine(graph, &self.weights, colour);
+        let stable = self.colours.refine(graph, &self.weights, &self.source, colour);
         self.partition.start(&self.source, self.colours.values(), stable);
         self.ties.break_all(&self.source, &mut self.partition, &self.preference);
     }
 
     /// Turns the sorted order into a breadth-first one. Neighbours end up close together, which suits both the cache
     /// and the greedy merges that break ties by order.
-    fn walk(&mut self) {
+    fn walk(&mut self, is_large: bool) {
         self.order.clear();
         self.rank.clear();
         self.rank.resize(self.source.num_nodes(), UNSEEN);
@@ -87,6 +102,9 @@ impl Canoniser {
             self.rank[start as usize] = 0;
             self.order.push(start);
             while let Some(&node) = self.order.get(next) {
+                if is_large {
+                    self.source.look_ahead(&self.order[next..], &self.rank);
+                }
                 self.rank[node as usize] = next as u32;
                 next += 1;
                 let first = self.order.len();

@@ -3,8 +3,11 @@
 //! All but the largest piece of a split cell are used to split others (Hopcroft), so refining from start to finish takes
 //! O(m log n).
 
+use rayon::slice::ParallelSliceMut;
+
 use super::colours::{mix, weight_key};
 use crate::graph::Adjacency;
+use crate::prefetch::FROM_NODES;
 
 #[derive(Clone, Copy, Default)]
 struct Node {
@@ -47,7 +50,11 @@ impl Partition {
                 (graph.of(node).len() as u128) << 96 | u128::from(colour) << 32 | u128::from(node)
             }),
         );
-        self.keys.sort_unstable();
+        if self.keys.len() >= FROM_NODES {
+            self.keys.par_sort_unstable()
+        } else {
+            self.keys.sort_unstable()
+        }
         self.order.clear();
         self.order.extend(self.keys.iter().map(|&key| key as u32));
         self.nodes.resize(colours.len(), Node::default());

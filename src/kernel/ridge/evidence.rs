@@ -36,7 +36,7 @@ pub fn weigh(grams: &[Mat<f64>], responses: MatRef<f64>) -> Weighing {
             let factor = weight / unit;
             faer::zip!(&mut covariance, gram).for_each(|faer::unzip!(sum, value)| *sum += factor * *value);
         }
-        let inverse = Factor::new(covariance).inverse();
+        let inverse = Factor::of(&covariance).inverse();
         let solved = product(inverse.as_ref(), responses);
         // What a kernel explains of the responses, over what it would explain by chance.
         let gain = |explained: f64, expected: f64| (explained / responses.ncols() as f64 / expected).clamp(1e-3, 1e3);

@@ -5,11 +5,13 @@
 //! take one pass and fixed memory.
 
 mod basis;
+mod components;
 mod evidence;
 mod solve;
 mod sums;
 
 pub use basis::{Basis, Centres, Member};
+pub use components::Components;
 pub use evidence::{Weighing, weigh};
-pub use solve::{Factor, conjugate_gradients, product};
+pub use solve::{Factor, conjugate_gradients, product, square};
 pub use sums::Sums;

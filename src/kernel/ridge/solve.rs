@@ -1,39 +1,97 @@
-//! Dense linear algebra, on one thread so that no result depends on the number of workers.
+//! Dense linear algebra. Workers share it in panels of a fixed width, so that no result depends on their number.
 
 use faer::linalg::matmul::matmul;
-use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
-use faer::{Accum, Mat, MatRef, Par, Side};
+use faer::linalg::solvers::Llt;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use rayon::prelude::*;
+
+/// The columns that one worker takes at a time.
+const PANEL: usize = 192;
 
 /// The residual, against the right-hand side, at which a solution is good enough for noisy targets.
 const TOLERANCE: f64 = 1e-2;
 
-/// The Cholesky factor of a symmetric matrix that is positive definite, but for rounding.
-pub struct Factor(Llt<f64>);
+/// The panels of `matrix`, each with the number of its first column.
+pub(super) fn panels(mut matrix: MatMut<'_, f64>) -> impl IndexedParallelIterator<Item = (usize, MatMut<'_, f64>)> {
+    let mut panels = Vec::new();
+    for first in (0..matrix.ncols()).step_by(PANEL) {
+        let width = PANEL.min(matrix.ncols());
+        let (panel, later) = matrix.split_at_col_mut(width);
+        panels.push((first, panel));
+        matrix = later;
+    }
+    panels.into_par_iter().with_max_len(1)
+}
+
+/// A square matrix of this `size`, whose `entry` takes a row and a column.
+pub fn square(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Mat<f64> {
+    let mut matrix = Mat::zeros(size, size);
+    panels(matrix.as_mut()).for_each(|(first, mut panel)| {
+        faer::zip!(&mut panel).for_each_with_index(|row, column, faer::unzip!(own)| *own = entry(row, first + column));
+    });
+    matrix
+}
+
+/// Replaces the lower triangle by its Cholesky factor. `None` if the matrix is not positive definite.
+fn factorise(mut rest: MatMut<f64>) -> Option<()> {
+    while rest.nrows() > 0 {
+        let width = PANEL.min(rest.nrows());
+        let (mut corner, _, mut below, mut trailing) = rest.split_at_mut(width, width);
+        let factor = Llt::new(corner.as_ref(), Side::Lower).ok()?;
+        corner.copy_from(factor.L());
+        panels(below.as_mut().transpose_mut())
+            .for_each(|(_, rows)| solve_lower_triangular_in_place(factor.L(), rows, Par::Seq));
+        panels(trailing.as_mut()).for_each(|(first, panel)| {
+            let rows = below.as_ref().get(first.., ..);
+            let columns = rows.get(..panel.ncols(), ..).transpose();
+            matmul(panel.get_mut(first.., ..), Accum::Add, rows, columns, -1.0, Par::Seq);
+        });
+        rest = trailing;
+    }
+    Some(())
+}
+
+/// The Cholesky factor of a symmetric matrix that is positive definite, but for rounding. Only its lower triangle counts.
+pub struct Factor(Mat<f64>);
 
 impl Factor {
-    /// Reads the lower triangle, which is finite. Where rounding has made it indefinite, its diagonal is raised.
-    pub fn new(mut matrix: Mat<f64>) -> Self {
-        let size = matrix.nrows();
-        let mut raise = 1e-12 * (0..size).map(|at| matrix[(at, at)]).fold(1.0, f64::max);
+    /// `entry` gives the lower triangle, which is finite. Where rounding has made it indefinite, its diagonal is raised.
+    pub fn new(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Self {
+        let least_raise = 1e-12 * (0..size).map(|at| entry(at, at)).fold(1.0, f64::max);
+        let mut raise = 0.0;
         loop {
-            if let Ok(factor) = Llt::new(matrix.as_ref(), Side::Lower) {
-                return Self(factor);
+            let mut matrix = square(size, |row, column| if row < column { 0.0 } else { entry(row, column) });
+            (0..size).for_each(|at| matrix[(at, at)] += raise);
+            if factorise(matrix.as_mut()).is_some() {
+                return Self(matrix);
             }
             assert!(raise.is_finite(), "kernel values are finite");
-            (0..size).for_each(|at| matrix[(at, at)] += raise);
-            raise *= 100.0;
+            raise = least_raise.max(100.0 * raise);
         }
+    }
+
+    pub fn of(matrix: &Mat<f64>) -> Self {
+        Self::new(matrix.nrows(), |row, column| matrix[(row, column)])
+    }
+
+    /// Solves with the factor's last rows and columns, as many as `right` has rows.
+    fn solve_last(&self, mut right: MatMut<f64>) {
+        let first = self.0.nrows() - right.nrows();
+        let lower = self.0.get(first.., first..);
+        solve_lower_triangular_in_place(lower, right.as_mut(), Par::Seq);
+        solve_upper_triangular_in_place(lower.transpose(), right, Par::Seq);
     }
 
     pub fn solve(&self, right: MatRef<f64>) -> Mat<f64> {
         let mut solution = right.to_owned();
-        self.0.solve_in_place(solution.as_mut());
+        self.solve_last(solution.as_mut());
         solution
     }
 
     /// The factor's lower triangle, column after column. Single precision suits a factor as double does its matrix.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let lower = self.0.L();
+        let lower = self.0.as_ref();
         let column = |column: usize| lower.col(column).iter().skip(column);
         (0..lower.ncols()).flat_map(column).flat_map(|&value| (value as f32).to_le_bytes()).collect()
     }
@@ -51,7 +109,10 @@ impl Factor {
     }
 
     pub fn inverse(&self) -> Mat<f64> {
-        self.0.inverse()
+        let size = self.0.nrows();
+        let mut lower = Mat::identity(size, size);
+        panels(lower.as_mut()).for_each(|(first, panel)| self.solve_last(panel.get_mut(first.., ..)));
+        square(size, |row, column| lower[(row.max(column), row.min(column))])
     }
 }
 
@@ -99,4 +160,19 @@ pub fn conjugate_gradients<E>(
         norms = next_norms;
     }
     Ok(solution)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_factor_of_several_panels_solves_and_inverts() {
+        let size = 2 * PANEL + 17;
+        let matrix = square(size, |row, column| 1.0 / (1.0 + row.abs_diff(column) as f64));
+        let factor = Factor::of(&matrix);
+        let identity = Mat::<f64>::identity(size, size);
+        assert!((&matrix * factor.inverse() - &identity).norm_max() < 1e-10);
+        assert!((factor.solve(matrix.as_ref()) - &identity).norm_max() < 1e-10);
+    }
 }

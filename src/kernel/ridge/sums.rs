@@ -4,10 +4,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
-use super::solve::product;
-
-/// The columns that one worker updates at a time. It is fixed, so that sums do not depend on the number of workers.
-const PANEL: usize = 192;
+use super::solve::{panels, product};
 
 /// With K the graphs' kernel values with the centres, and Y their responses.
 pub struct Sums {
@@ -30,19 +27,16 @@ impl Sums {
         matmul(self.moments.as_mut(), Accum::Add, kernel, responses, 1.0, Par::Seq);
         let graphs = kernel.ncols();
         let mean = product(kernel, Mat::full(graphs, 1, 1.0 / graphs as f64).as_ref());
-        let mean = mean.col_as_slice(0);
+        let mean = mean.col(0);
         let mut centred = Mat::<f32>::zeros(kernel.nrows(), graphs);
-        faer::zip!(&mut centred, kernel)
-            .for_each_with_index(|row, _, faer::unzip!(own, value)| *own = (*value - mean[row]) as f32);
+        let columns: Vec<_> = centred.col_iter_mut().collect();
+        columns.into_par_iter().enumerate().for_each(|(graph, mut own)| {
+            faer::zip!(&mut own, kernel.col(graph), &mean)
+                .for_each(|faer::unzip!(own, value, mean)| *own = (*value - *mean) as f32);
+        });
 
-        let mut panels = Vec::new();
-        let mut rest = self.gram.as_mut();
-        for first in (0..mean.len()).step_by(PANEL) {
-            let (panel, later) = rest.split_at_col_mut(PANEL.min(mean.len() - first));
-            panels.push((first, panel));
-            rest = later;
-        }
-        panels.into_par_iter().with_max_len(1).for_each(|(first, mut panel)| {
+        let mean = mean.try_as_col_major().expect("a matrix is stored by columns").as_slice();
+        panels(self.gram.as_mut()).for_each(|(first, mut panel)| {
             let rest = centred.get(first.., ..);
             let mut part = Mat::<f32>::zeros(rest.nrows(), panel.ncols());
             matmul(part.as_mut(), Accum::Replace, rest, rest.get(..panel.ncols(), ..).transpose(), 1.0, Par::Seq);

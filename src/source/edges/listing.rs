@@ -6,6 +6,7 @@ use super::columns::{Columns, weight_in};
 use super::names::{self, NONE, Names};
 use crate::graph::{EdgeList, Labels, MAX_EDGES, Rows};
 use crate::source::error::{Error, Place};
+use crate::source::meter::Allowance;
 use crate::source::tables::{Cells, Origin, Row, Table};
 use crate::source::{numbers, values};
 
@@ -82,25 +83,27 @@ impl Listing {
     }
 
     pub fn read(&mut self, table: &mut Table, columns: &Columns) -> Result<(), Error> {
-        while let Some(cells) = table.next_batch()? {
-            let first = self.edges.pairs.len();
-            self.places.add(first, &cells);
-            if let Some(column) = columns.graph {
-                self.add_graphs(&cells, column)?;
-            }
-            let mut faults = Vec::new();
-            self.add(&cells, columns, |row, cause| faults.push(Fault { row: first + row, cause }));
-            faults.sort_by_key(|fault| fault.row);
-            for fault in faults {
-                self.faults.entry(self.graph_of(fault.row)).or_insert(fault);
-            }
-            if let Some(last) = cells.rows().next_back() {
-                self.check_size(table).map_err(|cause| cells.invalid(last, cause))?;
-            }
-        }
+        let allowance = table.allowance.clone();
+        table.for_each_batch(|cells| self.take(&cells, columns, &allowance))?;
         self.edges.weights.take_if(|_| !self.has_weights);
         self.check_last_row();
         Ok(())
+    }
+
+    fn take(&mut self, cells: &Cells, columns: &Columns, allowance: &Allowance) -> Result<(), Error> {
+        let first = self.edges.pairs.len();
+        self.places.add(first, cells);
+        if let Some(column) = columns.graph {
+            self.add_graphs(cells, column)?;
+        }
+        let mut faults = Vec::new();
+        self.add(cells, columns, |row, cause| faults.push(Fault { row: first + row, cause }));
+        faults.sort_by_key(|fault| fault.row);
+        for fault in faults {
+            self.faults.entry(self.graph_of(fault.row)).or_insert(fault);
+        }
+        let last = cells.rows().next_back();
+        last.map_or(Ok(()), |last| self.check_size(allowance).map_err(|cause| cells.invalid(last, cause)))
     }
 
     /// Spreadsheets end with a row of sums, which would pass for a graph of one edge.
@@ -120,7 +123,7 @@ impl Listing {
         self.graphs.get(row).copied().unwrap_or(0)
     }
 
-    fn check_size(&self, table: &Table) -> Result<(), String> {
+    fn check_size(&self, allowance: &Allowance) -> Result<(), String> {
         let EdgeList { pairs, weights, attributes, .. } = &self.edges;
         if pairs.len() > MAX_EDGES {
             return Err(format!("the table has more than the limit of {MAX_EDGES} rows"));
@@ -135,7 +138,7 @@ impl Listing {
             self.names.bytes,
             self.ids.bytes,
         ];
-        table.allowance.check(held.iter().sum())
+        allowance.check(held.iter().sum())
     }
 
     fn add_graphs(&mut self, cells: &Cells, column: usize) -> Result<(), Error> {

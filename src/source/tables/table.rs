@@ -18,6 +18,10 @@ use crate::source::options::ReadOptions;
 /// Rows are split this much text at a time, which stays in the processor's cache.
 const BATCH_BYTES: usize = 32 << 10;
 
+/// From this size on, splitting is worth a thread of its own.
+const LARGE_BYTES: u64 = 1 << 20;
+const BATCHES_AHEAD: usize = 16;
+
 enum Reader {
     Text(Text),
     Typed(Typed),
@@ -179,6 +183,27 @@ impl Table {
 
     pub fn next_batch(&mut self) -> Result<Option<Cells>, Error> {
         self.next(BATCH_BYTES)
+    }
+
+    /// Hands `take` all the batches that are left. A large table's are split on another thread meanwhile, if there may be one.
+    pub fn for_each_batch(&mut self, mut take: impl FnMut(Cells) -> Result<(), Error>) -> Result<(), Error> {
+        let is_large = self.size.is_some_and(|size| size >= LARGE_BYTES);
+        let mut batches = std::iter::from_fn(|| self.next_batch().transpose());
+        if !is_large || crate::cores::allowed() == 1 {
+            return batches.try_for_each(|cells| take(cells?));
+        }
+        let (sender, receiver) = crossbeam_channel::bounded(BATCHES_AHEAD);
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                for cells in batches {
+                    let has_failed = cells.is_err();
+                    if sender.send(cells).is_err() || has_failed {
+                        break;
+                    }
+                }
+            });
+            receiver.into_iter().try_for_each(|cells| take(cells?))
+        })
     }
 
     /// The next rows of one file, of about `bytes`.

@@ -36,6 +36,8 @@ pub(super) struct SpillWriter {
 
 impl SpillWriter {
     pub fn new(folder: &Path, targets: usize) -> Result<Self, NetworkError> {
+        let temporary = std::env::temp_dir();
+        let folder = if crate::store::is_in_bucket(folder) { &temporary } else { folder };
         let file = tempfile::tempfile_in(folder).map_err(NetworkError::io("write in", folder))?.into();
         let spill = Spill { file, folder: folder.into(), bounds: vec![0], kept: Vec::new(), targets, count: 0 };
         Ok(Self { spill, block: Vec::new(), hasher: Default::default() })

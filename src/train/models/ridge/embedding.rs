@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use faer::Side;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::design::{self, Terms};
 use crate::kernel::Leaves;
+use crate::kernel::ridge::Components;
 use crate::model::ridge::{Readout, Response, Ridge};
 use crate::model::{EMBEDDING, EnsembleKind, Model, Settings, Target, TargetKind, Task, Training};
 use crate::options::{Options, Range, names_of, options};
@@ -77,14 +77,12 @@ fn fit(study: Study) -> Result<Model, TrainError> {
     let sample = graphs.subset(&centres, None, context)?;
     let comparison = design::without_targets(study, &Terms::of_ensemble(study, EnsembleKind::Auto), &sample)?;
 
-    let failed = |_| TrainError::Learner("the principal components did not converge".into());
-    let eigen = comparison.basis.gram().self_adjoint_eigen(Side::Lower).map_err(failed)?;
-    let values = eigen.S().column_vector();
+    let Components { values, vectors } = Components::leading(&comparison.basis.gram(), dimensions, &mut random)
+        .ok_or_else(|| TrainError::Learner("the principal components did not converge".into()))?;
     let mut coefficients = vec![0.0; dimensions * size];
-    // The eigenvalues ascend.
-    let leading = (0..size).rev().take_while(|&at| values[at] > LEAST_EIGENVALUE * values[size - 1]);
+    let leading = (0..values.len()).rev().take_while(|&at| values[at] > LEAST_EIGENVALUE * values[values.len() - 1]);
     for (own, at) in coefficients.chunks_mut(size).zip(leading) {
-        let vector = eigen.U().col(at);
+        let vector = vectors.col(at);
         // An eigenvector's sign is arbitrary, so its greatest entry is made positive.
         let greatest = vector.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(1.0);
         let factor = greatest.signum() / values[at].sqrt();

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::responses;
 use super::rows::KernelRows;
-use crate::kernel::ridge::{Factor, Sums, conjugate_gradients, product};
+use crate::kernel::ridge::{Factor, Sums, conjugate_gradients, product, square};
 use crate::model::ridge::Response;
 use crate::train::data::Part;
 use crate::train::error::TrainError;
@@ -115,17 +115,15 @@ impl<'a> Regression<'a> {
         let centre = |index| self.rows.centres().binary_search(index).expect("every training graph is a centre");
         let centres: Vec<usize> = part.indices.iter().map(centre).collect();
         let places = Vec::from_iter(0..part.len());
-        let matrix = || {
-            let mut matrix = self.gram(&centres);
-            (0..centres.len()).for_each(|at| matrix[(at, at)] += ridge / part.weight(at).unwrap_or(1.0));
-            matrix
-        };
-        let factor = Factor::new(matrix());
+        let gram = self.rows.gram(centres.iter().copied());
+        let entry =
+            |row, column| gram(row, column) + if row == column { ridge / part.weight(row).unwrap_or(1.0) } else { 0.0 };
+        let factor = Factor::new(centres.len(), entry);
         let right = responses::matrix(self.responses, part, &places);
         let solution = if steps == 0 {
             make_up_for_gaps(factor.solve(right.as_ref()), &self.shares_known(part))
         } else {
-            let matrix = matrix();
+            let matrix = square(centres.len(), entry);
             let masked = |mut values: Mat<f64>| {
                 clear_gaps(values.as_mut(), self.responses, part, &places);
                 values
@@ -143,19 +141,20 @@ impl<'a> Regression<'a> {
         self.add(part)?;
         let responses = self.responses;
         let size = self.rows.centres().len();
-        let mut own = self.gram(&Vec::from_iter(0..size));
-        (0..size).for_each(|at| own[(at, at)] += JITTER);
+        let gram = self.rows.gram(0..size);
+        let own = move |row, column| gram(row, column) + if row == column { JITTER } else { 0.0 };
         let shares = self.shares_known(part);
         let mean_share = (shares.iter().sum::<f64>() / shares.len() as f64).max(1e-3);
 
         let summed = self.summed.as_mut().expect("the regression is not exact");
         summed.factor = None;
-        let shared = |row, column| summed.sums.gram[(row, column)] + ridge / mean_share * own[(row, column)];
-        let factor = &*summed.factor.insert(Factor::new(Mat::from_fn(size, size, shared)));
+        let shared = |row, column| summed.sums.gram[(row, column)] + ridge / mean_share * own(row, column);
+        let factor = &*summed.factor.insert(Factor::new(size, shared));
         let right = summed.sums.moments.clone();
         if steps == 0 {
             return Ok(make_up_for_gaps(factor.solve(right.as_ref()), &shares));
         }
+        let own = square(size, own);
         let apply = |direction: MatRef<f64>| {
             let mut image = Mat::zeros(size, responses.len());
             self.rows.pass(part, 0..part.len(), |places, kernel| {
@@ -195,12 +194,6 @@ impl<'a> Regression<'a> {
         sums.gram += more.gram;
         sums.moments += more.moments;
         Ok(())
-    }
-
-    /// The kernel's values among these centres.
-    fn gram(&self, centres: &[usize]) -> Mat<f64> {
-        let rows: Vec<&[f32]> = centres.iter().map(|&centre| self.rows.of_centre(centre)).collect();
-        Mat::from_fn(centres.len(), centres.len(), |row, column| rows[column][centres[row]].into())
     }
 
     /// For each response, the share of the graphs that have it.

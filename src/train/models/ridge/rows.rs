@@ -96,8 +96,10 @@ impl<'a> KernelRows<'a> {
         self.centres
     }
 
-    pub fn of_centre(&self, centre: usize) -> &[f32] {
-        &self.kept[&self.centres[centre]]
+    /// The kernel's values among the `chosen` centres, by their places among those.
+    pub fn gram<I: Iterator<Item = usize>>(&self, chosen: I) -> impl Fn(usize, usize) -> f64 + Sync + use<'_, I> {
+        let rows: Vec<(usize, &[f32])> = chosen.map(|centre| (centre, &*self.kept[&self.centres[centre]])).collect();
+        move |row, column| rows[column].1[rows[row].0].into()
     }
 
     /// Whether a second pass over the same graphs costs next to nothing.

@@ -59,7 +59,7 @@ pub(in crate::train) fn update(
         clear_gaps(errors.as_mut(), responses, train, places);
         sums.add(kernel, errors.as_ref());
     })?;
-    let factor = Factor::new(sums.gram);
+    let factor = Factor::of(&sums.gram);
     coefficients += make_up_for_gaps(factor.solve(sums.moments.as_ref()), &shares);
 
     let model = Ridge {
