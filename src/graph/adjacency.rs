@@ -165,18 +165,27 @@ impl Adjacency {
         });
     }
 
-    /// The nodes of all `parts`, one after another, on the threads of the present pool.
-    pub fn joined(parts: Vec<Self>) -> Self {
-        let mut starts = vec![0];
-        for part in &parts {
-            let before = starts[starts.len() - 1];
-            starts.extend(part.starts[1..].iter().map(|start| before + start));
-        }
-        let mut links = bytemuck::zeroed_vec(starts[starts.len() - 1] as usize);
+    /// The nodes of several parts, one after another, which the threads of the present pool `make`, each with a by-product.
+    /// A part has at most as many links as its place in `rooms` says, so it can go straight into the whole.
+    pub fn in_parts<T: Send>(rooms: &[usize], make: impl Fn(usize) -> (Self, T) + Sync) -> (Self, Vec<T>) {
+        let mut links: Vec<Link> = bytemuck::zeroed_vec(rooms.iter().sum());
         let mut rest = &mut links[..];
-        let places: Vec<_> = parts.iter().flat_map(|part| rest.split_off_mut(..part.links.len())).collect();
-        places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(&part.links));
-        Self { starts, links }
+        let places: Vec<_> = rooms.iter().flat_map(|&room| rest.split_off_mut(..room)).collect();
+        let fill = |(index, place): (usize, &mut [Link])| {
+            let (part, by_product) = make(index);
+            place[..part.links.len()].copy_from_slice(&part.links);
+            (part.starts, by_product)
+        };
+        let (parts, by_products): (Vec<_>, _) = places.into_par_iter().enumerate().map(fill).unzip();
+        let (mut starts, mut place) = (vec![0], 0);
+        for (part, room) in parts.iter().zip(rooms) {
+            let before = starts[starts.len() - 1];
+            links.copy_within(place..place + part[part.len() - 1] as usize, before as usize);
+            starts.extend(part[1..].iter().map(|start| before + start));
+            place += room;
+        }
+        links.truncate(starts[starts.len() - 1] as usize);
+        (Self { starts, links }, by_products)
     }
 
     /// Asks for the links of the `coming` nodes, and for the `values` of the nearer ones' neighbours.

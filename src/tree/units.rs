@@ -175,16 +175,18 @@ impl Members<'_> {
         let tallies = PerThread::new();
         let count = self.starts.len() as u32 - 1;
         let length = (count / 256).max(16);
-        let sum = |part: u32| {
-            let mut summed = Summed::default();
-            tallies.with(|tally| self.sum(part * length..count.min((part + 1) * length), true, tally, &mut summed));
-            summed
+        let chosen = |part: usize| part as u32 * length..count.min((part as u32 + 1) * length);
+        let room = |part| -> usize {
+            let [first, end] = [chosen(part).start, chosen(part).end].map(|group| self.starts[group as usize] as usize);
+            self.members[first..end].iter().map(|&unit| self.below.graph.of(unit).len()).sum()
         };
-        let parts: Vec<_> = (0..count.div_ceil(length)).into_par_iter().map(sum).collect();
-        Summed {
-            volumes: parts.iter().flat_map(|part| &part.volumes).copied().collect(),
-            inner: parts.iter().flat_map(|part| &part.inner).copied().collect(),
-            graph: Adjacency::joined(parts.into_iter().map(|part| part.graph).collect()),
-        }
+        let rooms: Vec<_> = (0..count.div_ceil(length) as usize).into_par_iter().map(room).collect();
+        let (graph, parts) = Adjacency::in_parts(&rooms, |part| {
+            let mut summed = Summed::default();
+            tallies.with(|tally| self.sum(chosen(part), true, tally, &mut summed));
+            (summed.graph, (summed.volumes, summed.inner))
+        });
+        let (volumes, inner): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        Summed { graph, volumes: volumes.concat(), inner: inner.concat() }
     }
 }

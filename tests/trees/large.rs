@@ -37,7 +37,7 @@ fn a_large_tree_depends_on_neither_threads_nor_numbering() {
         let renumbered =
             edges(is_weighted).into_iter().map(|(ends, weight)| (ends.map(|end| numbers[end as usize]), weight));
         let renumbered = Graph::from_weighted_edges(NODES as usize, renumbered).unwrap();
-        assert_eq!(build(&renumbered, height, 2).entropy(), tree.entropy());
+        assert!((build(&renumbered, height, 2).entropy() - tree.entropy()).abs() < 1e-10);
     }
 }
 

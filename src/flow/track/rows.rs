@@ -9,7 +9,7 @@ use arrow_schema::ArrowError;
 
 use super::Tracking;
 use super::log::Logged;
-use super::messages::Update;
+use super::messages::{TreeRow, Update};
 use crate::table::predictions::{self, Scored};
 
 /// The change logs.
@@ -37,26 +37,40 @@ impl Log {
         }
     }
 
+    /// Frees what only this log needs, so that an epoch is not held twice over.
+    pub(super) fn release(self, logged: &mut Logged) {
+        match self {
+            Self::Trees => logged.updates.iter_mut().for_each(|update| update.rows = Vec::new()),
+            Self::Counts => logged.counts = Vec::new(),
+            Self::Totals | Self::Predictions | Self::Similar => {}
+        }
+    }
+
     pub(super) fn rows(self, epochs: &[Logged], tracking: &Tracking) -> Result<RecordBatch, ArrowError> {
         match self {
             Self::Trees => {
                 let mut rows = Changes::default();
                 for (epoch, update) in updates(epochs) {
-                    let id = &*update.id.name;
+                    // An epoch can have millions of rows, so these are only references. The root's has the entropy.
                     for (row, diff) in &update.rows {
-                        rows.push(epoch, *diff, (id, row.level, row.node, Some(row.parent), row.name.as_deref(), None));
+                        rows.push(epoch, *diff, (update, Some(row), None));
                     }
-                    for (&entropy, diff) in changed(&update.entropy) {
-                        rows.push(epoch, diff, (id, tracking.trees.height, 0, None, None, Some(entropy)));
+                    for (entropy, diff) in changed(&update.entropy) {
+                        rows.push(epoch, diff, (update, None, Some(entropy)));
                     }
                 }
+                let level = |row: Option<&TreeRow>| row.map_or(tracking.trees.height, |row| row.level) as i32;
                 rows.batch([
-                    ("id", rows.texts(|row| Some(row.0)), false),
-                    ("level", rows.numbers::<Int32Type>(|row| Some(row.1 as i32)), false),
-                    ("node", rows.numbers::<Int32Type>(|row| Some(row.2 as i32)), false),
-                    ("parent", rows.numbers::<Int32Type>(|row| row.3.map(|parent| parent as i32)), true),
-                    ("name", rows.texts(|row| row.4), true),
-                    ("entropy", rows.numbers::<Float64Type>(|row| row.5), true),
+                    ("id", rows.texts(|(update, ..)| Some(&update.id.name)), false),
+                    ("level", rows.numbers::<Int32Type>(|(_, row, _)| Some(level(row))), false),
+                    (
+                        "node",
+                        rows.numbers::<Int32Type>(|(_, row, _)| Some(row.map_or(0, |row| row.node) as i32)),
+                        false,
+                    ),
+                    ("parent", rows.numbers::<Int32Type>(|(_, row, _)| Some(row?.parent as i32)), true),
+                    ("name", rows.texts(|(_, row, _)| row?.name.as_deref()), true),
+                    ("entropy", rows.numbers::<Float64Type>(|(.., entropy)| entropy.copied()), true),
                 ])
             }
             Self::Counts => {

@@ -75,6 +75,7 @@ impl Tables {
         let mut parts = Vec::new();
         for (part, (log, _)) in (0..).zip(&self.logs) {
             let rows = log.rows(&batch.data, tracking)?;
+            batch.data.iter_mut().for_each(|logged| log.release(logged));
             if is_first || part == 0 || rows.num_rows() > 0 {
                 let (rejected, summary) = (std::mem::take(&mut batch.rejected), std::mem::take(&mut batch.summary));
                 parts.push((part, Batch { span: batch.span.clone(), data: Rows(rows), rejected, summary }));
