@@ -216,3 +216,52 @@ fn arrow() {
     fuzz_file("g.arrow", sample::arrow_file(&sample::graphs(4)));
     fuzz_file("g.arrows", sample::arrow_stream(&sample::graphs(4)));
 }
+
+#[test]
+fn molecules() {
+    fuzz_file("m.smi", "CC(=O)Oc1ccccc1C(=O)[O-].[Na+] a\nC[C@@H](N)/C=C\\C%12CC%12 b\n[2H][13CH2+]Br\tc\n");
+    fuzz_file("m.csv", "id,smiles,logS,toxic\na,c1ccc2[nH]ccc2c1,-1.5,1\nb,\"N#C[Fe-4]\",,0\n");
+    fuzz_file("m.jsonl", r#"{"id": "a", "smiles": "O=S(=O)(O)c1ccncc1", "logS": 1.5}"#);
+    let atom = |element: &str| format!("    0.0000    0.0000    0.0000 {element}   0  0\n");
+    let atoms = ["O", "C", "N", "H"].map(atom).concat();
+    let bonds = "  1  2  2  0\n  2  3  1  0\n  3  4  1  0\nM  CHG  1   3   1\nM  END\n> <logS>\n1.5\n\n$$$$\n";
+    fuzz_file("m.sdf", format!("a\n\n\n  4  3  0  0  0  0  0  0  0  0999 V2000\n{atoms}{bonds}").repeat(2));
+    let lines = [
+        "BEGIN CTAB",
+        "COUNTS 2 1 0 0 0",
+        "BEGIN ATOM",
+        "1 C 0 0 0 0",
+        "2 O 0 0 0 0 CHG=-1",
+        "END ATOM",
+        "BEGIN BOND",
+        "1 1 1 2",
+        "END BOND",
+        "END CTAB",
+    ];
+    let table = lines.map(|line| format!("M  V30 {line}\n")).concat();
+    fuzz_file("m.sdf", format!("a\n\n\n  0  0  0  0  0  0  0  0  0  0999 V3000\n{table}M  END\n$$$$\n"));
+}
+
+#[test]
+fn graphml_and_matrix_market() {
+    fuzz_file(
+        "g.graphml",
+        r#"<?xml version="1.0"?><graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="w" for="edge" attr.name="weight" attr.type="double"><default>1</default></key>
+<key id="l" for="node" attr.name="label" attr.type="string"/>
+<graph id="g" edgedefault="undirected"><node id="a"><data key="l">x &amp; y</data></node><node id="b"><data key="l">z</data></node>
+<edge source="a" target="b"><data key="w">2.5</data></edge></graph></graphml>"#,
+    );
+    fuzz_file("g.mtx", "%%MatrixMarket matrix coordinate real symmetric\n% a comment\n3 3 3\n2 1 1.5\n3 2 2\n3 3 1\n");
+    fuzz_file("g.mtx", "%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n2 3\n");
+}
+
+#[test]
+fn tables_of_edges_nodes_and_graphs() {
+    let tables = [
+        ("edges.csv", "graph,source,target,weight\ng,a,b,1\ng,b,c,2\nh,a,b,3\n"),
+        ("nodes.csv", "graph,id,label\ng,a,x\ng,b,y\ng,c,x\nh,a,y\nh,b,y\n"),
+        ("graphs.csv", "id,class,size\ng,1,2.5\nh,0,3\n"),
+    ];
+    fuzz(tables.map(|(name, text)| (name.to_owned(), text.into())).into(), true);
+}
