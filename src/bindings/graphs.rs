@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::flow::load::load_with;
 use crate::flow::track::encoding;
-use crate::flow::{self, Options, Watcher};
+use crate::flow::{self, Options};
 use crate::graph::{Graph, GraphParts, Property, Record};
 use crate::molecule::Skeleton;
 use crate::source::Input;
@@ -13,12 +13,6 @@ use crate::train::Context;
 
 /// The first byte of a graph as bytes.
 const VERSION: u8 = 1;
-
-impl Watcher for Context {
-    fn wants_stop(&self) -> bool {
-        self.check_stop().is_err()
-    }
-}
 
 /// All the graphs of `input`, or some if the context asks for a stop.
 pub fn read(input: &Input, context: &Context) -> Result<Vec<Record>, flow::Error> {

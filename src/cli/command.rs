@@ -6,6 +6,7 @@ use std::io;
 use clap::{CommandFactory, Parser, Subcommand};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::advice::{Skipping, advice};
 use super::outcome::{Outcome, Usage};
 use super::say::note;
 use super::{
@@ -49,7 +50,13 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // SAFETY: no other thread has been started. It must be set before ONNX Runtime loads, or that sends telemetry.
     unsafe { std::env::set_var(crate::onnx::TELEMETRY_VARIABLE, "1") };
     crate::source::silence_reader_panics();
-    let result = match Cli::parse_from(arguments).command {
+    let command = Cli::parse_from(arguments).command;
+    let skipping = match command {
+        Command::Convert(_) | Command::Features(_) | Command::Embed(_) => Skipping::Flag,
+        Command::Run(_) => Skipping::Key,
+        _ => Skipping::None,
+    };
+    let result = match command {
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
         Command::Verify(command) => command.run(),
@@ -73,7 +80,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             // Further lines are indented, so that no text of the input's can pass for a message of its own.
-            note(format!("error: {error:#}").replace('\n', "\n  "));
+            let advice = advice(&error, skipping).map_or(String::new(), |advice| format!("\n{advice}"));
+            note(format!("error: {error:#}{advice}").replace('\n', "\n  "));
             if error.is::<Usage>() { 2 } else { 1 }
         }
     }

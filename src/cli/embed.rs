@@ -8,16 +8,19 @@ use anyhow::{Context as _, ensure};
 use super::arguments::{FlowArgs, InputArgs, OutputArgs};
 use super::classify::AnswerArgs;
 use super::learn::Spelling;
+use super::progress::Progress;
 use super::table::Flags;
-use super::{Outcome, Usage, summary};
+use super::{Outcome, Usage, picture, summary};
 use crate::flow::Asked;
-use crate::model::Model;
-use crate::pipeline::{Step, digest, load_within};
-use crate::sink;
+use crate::graph::Record;
+use crate::model::{self, Model};
+use crate::pipeline::{self, Step, digest, load_within};
+use crate::sink::{self, WholeFile, check_apart};
 use crate::source::{Connector, Input, read_catalogue};
 use crate::table::embeddings::MODEL_FOLDER;
 use crate::table::{Kind, Manifest};
 use crate::train::{self, Context, EmbeddingSpec, GraphSet};
+use crate::view::{self, Placed};
 
 /// Give each graph a vector, for clustering, outliers and search. It needs no labels
 #[derive(clap::Args)]
@@ -28,6 +31,9 @@ pub struct Embed {
     /// Put the graphs in the space of an earlier run: its DIR, or DIR/_model
     #[arg(long)]
     model: Option<PathBuf>,
+    /// Also draw a map of the graphs, coloured by their classes
+    #[arg(long, value_name = "FILE.svg", conflicts_with = "hosts")]
+    map: Option<PathBuf>,
     #[command(flatten)]
     spec: Flags<EmbeddingSpec>,
     /// Decides which graphs the space is fitted to
@@ -51,6 +57,21 @@ fn identity(model: &Model) -> anyhow::Result<String> {
     Ok(digest(model.files()?.values().map(digest).collect::<String>()))
 }
 
+/// More points would only cover each other.
+const MAPPED: usize = 4000;
+
+fn draw_map(model: &Model, input: &Input, seed: u64) -> anyhow::Result<String> {
+    let (records, total) = pipeline::sample(input, MAPPED, seed)?;
+    let inputs: Vec<_> = records.iter().map(|record| model::Input { graph: &record.graph, tree: None }).collect();
+    let answers = model.predictor()?.predict(&inputs)?;
+    let placed = records.into_iter().zip(answers).filter_map(|(Record { id, class, .. }, answer)| {
+        Some(Placed { id, class, embedding: answer.ok()?.scores.into_iter().map(|score| score as f32).collect() })
+    });
+    let placed: Vec<_> = placed.collect();
+    ensure!(!placed.is_empty(), "no graph can be put on the map: leave out --map to see why");
+    Ok(view::map(&input.path().file_name().unwrap_or_default().to_string_lossy(), &placed, total))
+}
+
 impl Embed {
     pub fn run(self) -> anyhow::Result<Outcome> {
         let input = self.input.input();
@@ -60,18 +81,33 @@ impl Embed {
         if !self.output.overwrite && Manifest::read_unchecked(self.output.folder())?.is_some() {
             return Err(sink::Error::Finished(self.output.folder().into()).into());
         }
+        let map = self.map.as_ref().map(|path| self.create_map(path, &input)).transpose()?;
         let model = match &self.model {
             Some(_) if self.spec.options != EmbeddingSpec::default() => {
                 return Err(Usage("--model settles the dimensions and how graphs are read".into()).into());
             }
             Some(path) => load(path)?,
-            None => self.fit(&input, running.workers).map_err(|error| Spelling::Flags.error(error))?,
+            None => Progress::during("fitting", || self.fit(&input, running.workers))
+                .map_err(|error| Spelling::Flags.error(error))?,
         };
+        let map = map
+            .map(|file| anyhow::Ok((file, Progress::during("drawing", || draw_map(&model, &input, self.seed))?)))
+            .transpose()?;
         let step = Step::Classify { model: model.clone(), id: identity(&model)?, asked: Asked::Embedding };
         let plan = self.output.plan(input, step, &self.flow)?;
         // The model is saved before the table is finished, so that the same command makes up for a failure.
         let mut save = || if running.leads() { Ok(model.save(&folder, true)?) } else { Ok(()) };
-        summary::run_then(&plan, &mut save, ("Embedded", None), self.output.json)
+        let outcome = summary::run_then(&plan, &mut save, ("Embedded", None), self.output.json)?;
+        map.map(|(file, picture)| picture::save(file, &picture)).transpose()?;
+        Ok(outcome)
+    }
+
+    fn create_map(&self, path: &Path, input: &Input) -> anyhow::Result<WholeFile> {
+        if Connector::Input(input.clone()).is_pipe() {
+            return Err(Usage("a stream cannot be read twice: convert it first, or leave out --map".into()).into());
+        }
+        check_apart(path, input.paths().chain(self.model.as_deref()))?;
+        Ok(WholeFile::create(path, self.output.overwrite)?)
     }
 
     fn fit(&self, input: &Input, workers: usize) -> anyhow::Result<Model> {
@@ -108,7 +144,8 @@ impl Similar {
             manifest.stamp.settings["id"] == identity(&model)?,
             "the model in {name} is not the one that made its embeddings: run embed again"
         );
-        let catalogue = read_catalogue(&self.library, &manifest, model.manifest().task.outputs())?;
+        let catalogue =
+            Progress::during("loading", || read_catalogue(&self.library, &manifest, model.manifest().task.outputs()))?;
         let asked = Asked::Similar { catalogue: Arc::new(catalogue), top: self.top.into() };
         let id = digest(serde_json::to_vec(&manifest)?);
         self.answers.run(Step::Classify { model, id, asked }, "Searched for")

@@ -1,11 +1,13 @@
 //! `entrotree generate`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
+use super::progress::Progress;
 use super::summary::{counted, name};
 use super::{Outcome, Usage, note};
 use crate::cli::choice::choice;
+use crate::pipeline::Watcher;
 use crate::sink::WholeFile;
 use crate::sink::text::{TuWriter, write_edges, write_json};
 use crate::source::{Generator, Shape};
@@ -81,6 +83,7 @@ impl Generate {
             _ => ' ',
         };
 
+        let progress = Progress::new(!(to_stdout && io::stdout().is_terminal()));
         let first = generator.record(0)?;
         let mut tu = (format == Format::Tu)
             .then(|| TuWriter::create(&self.output, self.overwrite, &first, &description))
@@ -91,6 +94,7 @@ impl Generate {
         for record in std::iter::once(Ok(first)).chain((1..graphs).map(|index| generator.record(index))) {
             let record = record?;
             edges += record.graph.edges().len() as u64;
+            progress.advance(1, Some(record.index as f64 / graphs as f64));
             text.clear();
             match &mut tu {
                 Some(tu) => tu.write(&record, 1 + record.index as usize % shape.classes().len().max(1))?,
@@ -102,6 +106,7 @@ impl Generate {
                 None => stdout.write_all(&text)?,
             }
         }
+        progress.clear();
         stdout.flush()?;
         tu.map(TuWriter::finish).transpose()?;
         file.map(WholeFile::finish).transpose()?;

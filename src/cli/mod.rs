@@ -1,5 +1,6 @@
 //! Arguments and printing.
 
+mod advice;
 mod arguments;
 mod choice;
 mod classify;

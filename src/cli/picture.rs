@@ -7,6 +7,7 @@ use anyhow::bail;
 
 use super::arguments::{InputArgs, TreeArgs};
 use super::network::DeviceArgs;
+use super::progress::Progress;
 use super::table::with_flags;
 use super::{Outcome, Usage, one_line};
 use crate::graph::Record;
@@ -41,11 +42,13 @@ impl GraphArgs {
         if input.path() == "-" && io::stdin().is_terminal() {
             return Err(Usage("name an INPUT, or pipe graphs to standard input".into()).into());
         }
-        match (pipeline::find(&input, self.id.as_deref())?, &self.id) {
+        match (Progress::during("reading", || pipeline::find(&input, self.id.as_deref()))?, &self.id) {
             (Found::Graph(record, stored), _) => {
                 let tree = settings.map(|settings| match stored {
                     Some((own, tree)) if own == settings => tree,
-                    _ => TreeBuilder::default().build(&record.graph, settings),
+                    _ => {
+                        Progress::during("building the tree", || TreeBuilder::default().build(&record.graph, settings))
+                    }
                 });
                 Ok((*record, tree))
             }

@@ -35,6 +35,13 @@ impl Progress {
         Self { bar, graphs: AtomicU64::new(0), stop: Arc::default() }
     }
 
+    /// Shows that `work` goes on, and for how long it has, where nothing tells how much is left.
+    pub fn during<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
+        let progress = Self::new(true);
+        progress.bar.iter().for_each(|bar| bar.set_message(doing));
+        work()
+    }
+
     /// The progress of `plan`, which must not be waiting for someone to type graphs.
     pub fn of(plan: &Plan, wanted: bool) -> Result<Self, Usage> {
         if plan.source.path().is_some_and(|path| path == "-") && io::stdin().is_terminal() {
@@ -45,8 +52,9 @@ impl Progress {
     }
 
     /// Makes `stop` do what a signal does.
-    pub fn stopping_on(self, stop: Arc<AtomicBool>) -> Self {
-        Self { stop, ..self }
+    pub fn stopping_on(mut self, stop: Arc<AtomicBool>) -> Self {
+        self.stop = stop;
+        self
     }
 
     fn say(&self, line: std::fmt::Arguments) {
@@ -59,11 +67,18 @@ impl Progress {
     }
 }
 
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
 impl Watcher for Progress {
     fn advance(&self, graphs: u64, share: Option<f64>) {
         let Some(bar) = &self.bar else { return };
         bar.set_message(format!("{} graphs", HumanCount(self.graphs.fetch_add(graphs, Relaxed) + graphs)));
-        if let Some(share) = share {
+        // The reading runs ahead of the work, and one large graph is all read before any of it is done.
+        if let Some(share) = share.filter(|&share| share < 1.0 || bar.length().is_some()) {
             if bar.length().is_none() {
                 bar.set_length(STEPS);
                 bar.set_style(style("{spinner} {elapsed} {bar:30} {percent}%, {msg}, {eta} left"));

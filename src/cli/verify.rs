@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use serde_json::json;
 
+use super::progress::Progress;
 use super::summary::counted;
 use super::{Outcome, one_line};
 use crate::pipeline::verify;
@@ -25,7 +26,8 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> anyhow::Result<Outcome> {
         let name = self.path.display();
-        let verdicts = verify(&self.path).with_context(|| format!("cannot read {name}"))?;
+        let verdicts =
+            Progress::during("checking", || verify(&self.path)).with_context(|| format!("cannot read {name}"))?;
         ensure!(!verdicts.is_empty(), "{name} holds nothing that entrotree wrote");
         let with = |finding| verdicts.iter().filter(move |verdict| verdict.finding == finding);
         let [sound, unchecked, damaged] =

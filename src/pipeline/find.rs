@@ -1,6 +1,9 @@
-//! Finds one graph of a data set, or the model of a folder.
+//! Finds one graph of a data set, a sample of them, or the model of a folder.
 
 use std::path::Path;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use super::Error;
 use crate::graph::Record;
@@ -44,10 +47,34 @@ pub fn find(input: &Input, id: Option<&str>) -> Result<Found, Error> {
         }
         Ok(found.unwrap_or(Found::Missing(first_ids)))
     };
-    Ok(match search(input.open()?) {
-        Err(source::Error::Unsorted) => search(input.open_unsorted()?),
+    Ok(read(input, search)?)
+}
+
+/// At most `size` of the input's good graphs, drawn evenly, and the number of them all.
+pub fn sample(input: &Input, size: usize, seed: u64) -> Result<(Vec<Record>, u64), Error> {
+    let draw = |mut source: Source| {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let (mut sample, mut seen) = (Vec::new(), 0);
+        while let Some(chunk) = source.next_chunk()? {
+            for record in chunk.decode()?.records {
+                seen += 1;
+                if sample.len() < size {
+                    sample.push(record);
+                } else if let Some(replaced) = sample.get_mut(random.random_range(0..seen) as usize) {
+                    *replaced = record;
+                }
+            }
+        }
+        Ok((sample, seen))
+    };
+    Ok(read(input, draw)?)
+}
+
+fn read<T>(input: &Input, take: impl Fn(Source) -> Result<T, source::Error>) -> Result<T, source::Error> {
+    match take(input.open()?) {
+        Err(source::Error::Unsorted) => take(input.open_unsorted()?),
         result => result,
-    }?)
+    }
 }
 
 /// The model that is the folder at `path`, or that `embed` has kept in it.

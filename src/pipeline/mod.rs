@@ -17,7 +17,7 @@ mod version_1;
 pub(crate) use digest::digest;
 #[doc(hidden)]
 pub use find::load_within;
-pub(crate) use find::{Found, find};
+pub(crate) use find::{Found, find, sample};
 pub(crate) use learning::Learning;
 pub(crate) use plan::{Branch, Job, Plan, Report, Running, Sink, Step, Then};
 pub(crate) use verify::verify;

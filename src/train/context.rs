@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::error::TrainError;
-use crate::flow::{Cluster, Rounds};
+use crate::flow::{Cluster, Rounds, Watcher};
 use crate::model::{Metric, RuntimeOptions};
 use crate::options::{OptionError, Range};
 
@@ -28,6 +28,11 @@ pub enum Event<'a> {
         done: usize,
         /// All those of this stage.
         total: usize,
+    },
+    /// How far the reading of the input, or a pass over a converted folder, has come.
+    Read {
+        /// From 0 to 1. It starts at 0 for each pass.
+        share: f64,
     },
     /// The one run of a network starts. A resumed run then repeats the events of its finished epochs.
     Started {
@@ -164,6 +169,21 @@ impl Context {
     pub(super) fn stage(&self, total: usize) -> Stage<'_> {
         self.tell(Event::Runs { done: 0, total });
         Stage { context: self, done: AtomicUsize::new(0), total }
+    }
+}
+
+/// Tells the observer how the reading of a whole input goes.
+impl Watcher for Context {
+    fn start(&self) {
+        self.tell(Event::Read { share: 0.0 });
+    }
+
+    fn advance(&self, _: u64, share: Option<f64>) {
+        share.into_iter().for_each(|share| self.tell(Event::Read { share }));
+    }
+
+    fn wants_stop(&self) -> bool {
+        self.check_stop().is_err()
     }
 }
 

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::canvas::heat;
 use super::markup::{bar, clip, escape, page, percent, table};
-use super::picture::{Paint, heat, node_name, picture};
+use super::picture::{Paint, node_name, picture};
 use crate::graph::Record;
 use crate::model::{
     Answer, ByName, Column, Explanation, Input, Manifest, Model, ModelError, Prediction, Task, Unfit, predicted_class,
@@ -147,11 +148,11 @@ impl Explained<'_> {
         Some(molecule::atoms(&self.record.graph)?.into_iter().enumerate().map(share).collect())
     }
 
-    /// A share of the score, with its sign. A number's shares are in its own units, which may be of any size.
+    /// A share of the score, with its sign. Those of a number, or in a large graph, may be of any size.
     pub fn show(&self, share: f64) -> String {
         match self.column.classes {
-            Some(_) => format!("{share:+.3}"),
-            None => format!("{}{}", if share < 0.0 { '-' } else { '+' }, significant(share.abs())),
+            Some(_) if self.record.graph.num_nodes() < 1000 => format!("{share:+.3}"),
+            _ => format!("{}{}", if share < 0.0 { '-' } else { '+' }, significant(share.abs())),
         }
     }
 

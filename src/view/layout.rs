@@ -16,9 +16,13 @@ const STRETCH: f64 = 0.2;
 
 /// Points whose distances follow those in the graph, with 1 for an edge within a module. Time is cubic in the nodes.
 pub fn spread(graph: &Graph, tree: Option<&Tree>) -> Vec<Point> {
-    let distances = distances(graph, tree.map_or(&[], Tree::parents));
+    fit(&distances(graph, tree.map_or(&[], Tree::parents)), 2)
+}
+
+/// Points that are about these `distances` apart. A pair counts by one over its distance to this `power`.
+pub fn fit(distances: &[Vec<f64>], power: i32) -> Vec<Point> {
     let longest = distances.iter().flatten().copied().filter(|distance| distance.is_finite()).fold(1.0, f64::max);
-    let nodes = graph.num_nodes();
+    let nodes = distances.len();
     let apart = 1.0 + (longest / 2.0).max((nodes as f64).sqrt() / 2.0);
     let pairs = (0..nodes).flat_map(|a| (0..a).map(move |b| (a, b)));
     let mut pairs: Vec<_> =
@@ -26,14 +30,14 @@ pub fn spread(graph: &Graph, tree: Option<&Tree>) -> Vec<Point> {
 
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut points: Vec<Point> = (0..nodes).map(|_| [random.random(), random.random()]).collect();
-    let first_rate = longest.max(apart).powi(2);
+    let first_rate = longest.max(apart).powi(power);
     for round in 0..ROUNDS {
         let rate = first_rate * (0.02 / first_rate).powf(f64::from(round) / f64::from(ROUNDS - 1));
         pairs.shuffle(&mut random);
         for &(a, b, wanted) in &pairs {
             let offset = [0, 1].map(|axis| points[a][axis] - points[b][axis]);
             let length = offset[0].hypot(offset[1]).max(1e-9);
-            let step = (rate / (wanted * wanted)).min(1.0) * (length - wanted) / (2.0 * length);
+            let step = (rate / wanted.powi(power)).min(1.0) * (length - wanted) / (2.0 * length);
             for axis in 0..2 {
                 points[a][axis] -= step * offset[axis];
                 points[b][axis] += step * offset[axis];

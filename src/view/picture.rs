@@ -6,11 +6,13 @@
 
 use std::collections::BTreeMap;
 
-use super::layout::{self, Point};
+use super::canvas::{Fit, MARGIN, SIDE, TOP, caption, frame, heat, hue, line};
 use super::markup::{clip, escape};
 use super::packing::{self, Disc};
+use super::{layout, molecule};
 use crate::graph::Record;
 use crate::kernel::views::label_text;
+use crate::molecule::{Atom, atoms};
 use crate::tree::Tree;
 
 /// The most nodes of a graph that is laid out by its edges.
@@ -20,11 +22,11 @@ const SMALL_TREE: usize = 70;
 /// The most lines between the modules of a large graph.
 const BUNDLES: usize = 400;
 
-/// In pixels: the side of the graph's square, the tree's width, the height of the heading, and the margin.
-const SIDE: f64 = 600.0;
+/// In pixels: the tree's width, a bond's greatest length, and the least at which atoms show their numbers.
 const TREE_WIDTH: f64 = 380.0;
-const TOP: f64 = 56.0;
-const MARGIN: f64 = 20.0;
+const LONGEST_BOND: f64 = 70.0;
+const NUMBERED_BOND: f64 = 40.0;
+const THINNEST_BAR: f64 = 0.5;
 
 /// What the colours show.
 #[derive(Clone, Copy)]
@@ -61,21 +63,16 @@ pub fn picture(record: &Record, tree: Option<&Tree>, paint: Paint) -> String {
     let mut body = String::new();
     if graph.num_nodes() > 0 {
         let scene = Scene::new(record, tree, paint);
-        body += &if graph.num_nodes() <= SMALL_GRAPH { scene.small_graph() } else { scene.large_graph() };
+        body += &match atoms(graph) {
+            _ if graph.num_nodes() > SMALL_GRAPH => scene.large_graph(),
+            Some(atoms) => scene.molecule(&atoms),
+            None => scene.small_graph(),
+        };
         if tree.is_some() {
             body += &if graph.num_nodes() <= SMALL_TREE { scene.branches() } else { scene.bars() };
         }
     }
-    let (width, height) = (SIDE + 2.0 * MARGIN + tree.map_or(0.0, |_| TREE_WIDTH), TOP + SIDE + MARGIN);
-    format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" height="{height}" font-family="sans-serif" fill="#222">
-<rect width="{width}" height="{height}" fill="#fff"/>
-<text x="{MARGIN}" y="24" font-size="16" font-weight="bold">Graph {}</text>
-<text x="{MARGIN}" y="43" font-size="13" fill="#666">{facts}</text>
-{body}</svg>
-"##,
-        clip(&record.id, 50)
-    )
+    frame(&format!("Graph {}", clip(&record.id, 50)), &facts, &body, tree.map_or(0.0, |_| TREE_WIDTH))
 }
 
 /// A node's name in the source, or else its number, and its label if it has one.
@@ -85,6 +82,14 @@ pub(super) fn node_name(record: &Record, node: usize) -> String {
         Some(labels) => format!("{name} ({})", label_text(labels, node)),
         None => name,
     }
+}
+
+/// The score that gets the strongest colour. Among thousands, the greatest few would leave all the others white.
+fn full_heat(scores: &[f64]) -> f64 {
+    let mut sizes: Vec<f64> = scores.iter().map(|score| score.abs()).filter(|&size| size > 0.0).collect();
+    sizes.sort_unstable_by(|a, b| b.total_cmp(a));
+    let outliers = if sizes.len() > SMALL_GRAPH { sizes.len() / 50 } else { 0 };
+    sizes.get(outliers).copied().unwrap_or(1.0)
 }
 
 impl<'a> Scene<'a> {
@@ -141,8 +146,8 @@ impl<'a> Scene<'a> {
             Paint::Clusters(all) => colours[0] = all.iter().map(|&one| shade(&Some([hue(one), 55.0]))).collect(),
             Paint::Scores { levels, .. } => {
                 for (colours, scores) in colours.iter_mut().zip(levels) {
-                    let greatest = scores.iter().fold(f64::MIN_POSITIVE, |most, score| score.abs().max(most));
-                    *colours = scores.iter().map(|score| heat(score / greatest)).collect();
+                    let full = full_heat(scores);
+                    *colours = scores.iter().map(|score| heat((score / full).clamp(-1.0, 1.0))).collect();
                 }
             }
         }
@@ -172,10 +177,33 @@ impl<'a> Scene<'a> {
         for (node, disc) in discs.iter().enumerate() {
             svg += &self.circle(0, node, *disc, "stroke=\"#555\" stroke-width=\".6\"");
             if radius >= 7.0 {
-                let [x, y] = disc.centre;
                 let name = self.record.node_names.as_ref().map_or(node.to_string(), |names| clip(&names[node], 12));
-                let style = format!("font-size=\"{:.0}\" text-anchor=\"middle\" pointer-events=\"none\"", radius - 0.5);
-                svg += &format!("<text x=\"{x:.1}\" y=\"{y:.1}\" dy=\".36em\" {style}>{name}</text>\n");
+                svg += &caption(disc.centre, &name, radius - 0.5, "#222");
+            }
+        }
+        svg
+    }
+
+    /// Each atom's formula stands on a disc that has the colour of its module or its score.
+    fn molecule(&self, atoms: &[Atom]) -> String {
+        let points = molecule::place(&self.record.graph);
+        let discs: Vec<Disc> = points.into_iter().map(|centre| Disc { centre, radius: 0.5 }).collect();
+        let fit = Fit::around(&discs).at_most(LONGEST_BOND);
+        let centre = |atom: u32| fit.apply(discs[atom as usize]).centre;
+        let bond = |&[a, b]: &[u32; 2]| line(centre(a), centre(b), "#333", (fit.factor / 30.0).max(1.0));
+        let mut svg: String = self.record.graph.edges().iter().map(bond).collect();
+        for (node, &atom) in (0..).zip(atoms) {
+            let disc = Disc { centre: centre(node), radius: 0.33 * fit.factor };
+            let [x, y] = disc.centre;
+            // The highlight is pale, and the bonds must not show through it.
+            svg += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{:.1}\" fill=\"#fff\"/>\n", disc.radius);
+            let opacity = if let Paint::Scores { .. } = self.paint { 0.85 } else { 0.4 };
+            svg += &self.circle(0, node as usize, disc, &format!("fill-opacity=\"{opacity}\""));
+            svg += &caption(disc.centre, &molecule::formula(atom), 0.28 * fit.factor, molecule::colour(atom));
+            if fit.factor >= NUMBERED_BOND {
+                let number =
+                    self.record.node_names.as_ref().map_or(node.to_string(), |names| clip(&names[node as usize], 4));
+                svg += &caption([x, y + 0.225 * fit.factor], &number, 0.16 * fit.factor, "#555");
             }
         }
         svg
@@ -270,12 +298,15 @@ impl<'a> Scene<'a> {
         for level in 1..height {
             let (x, spans) = (left + MARGIN + width * (height - 1 - level) as f64, &self.spans[level]);
             if width > 70.0 {
-                let heading = format!("{} modules", spans.len());
+                let is_blank = spans.iter().all(|span| row * (span.1 as f64) < THINNEST_BAR);
+                let heading = format!("{} modules{}", spans.len(), if is_blank { ", too thin" } else { "" });
                 svg += &format!("<text x=\"{x:.0}\" y=\"{}\" font-size=\"11\">{heading}</text>\n", TOP - 4.0);
             }
             let column = format!("x=\"{x:.1}\" width=\"{:.1}\"", 0.96 * width);
             svg += &format!("<rect {column} y=\"{TOP}\" height=\"{SIDE}\" fill=\"#eee\"/>\n");
-            for (module, &(start, size)) in spans.iter().enumerate().filter(|(_, span)| row * span.1 as f64 >= 0.5) {
+            for (module, &(start, size)) in
+                spans.iter().enumerate().filter(|(_, span)| row * span.1 as f64 >= THINNEST_BAR)
+            {
                 let (y, tall) = (TOP + row * start as f64, row * size as f64);
                 let on_path = matches!(self.paint, Paint::Scores { path, .. } if path[level] == module);
                 svg += &format!(
@@ -307,38 +338,4 @@ impl<'a> Scene<'a> {
             _ => what,
         }
     }
-}
-
-/// The move and the scale that bring some discs into the graph's square.
-struct Fit {
-    middle: Point,
-    factor: f64,
-}
-
-impl Fit {
-    fn around(discs: &[Disc]) -> Self {
-        let middle = packing::middle(discs);
-        let reach =
-            |disc: &Disc| (disc.centre[0] - middle[0]).abs().max((disc.centre[1] - middle[1]).abs()) + disc.radius;
-        Self { middle, factor: SIDE / 2.0 / discs.iter().map(reach).fold(1.2, f64::max) }
-    }
-
-    fn apply(&self, Disc { centre, radius }: Disc) -> Disc {
-        let place = |axis: usize| [MARGIN, TOP][axis] + SIDE / 2.0 + self.factor * (centre[axis] - self.middle[axis]);
-        Disc { centre: [place(0), place(1)], radius: self.factor * radius }
-    }
-}
-
-fn line([x1, y1]: Point, [x2, y2]: Point, colour: &str, width: f64) -> String {
-    format!("<path d=\"M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}\" stroke=\"{colour}\" stroke-width=\"{width:.1}\"/>\n")
-}
-
-/// Steps of the golden angle keep any few successive hues far apart.
-fn hue(number: u32) -> f64 {
-    (205.0 + 137.508 * f64::from(number)) % 360.0
-}
-
-/// From blue at −1 through white to orange at 1.
-pub(super) fn heat(share: f64) -> String {
-    format!("hsl({},85%,{:.0}%)", if share < 0.0 { 210 } else { 22 }, 98.0 - 44.0 * share.abs())
 }

@@ -111,3 +111,19 @@ fn the_help_of_each_command_has_an_example() {
         );
     }
 }
+
+#[test]
+fn an_error_ends_with_what_to_do_next() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("bad.jsonl"), "{\"edges\": [[0, 1]]}\n{\"edges\": 1}\n").unwrap();
+    for (line, advice) in [
+        ("convert bad.jsonl -o out", "pass --skip-bad"),
+        ("train bad.jsonl -o model", "convert --skip-bad"),
+        ("convert absent.jsonl -o out", "Check the path"),
+        ("classify absent bad.jsonl", "Check the path"),
+    ] {
+        let output = crate::common::entrotree().args(line.split(' ')).current_dir(&folder).output().unwrap();
+        let run = crate::common::Run::from(output).ends(1, &[]);
+        assert!(run.stderr.lines().last().unwrap().contains(advice), "{}", run.stderr);
+    }
+}

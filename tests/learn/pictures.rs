@@ -31,11 +31,12 @@ fn users_text_stays_text_and_pages_fetch_nothing() {
         "show names.edges -o names.svg",
         "explain model one.jsonl -o why.html",
         "explain blind one.jsonl -o blind.html",
+        "embed <script>.jsonl -o embedded --map map.svg",
         "evaluate <script>.jsonl --folds 3 --report report.html",
     ] {
         folder.run(line, 0);
     }
-    for name in ["one.svg", "names.svg", "why.html", "blind.html", "report.html"] {
+    for name in ["one.svg", "names.svg", "why.html", "blind.html", "report.html", "map.svg"] {
         let text = fs::read_to_string(folder.path(name)).unwrap();
         assert!(text.contains("&#60;script&#62;"), "{name}");
         for banned in ["<script", "\u{1}", "src=", "href=", "url(", "NaN"] {
@@ -93,4 +94,32 @@ fn the_nodes_of_a_large_graph_do_not_overlap() {
     let [x, y, radius] = ["cx", "cy", "r"].map(|attribute| circles(&leaves, attribute));
     assert!(x.len() > 1900 && radius[0] > 1.5, "{} nodes of radius {}", x.len(), radius[0]);
     assert!((0..x.len()).all(|a| (0..a).all(|b| (x[a] - x[b]).hypot(y[a] - y[b]) > 2.0 * radius[0])));
+}
+
+#[test]
+fn a_molecule_shows_its_elements() {
+    let folder = Folder::with([]);
+    folder.write("one.smi", "Clc1ccccc1C[NH3+] a\n");
+    let svg = folder.run("show one.smi", 0).0;
+    for (formula, count) in [("Cl", 1), ("CH", 4), ("C", 2), ("CH₂", 1), ("NH₃⁺", 1)] {
+        assert_eq!(svg.matches(&format!(">{formula}</text>")).count(), count, "{formula}");
+    }
+}
+
+#[test]
+fn a_map_keeps_alike_graphs_together() {
+    let folder = Folder::with([]);
+    folder.run("generate --shape shapes --graphs 300 -o shapes.jsonl", 0);
+    folder.run("embed shapes.jsonl -o embedded --map map.svg", 0);
+    let svg = fs::read_to_string(folder.path("map.svg")).unwrap();
+    let [x, y] = ["cx", "cy"].map(|attribute| circles(&svg, attribute));
+    let colours: Vec<_> =
+        svg.lines().filter(|line| line.starts_with("<circle")).map(|line| line.split('"').nth(7)).collect();
+    let nearest = |a: usize| {
+        let apart = |&b: &usize| (x[a] - x[b]).hypot(y[a] - y[b]);
+        (0..x.len()).filter(|&b| b != a).min_by(|b, c| apart(b).total_cmp(&apart(c))).unwrap()
+    };
+    assert!(x.len() == 300 && colours[0] != colours[1]);
+    assert!((0..300).filter(|&a| colours[a] == colours[nearest(a)]).count() > 270);
+    folder.fails("embed shapes.jsonl -o other --map map.svg", "--overwrite");
 }

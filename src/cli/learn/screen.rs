@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use indicatif::ProgressBar;
+use indicatif::{HumanDuration, ProgressBar};
 
 use crate::cli::network::DeviceArgs;
 use crate::cli::progress::style;
@@ -55,8 +57,11 @@ impl Spelling {
 pub struct Screen {
     spelling: Spelling,
     bar: ProgressBar,
+    pass_began: Mutex<Instant>,
     /// The most epochs of the run that is watched.
     epochs: OnceLock<usize>,
+    /// The training graphs of all its finished epochs.
+    earlier_graphs: AtomicU64,
     metrics_path: Option<PathBuf>,
     metrics: Mutex<Option<Box<dyn Write + Send>>>,
     /// Why the metrics cannot be written, which ends the run.
@@ -73,12 +78,17 @@ impl Screen {
     ) -> anyhow::Result<T> {
         let screen = Arc::new(Self {
             spelling,
-            bar: ProgressBar::no_length().with_style(style("")),
+            bar: ProgressBar::no_length().with_style(style("{spinner} {elapsed}{msg}")),
+            pass_began: Mutex::new(Instant::now()),
             epochs: OnceLock::new(),
+            earlier_graphs: AtomicU64::new(0),
             metrics_path: metrics.map(Into::into),
             metrics: Mutex::default(),
             failure: OnceLock::new(),
         });
+        if !screen.bar.is_hidden() {
+            screen.bar.enable_steady_tick(Duration::from_millis(100));
+        }
         let [shown, asked] = [screen.clone(), screen.clone()];
         let context = Context::new(learning.workers)?
             .with_seed(learning.seed)
@@ -99,22 +109,26 @@ impl Screen {
             Event::Note(line) => self.bar.suspend(|| note(self.spelling.of(line))),
             Event::Warning(line) => self.bar.suspend(|| note(format_args!("warning: {}", self.spelling.of(line)))),
             Event::Runs { done: 0, total } => {
-                self.bar.set_style(style("training {wide_bar} {pos}/{len} runs, {elapsed}"));
+                self.bar.set_style(style("training {bar:20} {pos}/{len} runs, {elapsed}, about {eta} left{msg}"));
                 self.bar.set_length(total as u64);
-                self.bar.set_position(0);
+                self.bar.reset();
             }
             Event::Runs { .. } => self.bar.inc(1),
+            Event::Read { share } => self.show_pass(share),
             Event::Started { graphs, epochs } => {
                 // Until now there was nothing to save, and a signal simply ended the process. A second one still does.
                 signals::catch();
-                self.bar.set_style(style("epoch {prefix} {bar:20} {percent:>3}% {elapsed:>3}  {wide_msg}"));
-                self.bar.set_length(graphs as u64);
+                self.bar.set_style(style("epoch {prefix} {bar:20} {elapsed}, at most {eta} left  {wide_msg}"));
+                self.bar.set_length((graphs * epochs) as u64);
+                self.bar.reset();
                 self.bar.set_prefix(format!("1/{}", self.epochs.get_or_init(|| epochs)));
                 self.keep_failure(self.open_metrics());
             }
-            Event::Step { graphs } => self.bar.set_position(graphs as u64),
+            Event::Step { graphs } => self.bar.set_position(self.earlier_graphs.load(Relaxed) + graphs as u64),
             Event::Epoch(epoch) => {
                 let epochs = self.epochs.get().copied().unwrap_or_default();
+                self.earlier_graphs
+                    .store(self.bar.length().unwrap_or(0) / epochs.max(1) as u64 * epoch.epoch as u64, Relaxed);
                 let score = epoch.metric.zip(epoch.validation_score);
                 let validation =
                     score.map(|(metric, value)| format!(", validation {} {}", metric.label(), metric.show(value)));
@@ -124,6 +138,19 @@ impl Screen {
                 self.keep_failure(self.record(epoch));
             }
         }
+    }
+
+    fn show_pass(&self, share: f64) {
+        let mut began = lock(&self.pass_began);
+        if share == 0.0 {
+            *began = Instant::now();
+        }
+        self.bar.set_message(if share > 0.0 && share < 1.0 {
+            let left = HumanDuration(began.elapsed().mul_f64(1.0 / share - 1.0));
+            format!("; {:.0}% of a pass over the graphs, {left:#} left", 100.0 * share)
+        } else {
+            String::new()
+        });
     }
 
     fn open_metrics(&self) -> anyhow::Result<()> {

@@ -319,7 +319,8 @@ fn role_by_values(roles: &Roles, column: usize, options: &ReadOptions) -> Result
 fn ambiguous(third: &[u8]) -> String {
     format!(
         "the third column, {}, is ambiguous: it may be a weight, a time or a label. Add a header such as \
-         `source target weight`, or pass --third-column weight|time|attribute|label|ignore",
+         `source target weight`, or pass --third-column weight|time|attribute|label|ignore. If this row is a header, \
+         name its ends with --column source=NAME --column target=NAME",
         quote(third)
     )
 }

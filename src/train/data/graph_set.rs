@@ -1,7 +1,7 @@
 //! Graphs that can be passed over again and again, wherever they are kept.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use crate::flow::Options;
 use crate::flow::load::load_with;
 use crate::graph::{Graph, Record};
 use crate::source::{self, Chunk, Input, Shards};
-use crate::train::context::Context;
+use crate::train::context::{Context, Event};
 use crate::train::error::TrainError;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
@@ -76,7 +76,11 @@ impl From<Vec<Record>> for GraphSet {
 impl GraphSet {
     /// A converted folder stays on disk, and any other input is read into memory. Any bad record is an error.
     pub fn open(input: &Input, context: &Context) -> Result<Self, TrainError> {
-        Self::open_with(input, &Options::new(context.workers()))
+        let set =
+            Self::open_with(input, &Options { watcher: Arc::new(context.clone()), ..Options::new(context.workers()) });
+        // A stop ends the reading early, and a part of the data must not pass for all of it.
+        context.check_stop()?;
+        set
     }
 
     pub(crate) fn open_skipping_bad(input: &Input, context: &Context) -> Result<Self, TrainError> {
@@ -236,6 +240,7 @@ impl Converted {
         let mut graphs = 0;
         loop {
             context.check_stop()?;
+            context.tell(Event::Read { share: graphs as f64 / self.graphs.max(1) as f64 });
             let round: Vec<_> = chunks.by_ref().take(context.workers()).collect();
             if round.is_empty() {
                 return if graphs == self.graphs { Ok(()) } else { Err(TrainError::InputChanged.into()) };
