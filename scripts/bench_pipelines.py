@@ -7,12 +7,17 @@ The graphs are generated molecules of NCI1's size. Syncing is measured on the di
 
 import argparse
 import json
+import os
+import shutil
 import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import pyarrow.json
+import pyarrow.parquet as pq
 
 from common import binary, entrotree, measure, print_table, verdict
 from streams import faults_library, memory_mib
@@ -54,28 +59,52 @@ def stalled_rows(model: Path) -> Iterator[list[str]]:
         source.kill()
 
 
+def bytes_read(process: subprocess.Popen[bytes]) -> int:
+    """All that a process has read from files, once it has ended. What it receives from sockets is not counted."""
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    return int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
+
+
+def size(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+
+
+def start_four(command: Sequence[str | Path], hosts: Path, stdout: int) -> list[subprocess.Popen[bytes]]:
+    members = [[*command, "--hosts", hosts, "--process", str(process)] for process in range(4)]
+    return [subprocess.Popen(member, stdout=stdout, stderr=subprocess.DEVNULL) for member in members]
+
+
+def most_read(source: Path, model: Path, hosts: Path) -> float:
+    """The greatest share of `source` that one of four processes reads. They print, since stored output is read back."""
+    running = start_four([binary(), "classify", model, source, "--workers", "1"], hosts, subprocess.DEVNULL)
+    most = max(map(bytes_read, running))
+    if any(process.wait() for process in running):
+        raise SystemExit(f"The cluster failed on {source}.")
+    return (most - size(model)) / size(source)
+
+
 def cluster_rows(scratch: Path, model: Path, graphs: int) -> Iterator[list[str]]:
-    """Each process has one worker. The serial share is the time that each spends cutting all of the input."""
+    """The serial share is the most time that one of four processes spends cutting the input, over one's whole time."""
     jobs: list[tuple[str, list[str | Path]]] = [
         ("convert, JSON Lines", ["convert", scratch / "graphs.jsonl"]),
+        ("convert, Parquet", ["convert", scratch / "graphs.parquet"]),
         ("convert, TU folder", ["convert", scratch / "TU"]),
         ("classify, JSON Lines", ["classify", model, scratch / "graphs.jsonl"]),
         ("classify, converted", ["classify", model, scratch / "converted"]),
     ]
     entrotree("generate", "-o", scratch / "TU", "--graphs", graphs)
     entrotree("convert", scratch / "graphs.jsonl", "-o", scratch / "converted")
-    write_hosts(scratch / "hosts", 2)
+    pq.write_table(pyarrow.json.read_json(scratch / "graphs.jsonl"), scratch / "graphs.parquet", row_group_size=5000)
+    hosts = scratch / "hosts"
+    write_hosts(hosts, 4)
     for name, job in jobs:
         command = [binary(), *job, "-o", scratch / "out", "--overwrite", "--json", "--workers", "1"]
-        alone = measure(command).json()
-        members = [[*command, "--hosts", scratch / "hosts", "--process", str(process)] for process in range(2)]
-        running = [subprocess.Popen(member, stdout=subprocess.PIPE) for member in members]
-        reports = [json.loads(process.communicate()[0]) for process in running]
-        share, sent = alone["serial_seconds"] / alone["seconds"], sum(report["bytes_sent"] for report in reports)
-        each = [f"{1e6 * alone['seconds'] / graphs:.1f}", f"{1e6 * alone['serial_seconds'] / graphs:.2f}"]
-        speedup = alone["seconds"] / reports[0]["seconds"]
-        bounds = [f"{1 / (share + (1 - share) / workers):.0f}×" for workers in (10, 100)]
-        yield [name, *each, f"{share:.1%}", f"{sent / graphs:,.0f}", f"{speedup:.2f}×", *bounds]
+        seconds = measure(command).json()["seconds"]
+        shutil.rmtree(scratch / "out")
+        reports = [json.loads(process.communicate()[0]) for process in start_four(command, hosts, subprocess.PIPE)]
+        share = max(report["serial_seconds"] for report in reports) / seconds
+        sent, most = sum(report["bytes_sent"] for report in reports), most_read(Path(job[-1]), model, hosts)
+        yield [name, f"{1e6 * seconds / graphs:.1f}", f"{share:.2%}", f"{most:.2f}", f"{sent / graphs:,.0f}"]
 
 
 def main() -> None:
@@ -98,8 +127,7 @@ def main() -> None:
         if "stalled" in parts:
             print_table("A stalled sink", ["After", "Input read, MiB", "Memory, MiB"], stalled_rows(model))
         if "cluster" in parts:
-            header = ["Job", "µs a graph", "Serial µs", "Serial share", "Bytes exchanged a graph", "Two processes"]
-            header += ["Bound, 10 workers", "Bound, 100 workers"]
+            header = ["Job", "µs a graph", "Serial share", "The most that one of four reads", "Bytes exchanged a graph"]
             print_table("Clusters", header, cluster_rows(scratch, model, graphs))
 
 

@@ -163,26 +163,9 @@ def peer_rows(work: Path, codeseg: Path | None) -> Iterator[Row]:
             yield ["", "CoDeSEG", f"{partition_entropy(edges, module):.3f}", *times]
 
 
-def scaling_rows(work: Path) -> Iterator[Row]:
-    sizes = {
-        "star": [10**4, 10**5, 10**6],
-        "path": [10**4, 10**5, 10**6],
-        "grid": [10**4, 10**5, 10**6],
-        "clique": [450, 1415, 4473],
-        "communities": [2 * 10**4, 2 * 10**5, 2 * 10**6],
-    }
-    for shape, all_nodes in sizes.items():
-        cells = []
-        for nodes in all_nodes:
-            entrotree("generate", "-o", work / "graph.edges", "--overwrite", "--shape", shape, "--nodes", nodes)
-            run = convert(work / "graph.edges", work)
-            cells.append(f"{run.json()['edges']:,} edges: {run.wall:.2f} s, {run.peak_mib:.0f} MiB")
-        yield [shape, *cells]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["entropy", "speed", "peers", "scaling"]
+    parts = ["entropy", "speed", "peers"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS), help="for the part `speed`")
     parser.add_argument("--authors", type=Path, help="a copy of Wu-Junran/HierarchicalReporting; needs numba")
@@ -206,7 +189,6 @@ def main() -> None:
                 ["Graph", "Program", "Entropy", "Search, s", "With reading, processor s"],
                 peer_rows(work, arguments.codeseg),
             ),
-            "scaling": ("convert on one large graph", ["Shape", "1×", "10×", "100×"], scaling_rows(work)),
         }
         for part in arguments.parts:
             print_table(*tables[part])
