@@ -45,6 +45,29 @@ fn models_and_explanations() {
 }
 
 #[test]
+fn readme() {
+    let code = code("../README.md", "sh");
+    let lines: Vec<_> = code.lines().filter(|line| !line.starts_with("cargo ")).collect();
+    assert!(!lines.is_empty());
+    run_scripts(&[("sh", format!("set -e\n{}", lines.join("\n")))]);
+}
+
+#[test]
+fn guides() {
+    for page in ["guides/molecules.md", "guides/networks.md"] {
+        run_scripts(&[shell(page)]);
+    }
+    let count = "entrotree inspect out/predictions | grep -q '250 graphs'";
+    run_scripts(&[shell("guides/streams.md"), ("sh", count.to_owned())]);
+}
+
+#[test]
+#[ignore = "needs Python with the packages in scripts/requirements.txt"]
+fn guide_to_modules() {
+    run_scripts(&[shell("guides/modules.md"), ("python", code("guides/modules.md", "python"))]);
+}
+
+#[test]
 fn formats() {
     let lines = code("formats.md", "json");
     let output = tempfile::tempdir().unwrap();
