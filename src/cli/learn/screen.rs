@@ -109,11 +109,15 @@ impl Screen {
             Event::Note(line) => self.bar.suspend(|| note(self.spelling.of(line))),
             Event::Warning(line) => self.bar.suspend(|| note(format_args!("warning: {}", self.spelling.of(line)))),
             Event::Runs { done: 0, total } => {
-                self.bar.set_style(style("training {bar:20} {pos}/{len} runs, {elapsed}, about {eta} left{msg}"));
+                self.bar.set_style(style("training {bar:20} {pos}/{len} runs, {elapsed}{msg}"));
                 self.bar.set_length(total as u64);
                 self.bar.reset();
             }
-            Event::Runs { .. } => self.bar.inc(1),
+            // Before the first run has ended, nothing tells how long one takes.
+            Event::Runs { .. } => {
+                self.bar.set_style(style("training {bar:20} {pos}/{len} runs, {elapsed}, about {eta} left{msg}"));
+                self.bar.inc(1);
+            }
             Event::Read { share } => self.show_pass(share),
             Event::Started { graphs, epochs } => {
                 // Until now there was nothing to save, and a signal simply ended the process. A second one still does.
