@@ -246,7 +246,8 @@ pub fn explanation_page(explained: &Explained) -> String {
     for Ranking { title, rows } in explained.rankings() {
         let greatest = rows.iter().fold(f64::MIN_POSITIVE, |most, row| row.1.abs().max(most));
         let row = |(what, score): &(String, f64)| {
-            vec![explained.show(*score), bar(score.abs() / greatest, &heat(score.signum())), clip(what, 160)]
+            let shown = format!("<span class=\"score\">{}</span>", explained.show(*score));
+            vec![shown, bar(score.abs() / greatest, &heat(score.signum())), clip(what, 160)]
         };
         body += &format!("<h2>{title}</h2>\n{}", table(&["Score", "", ""], rows.iter().map(row)));
     }

@@ -265,3 +265,12 @@ fn tables_of_edges_nodes_and_graphs() {
     ];
     fuzz(tables.map(|(name, text)| (name.to_owned(), text.into())).into(), true);
 }
+
+#[test]
+fn a_table_without_columns_is_refused() {
+    let schema = arrow_schema::Schema::empty();
+    let stream = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &schema).unwrap().into_inner().unwrap();
+    let scratch = Scratch::new();
+    let folder = scratch.folder(&[("g.arrows".to_owned(), stream)]);
+    assert!(!read(&folder.join("g.arrows"), &mut TreeBuilder::default()));
+}

@@ -246,14 +246,15 @@ fn are_siblings([first, second]: [&str; 2]) -> bool {
 fn is_matrix(head: &Head) -> bool {
     let sample = &head.sample;
     let width = head.names.len();
+    if width <= 2 {
+        return false;
+    }
     let names_rows = || sample.column(0).zip(&head.names[1..]).all(|(row, column)| row == column.as_bytes());
     let cell = |row: usize, column: usize| sample.get(row).map(|row| row.cell(column));
     let is_symmetric = || (0..sample.len()).all(|row| (0..row).all(|column| cell(row, column) == cell(column, row)));
     // Two edges under pandas' row numbers look like a matrix of two nodes.
     let is_named = head.may_have_rows(width - 1) && names_rows() && (width > 3 || !sample.is_numeric(0));
-    width > 2
-        && (1..width).all(|column| sample.is_numeric(column))
-        && (is_named || head.may_have_rows(width) && is_symmetric())
+    (1..width).all(|column| sample.is_numeric(column)) && (is_named || head.may_have_rows(width) && is_symmetric())
 }
 
 /// The third column of a table without a header has a meaning only if the file says so.
