@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::sync::lock;
 
@@ -52,4 +53,9 @@ pub fn share<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 /// How long this thread has waited for the pool.
 pub fn time_waited() -> Duration {
     WAITED.get()
+}
+
+/// The processor time that this thread has used.
+pub fn time_worked() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::batch::map_batches;
 use super::{Batch, Flow, Graphs, Rows, Run};
+use crate::cores;
 use crate::table;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
 
@@ -58,6 +59,5 @@ impl<'scope> TreeRows<'scope> for Flow<'scope, Shared> {
 
 /// The processor time that this thread has used, and the time that it has left large graphs to others.
 fn thread_time() -> Duration {
-    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
-    Duration::try_from(time).unwrap_or_default() + crate::cores::time_waited()
+    cores::time_worked() + cores::time_waited()
 }

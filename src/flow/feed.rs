@@ -11,6 +11,7 @@ use crossbeam_channel::{Receiver, TryRecvError};
 use super::error::catch;
 use super::position::{MAX_SHARD_BYTES, SHARD_SPAN, STEP};
 use super::{Cluster, Error, Options};
+use crate::cores::time_worked;
 use crate::sink::Checkpoint;
 use crate::source::{self, Chunk, Cursor, Peers, Source};
 use crate::sync::lock;
@@ -39,7 +40,6 @@ struct State {
     chunks: u64,
     /// When the current shard got its first chunk.
     shard_opened: Option<Instant>,
-    cut_time: Duration,
     /// After an interruption, how many of the chunks that a pipe had delivered are still to be taken.
     left: Option<usize>,
     ending: Option<Ending>,
@@ -58,8 +58,25 @@ pub(super) struct Feed {
     is_file: bool,
     position: AtomicU64,
     stopped: AtomicBool,
+    cutting: Arc<Cutting>,
+}
+
+/// What is known of the cutting, on whichever thread it runs.
+struct Cutting {
     /// The bits of the share of the input that is read, or of NaN.
-    share: Arc<AtomicU64>,
+    share: AtomicU64,
+    /// Processor time, which leaves out waiting for a pipe or a peer.
+    nanoseconds: AtomicU64,
+}
+
+impl Cutting {
+    fn next_chunk(&self, source: &mut Source) -> Cut {
+        let before = time_worked();
+        let cut = source.next_chunk();
+        self.nanoseconds.fetch_add(time_worked().saturating_sub(before).as_nanos() as u64, SeqCst);
+        self.share.store(source.share_read().unwrap_or(f64::NAN).to_bits(), SeqCst);
+        Ok(cut?)
+    }
 }
 
 impl Feed {
@@ -68,17 +85,16 @@ impl Feed {
         let is_file = source.fingerprint().is_some();
         let peers = options.cluster.clone().map(|cluster| Arc::new(cluster) as Arc<dyn Peers>);
         let waits = peers.map_or(Ok(false), |peers| source.divide(&peers))?;
-        let share = Arc::new(AtomicU64::new(f64::NAN.to_bits()));
+        let cutting = Arc::new(Cutting { share: f64::NAN.to_bits().into(), nanoseconds: 0.into() });
         let (supply, arrivals) = if is_file && !waits {
             (Supply::File(source), None)
         } else {
             let (sender, receiver) = crossbeam_channel::bounded(options.queued_chunks);
-            let share = share.clone();
+            let cutting = cutting.clone();
             std::thread::spawn(move || {
                 let mut more = true;
                 while more {
-                    let cut = catch(|| Ok(source.next_chunk()?));
-                    share.store(source.share_read().unwrap_or(f64::NAN).to_bits(), SeqCst);
+                    let cut = catch(|| cutting.next_chunk(&mut source));
                     more = matches!(cut, Ok(Some(_)));
                     more &= sender.send(cut).is_ok();
                     wake();
@@ -87,8 +103,7 @@ impl Feed {
             (Supply::Pipe(receiver.clone()), Some(receiver))
         };
         let cursor = options.start.cursor.clone();
-        let state =
-            State { supply, cursor, chunks: 0, shard_opened: None, cut_time: Duration::ZERO, left: None, ending: None };
+        let state = State { supply, cursor, chunks: 0, shard_opened: None, left: None, ending: None };
         Ok(Self {
             state: Mutex::new(state),
             arrivals,
@@ -99,7 +114,7 @@ impl Feed {
             is_file,
             position: AtomicU64::new(options.start.shards * SHARD_SPAN),
             stopped: AtomicBool::new(false),
-            share,
+            cutting,
         })
     }
 
@@ -113,12 +128,12 @@ impl Feed {
     }
 
     pub fn share_read(&self) -> Option<f64> {
-        Some(f64::from_bits(self.share.load(SeqCst))).filter(|share| !share.is_nan())
+        Some(f64::from_bits(self.cutting.share.load(SeqCst))).filter(|share| !share.is_nan())
     }
 
-    /// The time spent on cutting files, which more workers do not shorten.
+    /// The processor time spent on cutting the input, which more workers do not shorten.
     pub fn cut_time(&self) -> Duration {
-        lock(&self.state).cut_time
+        Duration::from_nanos(self.cutting.nanoseconds.load(SeqCst))
     }
 
     pub fn chunks(&self) -> u64 {
@@ -202,12 +217,7 @@ impl Feed {
                 *left = left.checked_sub(1)?;
             }
             let cut = match &mut state.supply {
-                Supply::File(source) => {
-                    let (began, cut) = (Instant::now(), source.next_chunk().map_err(Error::from));
-                    state.cut_time += began.elapsed();
-                    self.share.store(source.share_read().unwrap_or(f64::NAN).to_bits(), SeqCst);
-                    cut
-                }
+                Supply::File(source) => self.cutting.next_chunk(source),
                 Supply::Pipe(arrivals) => match arrivals.try_recv() {
                     Ok(cut) => cut,
                     Err(TryRecvError::Empty) => return None,
