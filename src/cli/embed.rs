@@ -57,6 +57,13 @@ fn identity(model: &Model) -> anyhow::Result<String> {
     Ok(digest(model.files()?.values().map(digest).collect::<String>()))
 }
 
+fn check_rereadable(input: &Input, advice: &str) -> Result<(), Usage> {
+    match Connector::Input(input.clone()).is_pipe() {
+        true => Err(Usage(format!("a stream cannot be read twice: {advice}"))),
+        false => Ok(()),
+    }
+}
+
 /// More points would only cover each other.
 const MAPPED: usize = 4000;
 
@@ -69,7 +76,7 @@ fn draw_map(model: &Model, input: &Input, seed: u64) -> anyhow::Result<String> {
     });
     let placed: Vec<_> = placed.collect();
     ensure!(!placed.is_empty(), "no graph can be put on the map: leave out --map to see why");
-    Ok(view::map(&input.path().file_name().unwrap_or_default().to_string_lossy(), &placed, total))
+    Ok(view::map(&input.name(), &placed, total))
 }
 
 impl Embed {
@@ -103,20 +110,16 @@ impl Embed {
     }
 
     fn create_map(&self, path: &Path, input: &Input) -> anyhow::Result<WholeFile> {
-        if Connector::Input(input.clone()).is_pipe() {
-            return Err(Usage("a stream cannot be read twice: convert it first, or leave out --map".into()).into());
-        }
+        check_rereadable(input, "convert it first, or leave out --map")?;
         check_apart(path, input.paths().chain(self.model.as_deref()))?;
         Ok(WholeFile::create(path, self.output.overwrite)?)
     }
 
     fn fit(&self, input: &Input, workers: usize) -> anyhow::Result<Model> {
-        if Connector::Input(input.clone()).is_pipe() {
-            return Err(Usage("a stream cannot be read twice: pass --model, or convert it first".into()).into());
-        }
+        check_rereadable(input, "pass --model, or convert it first")?;
         let context = Context::new(workers)?.with_seed(self.seed);
-        let graphs = if self.output.skip_bad { GraphSet::open_skipping_bad } else { GraphSet::open };
-        Ok(train::embedding(&self.spec.options, &graphs(input, &context)?, &context)?)
+        let graphs = GraphSet::open_with(input, self.output.skip_bad, &context)?;
+        Ok(train::embedding(&self.spec.options, &graphs, &context)?)
     }
 }
 

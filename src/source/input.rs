@@ -50,6 +50,14 @@ impl Input {
         &self.path
     }
 
+    /// Its name without its folders, which a model or a picture that is passed on should not give away.
+    pub(crate) fn name(&self) -> String {
+        match &self.path {
+            path if path == "-" => super::files::STANDARD_INPUT.into(),
+            path => path.file_name().unwrap_or(path.as_os_str()).display().to_string(),
+        }
+    }
+
     /// Every file or folder that is read.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         std::iter::once(&*self.path).chain(self.options.side_tables())

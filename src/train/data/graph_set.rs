@@ -76,31 +76,26 @@ impl From<Vec<Record>> for GraphSet {
 impl GraphSet {
     /// A converted folder stays on disk, and any other input is read into memory. Any bad record is an error.
     pub fn open(input: &Input, context: &Context) -> Result<Self, TrainError> {
-        let set =
-            Self::open_with(input, &Options { watcher: Arc::new(context.clone()), ..Options::new(context.workers()) });
-        // A stop ends the reading early, and a part of the data must not pass for all of it.
-        context.check_stop()?;
-        set
+        Self::open_with(input, false, context)
     }
 
-    pub(crate) fn open_skipping_bad(input: &Input, context: &Context) -> Result<Self, TrainError> {
-        Self::open_with(input, &Options { reject: true, ..Options::new(context.workers()) })
-    }
-
-    fn open_with(input: &Input, options: &Options) -> Result<Self, TrainError> {
-        // Without its folders, which a model that is passed on should not give away.
-        let name = match input.path() {
-            path if path == "-" => "standard input".into(),
-            path => path.file_name().unwrap_or(path.as_os_str()).display().to_string(),
-        };
+    /// With `skips_bad`, bad records are left out.
+    pub(crate) fn open_with(input: &Input, skips_bad: bool, context: &Context) -> Result<Self, TrainError> {
         let storage = match input.stored_settings() {
             Some(trees) => {
                 let graphs = Shards::open(input.path())?.summary().graphs as usize;
                 Storage::Shards(Converted { input: input.clone(), graphs, trees, loaded: OnceLock::new() })
             }
-            None => Storage::Memory(LoadedGraphs::new(load_with(input, &[], options)?.records, None)),
+            None => {
+                let watcher = Arc::new(context.clone());
+                let loaded =
+                    load_with(input, &[], &Options { reject: skips_bad, watcher, ..Options::new(context.workers()) });
+                // A stop ends the reading early, and a part of the data must not pass for all of it.
+                context.check_stop()?;
+                Storage::Memory(LoadedGraphs::new(loaded?.records, None))
+            }
         };
-        Ok(Self { name, storage })
+        Ok(Self { name: input.name(), storage })
     }
 
     /// What a model's record calls its training data.
