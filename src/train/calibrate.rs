@@ -1,10 +1,13 @@
 //! Intervals for numbers and honest probabilities for classes, from the scores of held-out graphs.
 
+use faer::Mat;
+
 use super::data::Part;
 use super::error::TrainError;
 use super::metrics::Marked;
 use super::splits::Holdout;
 use super::study::Study;
+use crate::kernel::ridge::Factor;
 use crate::model::{Calibration, Column, Metric, Scaling, Task};
 
 /// The share of the true values that an interval is to hold, in percent.
@@ -14,7 +17,7 @@ const COVERAGE: usize = 90;
 /// It keeps a handful of held-out graphs, or ones that are all answered rightly, from making a model sure of itself.
 const PRIOR: f64 = 1.0;
 
-/// The most rounds of a fit. It takes a few dozen.
+/// The most rounds of a fit. It takes about ten.
 const ROUNDS: usize = 200;
 
 /// What models said of graphs that they did not train on.
@@ -124,28 +127,35 @@ impl Fit<'_> {
         loss
     }
 
-    /// Newton's step for each parameter alone, with the Fisher information for the curvature.
+    /// Newton's step, with the Fisher information for the curvature. The offsets come first, and the scale is last.
     fn direction(&self, scaling: &Scaling, with_offsets: bool) -> Direction {
-        let mut scale_slope = PRIOR * libm::log(scaling.scale);
-        let mut scale_curvature = PRIOR;
-        let mut slopes: Vec<f64> = scaling.offsets.iter().map(|offset| PRIOR * offset).collect();
-        let mut curvatures = vec![PRIOR; slopes.len()];
+        let offsets = if with_offsets { scaling.offsets.len() } else { 0 };
+        let mut descent = Mat::from_fn(offsets + 1, 1, |at, _| match at < offsets {
+            true => -PRIOR * scaling.offsets[at],
+            false => -PRIOR * libm::log(scaling.scale),
+        });
+        let mut curvature = Mat::<f64>::identity(offsets + 1, offsets + 1) * PRIOR;
         self.each(scaling, |class, logits, shares| {
             let weight = self.weights[class];
             let expected: f64 = logits.iter().zip(shares).map(|(logit, share)| logit * share).sum();
-            scale_slope += weight * scaling.scale * (expected - logits[class]);
-            for (other, (&logit, &share)) in logits.iter().zip(shares).enumerate() {
-                scale_curvature += weight * share * (scaling.scale * (logit - expected)).powi(2);
-                slopes[other] += weight * (share - f64::from(other == class));
-                // Twice the diagonal, since raising one offset is lowering the others.
-                curvatures[other] += 2.0 * weight * share * (1.0 - share);
+            let lead = |class: usize| scaling.scale * (logits[class] - expected);
+            descent[(offsets, 0)] += weight * lead(class);
+            for (own, &share) in shares.iter().enumerate() {
+                curvature[(offsets, offsets)] += weight * share * lead(own).powi(2);
+                if with_offsets {
+                    descent[(own, 0)] += weight * (f64::from(own == class) - share);
+                    let column = &mut curvature.col_as_slice_mut(own)[own..];
+                    column[0] += weight * share;
+                    column.iter_mut().zip(&shares[own..]).for_each(|(sum, other)| *sum -= weight * share * other);
+                    column[offsets - own] += weight * share * lead(own);
+                }
             }
         });
-        let change = |(slope, curvature): (&f64, &f64)| if with_offsets { -slope / curvature } else { 0.0 };
-        Direction {
-            log_scale: (-scale_slope / scale_curvature).clamp(-1.0, 1.0),
-            offsets: slopes.iter().zip(&curvatures).map(change).collect(),
-        }
+        let step = Factor::of(&curvature).solve(descent.as_ref());
+        // Far from the best scale, the curvature is no guide.
+        let change = |at: usize| step[(at, 0)] / step[(offsets, 0)].abs().max(1.0);
+        let offset = |class: usize| if with_offsets { change(class) } else { 0.0 };
+        Direction { log_scale: change(offsets), offsets: (0..scaling.offsets.len()).map(offset).collect() }
     }
 }
 
