@@ -80,6 +80,7 @@ impl Features {
     }
 
     /// The column of a label that some row has.
+    #[inline]
     pub fn column(&self, label: u64) -> Option<u32> {
         self.columns.get(&label).copied()
     }

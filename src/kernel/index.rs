@@ -4,6 +4,8 @@
 //! work, and are kept as dense columns of bytes for vector instructions. What a count exceeds a byte by is listed as a
 //! rare label's count is.
 
+use std::ops::Range;
+
 use super::features::{Entry, Features};
 use super::similarity::Overlap;
 use super::{Count, Kernel, simd};
@@ -25,10 +27,15 @@ pub(crate) struct Index {
     /// Rows and their counts.
     postings: Vec<(u32, u32)>,
     /// Block after block of rows, each with all the common labels, so that a query reads it from start to end.
-    dense: Vec<[u8; BLOCK]>,
+    dense: Vec<Counts>,
     num_common: usize,
     sizes: Vec<f64>,
 }
+
+/// One label's counts in a block of rows, on whole lines of the cache.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Counts([u8; BLOCK]);
 
 #[derive(Clone, Copy)]
 struct Column {
@@ -37,6 +44,14 @@ struct Column {
     /// Its postings.
     start: usize,
     len: u32,
+}
+
+/// What a query reads of the index.
+struct Terms {
+    /// Places among the common labels, and the query's counts.
+    common: Vec<Entry>,
+    /// Postings, and the count that they meet.
+    listed: Vec<(Range<usize>, u32)>,
 }
 
 impl Index {
@@ -55,13 +70,13 @@ impl Index {
             Column { common, start: advance(&mut postings, if common.is_some() { large } else { all }), len: 0 }
         };
         let mut columns: Vec<Column> = frequencies.into_iter().map(place).collect();
-        let (mut postings, mut dense) =
-            (vec![(0, 0); postings], vec![[0; BLOCK]; num_common * sizes.len().div_ceil(BLOCK)]);
+        let mut postings = vec![(0, 0); postings];
+        let mut dense = vec![Counts([0; BLOCK]); num_common * sizes.len().div_ceil(BLOCK)];
         for (row, entries) in rows.enumerate() {
             for &(column, mut count) in entries {
                 let Column { common, start, len } = &mut columns[column as usize];
                 if let Some(place) = *common {
-                    dense[row / BLOCK * num_common + place as usize][row % BLOCK] = count.min(BYTE) as u8;
+                    dense[row / BLOCK * num_common + place as usize].0[row % BLOCK] = count.min(BYTE) as u8;
                     count = count.saturating_sub(BYTE);
                 }
                 if count > 0 {
@@ -100,44 +115,73 @@ impl Index {
     /// Fills `out` with the kernel's values between each query and each row, query after query. A query is a graph's
     /// entries and its overlap with itself, to which labels that have no column add as well.
     pub fn similarities(&self, queries: &[(&[Entry], f64)], out: &mut [f64]) {
-        let common = |query: &[Entry]| {
-            let mut terms = Vec::with_capacity(query.len());
-            for &(column, count) in query {
-                let Some(place) = self.columns[column as usize].common else { continue };
-                match self.kernel.overlap() {
-                    // In pieces of 15 bits, which multiply fastest.
-                    Overlap::Product => {
-                        let pieces = (0..count).step_by(i16::MAX as usize);
-                        terms.extend(pieces.map(|done| (place, (count - done).min(i16::MAX as u32))));
-                    }
-                    Overlap::Minimum => terms.push((place, count.min(BYTE))),
-                }
-            }
-            terms
-        };
-        let terms: Vec<Vec<Entry>> = queries.iter().map(|query| common(query.0)).collect();
+        self.overlaps(
+            queries,
+            out,
+            #[inline(always)]
+            |query, row| self.kernel.apply(queries[query].1, &self.sizes, row),
+        );
+    }
+
+    /// Adds `weight` times the same values to `sums`. `scratch` is as long.
+    pub fn add_similarities(&self, queries: &[(&[Entry], f64)], weight: f32, scratch: &mut [f64], sums: &mut [f32]) {
+        self.overlaps(
+            queries,
+            scratch,
+            #[inline(always)]
+            |query, row| {
+                let sums = &mut sums[query * row.len()..];
+                self.kernel.add_values(queries[query].1, &self.sizes, row, weight, sums);
+            },
+        );
+    }
+
+    /// Fills `out` with the overlaps, and hands each query's to `finish` while they are in the cache.
+    fn overlaps(&self, queries: &[(&[Entry], f64)], out: &mut [f64], mut finish: impl FnMut(usize, &mut [f64])) {
+        let terms: Vec<Terms> = queries.iter().map(|query| self.terms(query.0)).collect();
         simd::widest(
             #[inline(always)]
             || {
-                out.fill(0.0);
-                if self.kernel.overlap() == Overlap::Minimum {
-                    self.minima(&terms, out);
+                match self.kernel.overlap() {
+                    Overlap::Minimum => self.minima(&terms, out),
+                    Overlap::Product => out.fill(0.0),
                 }
-                let rows = out.chunks_mut(self.sizes.len().max(1));
-                for ((&(query, size), terms), out) in queries.iter().zip(&terms).zip(rows) {
+                for (query, (terms, out)) in terms.iter().zip(out.chunks_mut(self.sizes.len().max(1))).enumerate() {
                     match self.kernel.overlap() {
+                        Overlap::Minimum => self.add_postings(terms, out, |x, y| x.min(y).into()),
                         Overlap::Product => {
-                            self.products(terms, out);
-                            self.postings(query, out, |_, x, y| f64::from(x) * f64::from(y));
-                        }
-                        Overlap::Minimum => {
-                            self.postings(query, out, |held, x, y| x.saturating_sub(held).min(y).into())
+                            self.products(&terms.common, out);
+                            self.add_postings(terms, out, |x, y| f64::from(x) * f64::from(y));
                         }
                     }
-                    self.kernel.apply(size, &self.sizes, out);
+                    finish(query, out);
                 }
             },
         );
+    }
+
+    fn terms(&self, query: &[Entry]) -> Terms {
+        let mut terms = Terms { common: Vec::with_capacity(query.len()), listed: Vec::with_capacity(query.len()) };
+        for &(column, mut count) in query {
+            let Column { common, start, len } = self.columns[column as usize];
+            match (common, self.kernel.overlap()) {
+                (None, _) => {}
+                // In pieces of 15 bits, which multiply fastest.
+                (Some(place), Overlap::Product) => {
+                    let pieces = (0..count).step_by(i16::MAX as usize);
+                    terms.common.extend(pieces.map(|done| (place, (count - done).min(i16::MAX as u32))));
+                }
+                (Some(place), Overlap::Minimum) => {
+                    terms.common.push((place, count.min(BYTE)));
+                    count = count.saturating_sub(BYTE);
+                }
+            }
+            if count > 0 && len > 0 {
+                prefetch(&self.postings[start..], 0);
+                terms.listed.push((start..start + len as usize, count));
+            }
+        }
+        terms
     }
 
     #[inline(always)]
@@ -148,7 +192,7 @@ impl Index {
             for (part, out) in out.chunks_mut(PART).enumerate() {
                 let (block, mut sums) = (&self.dense[part / 2 * self.num_common..], [0_i32; PART]);
                 for &(place, count) in terms {
-                    let (counts, count) = (&block[place as usize].as_chunks::<PART>().0[part % 2], count as i16);
+                    let (counts, count) = (&block[place as usize].0.as_chunks::<PART>().0[part % 2], count as i16);
                     self.prefetch_next(counts);
                     for lane in 0..PART {
                         sums[lane] = sums[lane].wrapping_add(i32::from(count).wrapping_mul(counts[lane].into()));
@@ -161,10 +205,14 @@ impl Index {
 
     /// Minima add up to no more than the query's own counts, so they are added as bytes for as long as those fit in one.
     #[inline(always)]
-    fn minima(&self, queries: &[Vec<Entry>], out: &mut [f64]) {
+    fn minima(&self, queries: &[Terms], out: &mut [f64]) {
+        let rows = self.sizes.len();
         let mut parts: Vec<(usize, Vec<&[Entry]>)> = Vec::new();
         for (query, terms) in queries.iter().enumerate() {
-            for terms in terms.chunks(256) {
+            if terms.common.is_empty() {
+                out[query * rows..][..rows].fill(0.0);
+            }
+            for terms in terms.common.chunks(256) {
                 let mut total = 0;
                 let fits = |last: &Entry, next: &Entry| {
                     total = if total + last.1 + next.1 <= BYTE { total + last.1 } else { 0 };
@@ -174,14 +222,14 @@ impl Index {
             }
         }
         // All queries read a block while it is in the cache.
-        let rows = self.sizes.len();
         for (block, first) in self.dense.chunks(self.num_common.max(1)).zip((0..).step_by(BLOCK)) {
-            for (query, runs) in &parts {
+            let mut last_query = None;
+            for &(query, ref runs) in &parts {
                 let mut sums = [0_u16; BLOCK];
                 for run in runs {
                     let mut bytes = [0_u8; BLOCK];
                     for &(place, count) in *run {
-                        let counts = &block[place as usize];
+                        let counts = &block[place as usize].0;
                         self.prefetch_next(counts);
                         for lane in 0..BLOCK {
                             bytes[lane] = bytes[lane].wrapping_add(counts[lane].min(count as u8));
@@ -191,8 +239,12 @@ impl Index {
                         sums[lane] = sums[lane].wrapping_add(bytes[lane].into());
                     }
                 }
-                let out = &mut out[query * rows..][first..rows];
-                out.iter_mut().zip(sums).for_each(|(out, sum)| *out += f64::from(i32::from(sum)));
+                let pairs = out[query * rows..][first..rows].iter_mut().zip(sums);
+                if last_query.replace(query) == Some(query) {
+                    pairs.for_each(|(out, sum)| *out += f64::from(i32::from(sum)));
+                } else {
+                    pairs.for_each(|(out, sum)| *out = f64::from(i32::from(sum)));
+                }
             }
         }
     }
@@ -205,17 +257,12 @@ impl Index {
         }
     }
 
-    /// `combine` takes how much of a row's count the dense column holds, the query's count, and the rest of the row's.
+    /// `combine` takes the query's count and a row's.
     #[inline(always)]
-    fn postings(&self, query: &[Entry], out: &mut [f64], combine: impl Fn(u32, u32, u32) -> f64) {
-        for &(column, _) in query {
-            prefetch(&self.postings[self.columns[column as usize].start..], 0);
-        }
-        for &(column, count) in query {
-            let Column { common, start, len } = self.columns[column as usize];
-            let held = common.map_or(0, |_| BYTE);
-            for &(row, other) in &self.postings[start..][..len as usize] {
-                out[row as usize] += combine(held, count, other);
+    fn add_postings(&self, terms: &Terms, out: &mut [f64], combine: impl Fn(u32, u32) -> f64) {
+        for (postings, count) in &terms.listed {
+            for &(row, other) in &self.postings[postings.clone()] {
+                out[row as usize] += combine(*count, other);
             }
         }
     }

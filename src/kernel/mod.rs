@@ -3,6 +3,7 @@
 // `Features` stacks counts into a sparse matrix, `Gram` compares its rows under a `Kernel`, and `svm` and `ridge` learn from them.
 pub(crate) mod arrays;
 mod features;
+mod float;
 mod gram;
 mod index;
 mod labels;

@@ -8,7 +8,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Features, simd};
+use super::Features;
+use super::float::Float;
 
 /// A kernel by name.
 #[derive(
@@ -90,23 +91,57 @@ impl Kernel {
     /// Turns the overlaps of a graph of size `size` with graphs of sizes `sizes` into kernel values.
     #[inline(always)]
     pub(crate) fn apply(self, size: f64, sizes: &[f64], overlaps: &mut [f64]) {
-        let pairs = overlaps.iter_mut().zip(sizes);
+        let others = overlaps.iter_mut().zip(sizes).map(|(place, &size)| Other { size, overlap: *place, place });
+        self.put_values(size, others, |place, value| *place = value);
+    }
+
+    /// Adds `weight` times those values to `sums`. Single precision more than halves the time.
+    #[inline(always)]
+    pub(crate) fn add_values(self, size: f64, sizes: &[f64], overlaps: &[f64], weight: f32, sums: &mut [f32]) {
+        let others = sums.iter_mut().zip(sizes).zip(overlaps);
+        let others = others.map(|((place, &size), &overlap)| Other { size, overlap, place });
+        self.put_values(size, others, |sum, value| *sum += weight * value);
+    }
+
+    /// Whole numbers are subtracted before they are rounded, so that a graph's value with itself is exact.
+    #[inline(always)]
+    fn put_values<'a, F: Float + 'a>(
+        self,
+        size: f64,
+        others: impl Iterator<Item = Other<'a, F>>,
+        put: impl Fn(&mut F, F),
+    ) {
         match self {
-            Self::Linear => {}
+            Self::Linear => {
+                for other in others {
+                    put(other.place, F::nearest(other.overlap));
+                }
+            }
             Self::Rbf { gamma } => {
-                for (value, other) in pairs {
-                    *value = simd::exp(-gamma * (size + other - 2.0 * *value));
+                for other in others {
+                    put(other.place, F::nearest(-gamma * (size + other.size - 2.0 * other.overlap)).quick_exp());
+                }
+            }
+            // Two graphs without nodes are alike, as any graph is like itself.
+            Self::Minmax if size == 0.0 => {
+                for other in others {
+                    put(other.place, F::nearest(f64::from(other.size == 0.0)));
                 }
             }
             Self::Minmax => {
-                for (value, other) in pairs {
-                    // Two graphs without nodes are alike, as any graph is like itself.
-                    let larger = size + other - *value;
-                    *value = if larger == 0.0 { 1.0 } else { *value / larger };
+                for other in others {
+                    put(other.place, F::nearest(other.overlap) / F::nearest(size + other.size - other.overlap));
                 }
             }
         }
     }
+}
+
+/// A graph that one is compared with, and the place for their kernel value.
+struct Other<'a, F> {
+    size: f64,
+    overlap: f64,
+    place: &'a mut F,
 }
 
 /// What two counts of one label add to the overlap.

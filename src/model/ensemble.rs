@@ -9,7 +9,7 @@ use super::shares::Voice;
 use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
 use crate::graph::Graph;
 use crate::kernel::svm::{Blend, Scratch, Svc};
-use crate::kernel::views::{Reading, Scale, Subject, View};
+use crate::kernel::views::{Reading, Scale, Subject, Tally, View};
 use crate::kernel::{Kernel, Leaves};
 use crate::tree::{Tree, TreeSettings};
 
@@ -118,7 +118,7 @@ impl Classifier for Ensemble {
     }
 
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
-        Ok(Box::new(EnsembleScorer { model: self, scratch: Scratch::default() }))
+        Ok(Box::new(EnsembleScorer { model: self, tally: Tally::default(), scratch: Scratch::default() }))
     }
 
     fn similarities(&self, graph: &Graph, tree: Option<&Tree>) -> Vec<Nearest> {
@@ -140,6 +140,7 @@ impl Classifier for Ensemble {
 
 struct EnsembleScorer {
     model: Arc<Ensemble>,
+    tally: Tally,
     scratch: Scratch,
 }
 
@@ -151,7 +152,7 @@ impl Scorer for EnsembleScorer {
             let blend = design.blend_for(graph);
             let mut sums = vec![0.0; blend.num_pairs()];
             for (weight, view, svc) in self.model.voices(blend) {
-                let decisions = svc.decisions(&subject.counts(view, &design.scale), &mut self.scratch);
+                let decisions = svc.decisions(subject.tally(view, &design.scale, &mut self.tally), &mut self.scratch);
                 sums.iter_mut().zip(decisions).for_each(|(sum, decision)| *sum += weight * decision);
             }
             blend.score(&sums, scores);

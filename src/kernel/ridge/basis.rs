@@ -1,15 +1,14 @@
 //! The centres under each view, and a graph's kernel values with them.
 
 use faer::Mat;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::arrays::{Arrays, FormatError, put, total};
 use crate::kernel::features::Entry;
 use crate::kernel::index::Index;
 use crate::kernel::shares::shares;
-use crate::kernel::views::{Scale, Subject, View};
-use crate::kernel::{Count, Features, Kernel, simd};
+use crate::kernel::views::{Scale, Subject, Tally, View};
+use crate::kernel::{Count, Features, Kernel};
 
 /// One of the kernels that are added up.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -33,6 +32,13 @@ struct Query {
     size: f64,
 }
 
+/// Space to work in, kept from batch to batch.
+#[derive(Default)]
+pub struct Scratch {
+    tally: Tally,
+    overlaps: Vec<f64>,
+}
+
 /// It has at least one member, and one centre.
 pub struct Basis {
     members: Vec<Centres>,
@@ -44,21 +50,18 @@ impl Centres {
         Self { member, features, index }
     }
 
-    /// Fills `out` with each graph's unweighted kernel values with the centres.
-    pub fn similarities(&self, subjects: &[Subject], scale: &Scale, out: &mut [f64]) {
-        let mut counts = FxHashMap::default();
-        let queries: Vec<_> = subjects.iter().map(|subject| self.query(subject, scale, &mut counts)).collect();
-        let queries: Vec<_> = queries.iter().map(|query| (&query.entries[..], query.size)).collect();
-        self.index.similarities(&queries, out);
+    fn query(&self, counts: &[Count]) -> Query {
+        let mut entries = Vec::with_capacity(counts.len());
+        entries.extend(self.features.known(counts));
+        Query { entries, size: self.member.kernel.size(counts.iter().map(|count| count.count)) }
     }
 
-    /// Adds up a graph's marks in `counts`, which is quicker than sorting them, and leaves that empty.
-    fn query(&self, subject: &Subject, scale: &Scale, counts: &mut FxHashMap<u64, u32>) -> Query {
-        subject.mark(self.member.view, scale, |label, count, _| *counts.entry(label).or_default() += count);
-        let size = self.member.kernel.size(counts.values().copied());
-        let mut entries = Vec::with_capacity(counts.len());
-        entries.extend(counts.drain().filter_map(|(label, count)| Some((self.features.column(label)?, count))));
-        Query { entries, size }
+    /// A graph's unweighted kernel value with each centre.
+    pub fn similarities(&self, counts: &[Count]) -> Vec<f64> {
+        let query = self.query(counts);
+        let mut values = vec![0.0; self.features.num_rows()];
+        self.index.similarities(&[(&query.entries, query.size)], &mut values);
+        values
     }
 
     /// A graph's greatest kernel value with a centre, from 0 to 1.
@@ -91,16 +94,16 @@ impl Basis {
     }
 
     /// Fills `out` with a row for each graph: its kernel value with each centre.
-    pub fn rows(&self, subjects: &[Subject], scale: &Scale, scratch: &mut Vec<f64>, out: &mut [f64]) {
-        scratch.resize(out.len(), 0.0);
-        out.fill(0.0);
+    pub fn rows(&self, subjects: &[Subject], scale: &Scale, scratch: &mut Scratch, out: &mut Vec<f32>) {
+        out.clear();
+        out.resize(subjects.len() * self.num_centres(), 0.0);
+        scratch.overlaps.resize(out.len(), 0.0);
         for centres in &self.members {
-            centres.similarities(subjects, scale, scratch);
-            let weight = centres.member.weight;
-            simd::widest(
-                #[inline(always)]
-                || out.iter_mut().zip(&*scratch).for_each(|(sum, value)| *sum += weight * value),
-            );
+            let Member { view, weight, .. } = centres.member;
+            let query = |subject: &Subject| centres.query(subject.tally(view, scale, &mut scratch.tally));
+            let queries: Vec<_> = subjects.iter().map(query).collect();
+            let queries: Vec<_> = queries.iter().map(|query| (&query.entries[..], query.size)).collect();
+            centres.index.add_similarities(&queries, weight as f32, &mut scratch.overlaps, out);
         }
     }
 

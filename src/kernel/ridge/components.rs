@@ -23,15 +23,21 @@ impl Components {
         if 3 * width > gram.nrows() {
             return Self::all(gram);
         }
+        // Single precision finds the subspace in half the time.
+        let rough = Mat::from_fn(gram.nrows(), gram.ncols(), |row, column| gram[(row, column)] as f32);
         let mut basis = Mat::from_fn(gram.nrows(), width, |_, _| random.random_range(-1.0..1.0));
-        for _ in 0..ROUNDS {
-            basis = product(gram.as_ref(), basis.as_ref()).qr().compute_thin_Q();
+        for _ in 1..ROUNDS {
+            basis = product(rough.as_ref(), basis.as_ref()).qr().compute_thin_Q();
         }
+        let basis = product(rough.as_ref(), basis.as_ref());
+        let basis = Mat::from_fn(gram.nrows(), width, |row, column| f64::from(basis[(row, column)]));
+        let basis = basis.qr().compute_thin_Q();
         let within = Self::all(&product(basis.transpose(), product(gram.as_ref(), basis.as_ref()).as_ref()))?;
         Some(Self { vectors: product(basis.as_ref(), within.vectors.as_ref()), ..within })
     }
 
-    fn all(matrix: &Mat<f64>) -> Option<Self> {
+    /// `None` if they do not converge.
+    pub fn all(matrix: &Mat<f64>) -> Option<Self> {
         let eigen = matrix.self_adjoint_eigen(Side::Lower).ok()?;
         Some(Self { values: eigen.S().column_vector().iter().copied().collect(), vectors: eigen.U().to_owned() })
     }

@@ -10,7 +10,7 @@ mod evidence;
 mod solve;
 mod sums;
 
-pub use basis::{Basis, Centres, Member};
+pub use basis::{Basis, Centres, Member, Scratch};
 pub use components::Components;
 pub use evidence::{Weighing, weigh};
 pub use solve::{Factor, conjugate_gradients, product, square};

@@ -1,19 +1,23 @@
 //! Dense linear algebra. Workers share it in panels of a fixed width, so that no result depends on their number.
 
 use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::solvers::Llt;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::traits::RealField;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use rayon::prelude::*;
 
 /// The columns that one worker takes at a time.
-const PANEL: usize = 192;
+const PANEL: usize = 256;
 
 /// The residual, against the right-hand side, at which a solution is good enough for noisy targets.
 const TOLERANCE: f64 = 1e-2;
 
 /// The panels of `matrix`, each with the number of its first column.
-pub(super) fn panels(mut matrix: MatMut<'_, f64>) -> impl IndexedParallelIterator<Item = (usize, MatMut<'_, f64>)> {
+pub(super) fn panels<T: Send + Sync>(
+    mut matrix: MatMut<'_, T>,
+) -> impl IndexedParallelIterator<Item = (usize, MatMut<'_, T>)> {
     let mut panels = Vec::new();
     for first in (0..matrix.ncols()).step_by(PANEL) {
         let width = PANEL.min(matrix.ncols());
@@ -33,6 +37,15 @@ pub fn square(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Mat<f6
     matrix
 }
 
+/// The first columns of `factor` · AᵀA, from the diagonal down. They are a quarter quicker than those of AAᵀ.
+pub(super) fn lower_products<T: RealField + Copy>(out: MatMut<T>, how: Accum, a: MatRef<T>, factor: T) {
+    use BlockStructure::{Rectangular, TriangularLower};
+    let (own, later) = a.split_at_col(out.ncols());
+    let (corner, below) = out.split_at_row_mut(own.ncols());
+    triangular::matmul(corner, TriangularLower, how, own.transpose(), Rectangular, own, Rectangular, factor, Par::Seq);
+    matmul(below, how, later.transpose(), own, factor, Par::Seq);
+}
+
 /// Replaces the lower triangle by its Cholesky factor. `None` if the matrix is not positive definite.
 fn factorise(mut rest: MatMut<f64>) -> Option<()> {
     while rest.nrows() > 0 {
@@ -40,12 +53,11 @@ fn factorise(mut rest: MatMut<f64>) -> Option<()> {
         let (mut corner, _, mut below, mut trailing) = rest.split_at_mut(width, width);
         let factor = Llt::new(corner.as_ref(), Side::Lower).ok()?;
         corner.copy_from(factor.L());
-        panels(below.as_mut().transpose_mut())
-            .for_each(|(_, rows)| solve_lower_triangular_in_place(factor.L(), rows, Par::Seq));
+        let mut across = below.as_ref().transpose().to_owned();
+        panels(across.as_mut()).for_each(|(_, rows)| solve_lower_triangular_in_place(factor.L(), rows, Par::Seq));
+        below.copy_from(across.transpose());
         panels(trailing.as_mut()).for_each(|(first, panel)| {
-            let rows = below.as_ref().get(first.., ..);
-            let columns = rows.get(..panel.ncols(), ..).transpose();
-            matmul(panel.get_mut(first.., ..), Accum::Add, rows, columns, -1.0, Par::Seq);
+            lower_products(panel.get_mut(first.., ..), Accum::Add, across.get(.., first..), -1.0);
         });
         rest = trailing;
     }
@@ -116,9 +128,9 @@ impl Factor {
     }
 }
 
-pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
+pub fn product<T: RealField>(left: MatRef<T>, right: MatRef<T>) -> Mat<T> {
     let mut out = Mat::zeros(left.nrows(), right.ncols());
-    matmul(out.as_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
+    matmul(out.as_mut(), Accum::Replace, left, right, T::one(), Par::Seq);
     out
 }
 

@@ -3,6 +3,7 @@
 //! The predicted class is the winner of the pairs' vote, as in LIBSVM. There, Platt's sigmoid has an offset and the
 //! coupling ignores the vote, so another class can get the highest probability. Here neither can happen.
 
+use crate::kernel::float::Float;
 use crate::kernel::simd;
 
 /// A flatter sigmoid would lose the order of the decision values to rounding.
@@ -71,7 +72,7 @@ pub(super) fn couple(decisions: impl Iterator<Item = (f64, Slopes)>, scores: &mu
                 let (own, mut wins) = (rest.split_off(..scores.len() - first - 1).expect("each pair has a value"), 0);
                 let others = scores[first + 1..].iter_mut().zip(&mut votes[first + 1..]);
                 for ((&log_odds, against), (score, votes)) in own.iter().zip(&mut against).zip(others) {
-                    let (small, has_won) = (simd::exp((-log_odds.abs()).clamp(-300.0, 0.0)), log_odds > 0.0);
+                    let (small, has_won) = ((-log_odds.abs()).clamp(-300.0, 0.0).quick_exp(), log_odds > 0.0);
                     let large = 1.0 / small;
                     (*score, *against) = if has_won { (*score + large, small) } else { (*score + small, large) };
                     (wins, *votes) = (wins + u64::from(has_won), *votes + u64::from(!has_won));

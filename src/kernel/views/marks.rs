@@ -3,6 +3,7 @@
 use super::patterns;
 use super::scale::Scale;
 use super::subject::Subject;
+use super::tally::Tally;
 use super::view::{Site, View};
 use crate::graph::Labels;
 use crate::kernel::labels::hash;
@@ -15,12 +16,17 @@ const ROLE_ROUNDS: usize = 2;
 impl Subject<'_> {
     /// The view's counts, in ascending order of label.
     pub fn counts(&self, view: View, scale: &Scale) -> Vec<Count> {
-        let mut marks = Vec::with_capacity(256);
-        self.mark(view, scale, |label, count, _| marks.push((label, count)));
-        marks.sort_unstable_by_key(|mark| mark.0);
-        let total =
-            |run: &[(u64, u32)]| Count { level: 0, label: run[0].0, count: run.iter().map(|mark| mark.1).sum() };
-        marks.chunk_by(|a, b| a.0 == b.0).map(total).collect()
+        let mut counts = self.tally(view, scale, &mut Tally::default()).to_vec();
+        counts.sort_unstable_by_key(|count| count.label);
+        counts
+    }
+
+    /// The same in no such order, which is quicker.
+    pub fn tally<'t>(&self, view: View, scale: &Scale, tally: &'t mut Tally) -> &'t [Count] {
+        tally.marks.clear();
+        self.mark(view, scale, |label, count, _| tally.marks.push(Count { level: 0, label, count }));
+        tally.add_up();
+        &tally.marks
     }
 
     /// Calls `mark` with each label, a count of it, and the place that it is on.

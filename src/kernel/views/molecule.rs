@@ -1,5 +1,7 @@
 //! What the molecular views work out from a molecule's atoms and bonds.
 
+use std::hint::select_unpredictable;
+
 use crate::graph::Graph;
 use crate::molecule::{Atom, atoms};
 
@@ -63,7 +65,7 @@ impl Molecule {
         let role = |at: usize| role(atoms[at], unsaturation[at] > 0, neighbours.of(at).iter().all(is_saturated_carbon));
         let roles = (0..atoms.len()).map(role).collect();
 
-        let mut search = Search { neighbours: &neighbours, met: Vec::new(), found: vec![None; atoms.len()] };
+        let mut search = Search { neighbours: &neighbours, met: [0; MOST_MET + 1], found: vec![UNMET; atoms.len()] };
         let mut pairs = Vec::with_capacity(atoms.len() * atoms.len().min(64));
         let mut rings = Vec::with_capacity(atoms.len());
         for (start, atom) in (0..).zip(&atoms) {
@@ -132,8 +134,8 @@ impl Neighbours {
 /// A breadth-first search.
 struct Search<'a> {
     neighbours: &'a Neighbours,
-    met: Vec<u32>,
-    found: Vec<Option<Found>>,
+    met: [u32; MOST_MET + 1],
+    found: Vec<Found>,
 }
 
 #[derive(Clone, Copy)]
@@ -143,36 +145,45 @@ struct Found {
     branch: u32,
 }
 
+const UNMET: Found = Found { bonds: u32::MAX, branch: 0 };
+
 impl Search<'_> {
     /// Adds the pairs of `start` with the atoms up to it, and returns the size of its smallest ring.
+    ///
+    /// Whether an atom is new cannot be foreseen, so each is written down, and only a new one is counted.
     fn run(&mut self, start: u32, pairs: &mut Vec<Pair>) -> u32 {
-        self.met.drain(..).for_each(|atom| self.found[atom as usize] = None);
-        self.met.push(start);
-        self.found[start as usize] = Some(Found { bonds: 0, branch: start });
+        self.met[0] = start;
+        self.found[start as usize] = Found { bonds: 0, branch: start };
         let mut ring = LARGEST_RING;
+        let mut met = 1;
         let mut next = 0;
-        while let Some(&atom) = self.met.get(next) {
+        while next < met {
+            let atom = self.met[next];
             next += 1;
-            let Found { bonds, branch } = self.found[atom as usize].expect("it has been met");
-            if atom <= start {
-                pairs.push(Pair { ends: [atom, start], bonds });
-            }
+            let Found { bonds, branch } = self.found[atom as usize];
             let neighbours = self.neighbours.of(atom as usize);
-            if bonds == FARTHEST || self.met.len() + neighbours.len() > MOST_MET {
+            if bonds == FARTHEST || met + neighbours.len() > MOST_MET {
                 continue;
             }
             for &other in neighbours {
-                match self.found[other as usize] {
-                    None => {
-                        let branch = if atom == start { other } else { branch };
-                        self.found[other as usize] = Some(Found { bonds: bonds + 1, branch });
-                        self.met.push(other);
-                    }
-                    Some(found) if found.branch != branch && other != start => ring = ring.min(bonds + found.bonds + 1),
-                    Some(_) => {}
-                }
+                let found = &mut self.found[other as usize];
+                let is_new = found.bonds == UNMET.bonds;
+                let closes_ring = !is_new & (found.branch != branch) & (other != start);
+                ring = ring.min(select_unpredictable(closes_ring, found.bonds.wrapping_add(bonds + 1), LARGEST_RING));
+                let reached = Found { bonds: bonds + 1, branch: if atom == start { other } else { branch } };
+                *found = select_unpredictable(is_new, reached, *found);
+                self.met[met] = other;
+                met += usize::from(is_new);
             }
         }
+        let mut end = pairs.len();
+        pairs.resize(end + met, Pair { ends: [start; 2], bonds: 0 });
+        for &atom in &self.met[..met] {
+            let Found { bonds, .. } = std::mem::replace(&mut self.found[atom as usize], UNMET);
+            pairs[end] = Pair { ends: [atom, start], bonds };
+            end += usize::from(atom <= start);
+        }
+        pairs.truncate(end);
         ring
     }
 }

@@ -16,7 +16,7 @@ use super::shares::{self, Voice};
 use super::task::Task;
 use crate::graph::Graph;
 use crate::kernel::arrays::{Arrays, FormatError, put};
-use crate::kernel::ridge::{Basis, Centres, Member};
+use crate::kernel::ridge::{Basis, Centres, Member, Scratch};
 use crate::kernel::views::{Reading, Scale, Subject};
 use crate::kernel::{Leaves, simd};
 use crate::molecule::atoms;
@@ -137,7 +137,7 @@ impl Classifier for Ridge {
     }
 
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
-        Ok(Box::new(RidgeScorer { model: self, rows: Vec::new(), scratch: Vec::new() }))
+        Ok(Box::new(RidgeScorer { model: self, rows: Vec::new(), scratch: Scratch::default() }))
     }
 
     fn similarities(&self, graph: &Graph, tree: Option<&Tree>) -> Vec<Nearest> {
@@ -161,8 +161,7 @@ impl Classifier for Ridge {
         let voices = basis.members().iter().map(|centres| {
             let Member { view, weight, .. } = centres.member;
             let counts = subject.counts(view, scale);
-            let mut similarities = vec![0.0; coefficients.len()];
-            centres.similarities(std::slice::from_ref(&subject), scale, &mut similarities);
+            let similarities = centres.similarities(&counts);
             let shares = centres.shares(&counts, &coefficients);
             Voice { view, weight, counts, score: simd::dot(&similarities, &coefficients), shares }
         });
@@ -176,8 +175,8 @@ impl Classifier for Ridge {
 
 struct RidgeScorer {
     model: Arc<Ridge>,
-    rows: Vec<f64>,
-    scratch: Vec<f64>,
+    rows: Vec<f32>,
+    scratch: Scratch,
 }
 
 impl Scorer for RidgeScorer {
@@ -194,7 +193,6 @@ impl Scorer for RidgeScorer {
             let subject =
                 |at: usize| Subject::new(graphs[at], trees.first().map(|trees| trees[at]), comparison.reading);
             let subjects: Vec<_> = (first..graphs.len()).take(Basis::BATCH).map(subject).collect();
-            self.rows.resize(subjects.len() * centres, 0.0);
             comparison.basis.rows(&subjects, &comparison.scale, &mut self.scratch, &mut self.rows);
 
             // A matrix product would round a graph's sums differently in different batches.

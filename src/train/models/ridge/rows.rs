@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::flow::Rounds;
 use crate::graph::Graph;
-use crate::kernel::ridge::Basis;
+use crate::kernel::ridge::{Basis, Scratch};
 use crate::kernel::views::Subject;
 use crate::model::ridge::Comparison;
 use crate::train::data::{LoadedGraphs, Part};
@@ -20,7 +20,6 @@ const BLOCK: usize = 1024;
 /// The rows of a set are kept for later passes if they all fit in so many bytes.
 const KEPT_BYTES: usize = 256 << 20;
 
-/// In single precision, whether it is kept or not, so that keeping changes no value.
 type Row = Box<[f32]>;
 
 pub(super) struct KernelRows<'a> {
@@ -155,12 +154,10 @@ impl<'a> KernelRows<'a> {
 
 fn compute(comparison: &Comparison, graphs: &[(&Graph, Option<&Tree>)]) -> Vec<Row> {
     let Comparison { reading, scale, basis, .. } = comparison;
-    let rows = |[scratch, values]: &mut [Vec<f64>; 2], graphs: &[(&Graph, Option<&Tree>)]| {
+    let rows = |(scratch, values): &mut (Scratch, Vec<f32>), graphs: &[(&Graph, Option<&Tree>)]| {
         let subjects: Vec<_> = graphs.iter().map(|&(graph, tree)| Subject::new(graph, tree, *reading)).collect();
-        values.resize(subjects.len() * basis.num_centres(), 0.0);
         basis.rows(&subjects, scale, scratch, values);
-        let narrow = |row: &[f64]| row.iter().map(|&value| value as f32).collect();
-        values.chunks(basis.num_centres()).map(narrow).collect::<Vec<Row>>()
+        values.chunks(basis.num_centres()).map(Row::from).collect::<Vec<_>>()
     };
     graphs.par_chunks(Basis::BATCH).map_init(Default::default, rows).flatten_iter().collect()
 }
