@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
 use crate::assays::{Assay, assays};
@@ -36,6 +38,26 @@ fn more_graphs_than_centres_give_one_model_from_a_file_or_shards_on_any_workers(
     let training = &folder.json("inspect file --json")["training"];
     assert_eq!([&training["graphs"], &training["settings"]["centres"]], [5000, 3072]);
     assert!(error(&folder, "file", &all[5000..]) < 1.1 * LEAST_ERROR);
+}
+
+#[test]
+fn noisy_measures_of_one_property_are_learned_better_together() {
+    let all = assays(800);
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    let mut table = String::from("smiles,solubility,a,b,c,d,e,f,g\n");
+    for assay in &all[..300] {
+        let measures = [(); 8].map(|()| format!("{:.3}", assay.solubility + random.random_range(-30.0..30.0)));
+        table += &format!("{},{}\n", assay.smiles, measures.join(","));
+    }
+    let folder = Folder::with([]);
+    folder.write("panel.csv", table);
+    folder.write_assays("fresh.csv", &all[300..]);
+    folder.run("train panel.csv -o alone --predict solubility", 0);
+    folder.run("train panel.csv -o together --predict *", 0);
+    let pooling = |model| folder.json(&format!("inspect {model} --json"))["training"]["settings"]["pooling"].as_f64();
+    assert_eq!([pooling("alone"), pooling("together")], [None, Some(0.5)]);
+    let [alone, together] = ["alone", "together"].map(|model| error(&folder, model, &all[300..]));
+    assert!(together < 0.8 * alone, "{together} and {alone}");
 }
 
 #[test]

@@ -1,28 +1,31 @@
 //! Training a [kernel ridge model](crate::kernel::ridge), for any task and any number of graphs.
 //!
 //! 1. Some training graphs become the centres, and a sample of those weighs the views.
-//! 2. The regression is solved for a few ridges without the held-out graphs, which choose one and calibrate the scores.
+//! 2. The regression is solved for a few ridges without the held-out graphs, which choose one, choose how far
+//!    the targets are pooled, and calibrate the scores.
 //! 3. It is solved once more on all the training graphs.
 
 mod centres;
 mod design;
 mod embedding;
+mod pooling;
 mod regression;
 mod responses;
 mod rows;
+mod trial;
 mod update;
 
 use std::sync::Arc;
 
-use faer::Mat;
 use serde_json::json;
 
 pub(super) use design::{Terms, Views};
 pub use embedding::{EmbeddingSpec, embedding};
 pub(in crate::train) use update::{updatable, update};
 
+use crate::kernel::ridge::product;
 use crate::model::Settings;
-use crate::model::ridge::{Readout, Ridge};
+use crate::model::ridge::Ridge;
 use crate::train::data::Part;
 use crate::train::error::TrainError;
 use crate::train::judge::{Judge, Merit};
@@ -33,6 +36,7 @@ use centres::{CENTRES, MOST_EXACT};
 use design::Design;
 use regression::{Gaps, Regression};
 use rows::KernelRows;
+use trial::Trial;
 
 const INNER_FOLDS: usize = 5;
 
@@ -75,7 +79,7 @@ pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, 
     let judge = Judge::new(study, &holdouts)?;
     let mut trial = Trial { study, holdouts: &holdouts, judge: &judge, regression: &mut regression };
     let best = stage.run(|| trial.best(&ridges, terms.ridges.is_empty()))?;
-    let coefficients = match holdouts[0].train.len() == train.len() {
+    let mut coefficients = match holdouts[0].train.len() == train.len() {
         true => best.coefficients,
         false => stage.run(|| regression.solve(train, best.ridge, Gaps::Skipped))?,
     };
@@ -84,6 +88,10 @@ pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, 
     let mut settings = Settings::from_iter(shares.into_iter().map(|(name, share)| (name, json!({"weight": share}))));
     settings.insert("centres".into(), centres.len().into());
     settings.insert("ridge".into(), format!("{:.2e}", best.ridge).parse::<f64>().ok().into());
+    if let Some(pooling) = best.pooling {
+        coefficients = product(coefficients.as_ref(), pooling.weights.as_ref());
+        settings.insert("pooling".into(), pooling.strength.into());
+    }
     let validation = judge.validation(best.scores.chunks(study.task.outputs()));
     let chosen = Chosen { settings, validation: Some(validation), curve: None };
     let coefficients = coefficients.col_iter().flat_map(|column| column.iter().copied()).collect();
@@ -106,65 +114,4 @@ fn holdouts(study: Study, train: &Part, is_exact: bool) -> Result<Vec<Holdout>, 
     let enough = HELD_OUT.div_ceil(holdouts[0].held_out.len());
     holdouts.truncate(if is_exact { enough } else { 1 });
     Ok(holdouts)
-}
-
-/// Scores ridges on the held-out graphs.
-struct Trial<'a, 'b> {
-    study: Study<'a>,
-    holdouts: &'a [Holdout],
-    judge: &'a Judge,
-    regression: &'a mut Regression<'b>,
-}
-
-struct Scored {
-    ridge: f64,
-    readout: Readout,
-    /// A row for each held-out graph, holdout after holdout.
-    scores: Vec<f64>,
-    merit: Merit,
-    /// Those of the first holdout.
-    coefficients: Mat<f64>,
-}
-
-impl Trial<'_, '_> {
-    /// With `prefers_first`, another ridge must beat the first by more than chance.
-    fn best(&mut self, ridges: &[f64], prefers_first: bool) -> Result<Scored, TrainError> {
-        let scored = self.score(ridges, Gaps::Filled, prefers_first)?;
-        let best = scored.into_iter().reduce(|best, next| if next.merit > best.merit { next } else { best });
-        let best = best.expect("there is a ridge");
-        if !self.regression.refines(&self.holdouts[0].train) {
-            return Ok(best);
-        }
-        Ok(self.score(&[best.ridge], Gaps::Skipped, false)?.remove(0))
-    }
-
-    fn score(&mut self, ridges: &[f64], gaps: Gaps, prefers_first: bool) -> Result<Vec<Scored>, TrainError> {
-        let mut results = vec![Vec::new(); ridges.len()];
-        let mut first_solutions = Vec::new();
-        for holdout in self.holdouts {
-            let solve = |&ridge: &f64| self.regression.solve(&holdout.train, ridge, gaps);
-            let solutions = ridges.iter().map(solve).collect::<Result<Vec<_>, _>>()?;
-            let predicted = self.regression.predict(&holdout.held_out, &solutions)?;
-            results.iter_mut().zip(predicted).for_each(|(all, own)| all.extend(own));
-            if first_solutions.is_empty() {
-                first_solutions = solutions;
-            }
-        }
-        let mut all = Vec::new();
-        for ((&ridge, results), coefficients) in ridges.iter().zip(results).zip(first_solutions) {
-            let responses = self.regression.responses();
-            let readout = responses::calibrate(self.study, self.holdouts, responses, &results)?;
-            let outputs = self.study.task.outputs();
-            let mut scores = vec![0.0; results.len() / responses.len() * outputs];
-            for (results, scores) in results.chunks(responses.len()).zip(scores.chunks_mut(outputs)) {
-                readout.score(self.study.task, results, scores);
-            }
-            let mut rest = &scores[..];
-            let own = |holdout: &Holdout| rest.split_off(..holdout.held_out.len() * outputs);
-            let score = self.judge.score(self.holdouts.iter().filter_map(own));
-            let merit = self.judge.merit(score, prefers_first && !all.is_empty());
-            all.push(Scored { ridge, readout, scores, merit, coefficients });
-        }
-        Ok(all)
-    }
 }
