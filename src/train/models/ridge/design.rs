@@ -127,7 +127,8 @@ impl Candidates {
                 Views::OfEnsemble(_) => all.push(Candidate::new(view, kernel_for(view, &features), features)),
                 Views::Tree(kernels) => all.extend(kernels.iter().map(|&(kind, gamma)| {
                     let kernel = Kernel::new(kind, gamma, &features, 0..features.num_rows());
-                    Candidate { name: <&str>::from(kind).into(), ..Candidate::new(view, kernel, features.clone()) }
+                    let name = kernel_name(kind, gamma, kernels);
+                    Candidate { name, ..Candidate::new(view, kernel, features.clone()) }
                 })),
             }
         }
@@ -144,6 +145,13 @@ impl Candidates {
         let basis = Basis::new(self.all.into_iter().map(|candidate| (candidate.member, candidate.features)));
         Comparison { trees, reading, scale: self.scale, basis }
     }
+}
+
+/// The key of one of `all` the kernels in a model's settings. Several RBF kernels are told apart by their gamma.
+fn kernel_name(kind: KernelKind, gamma: Gamma, all: &[(KernelKind, Gamma)]) -> String {
+    let name = <&str>::from(kind);
+    let has_namesake = all.iter().any(|&(other, other_gamma)| other == kind && other_gamma != gamma);
+    if has_namesake { format!("{name} {gamma}") } else { name.to_owned() }
 }
 
 fn count(subjects: &mut [Subject], view: View, scale: &Scale) -> Features {
