@@ -13,6 +13,11 @@ use crate::tree::{Tree, TreeSettings};
 /// A model's own files, by name.
 pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
+/// One of the `files`, which the model cannot do without.
+pub(super) fn required_file<'a>(files: &'a Files, name: &str) -> Result<&'a [u8], String> {
+    files.get(name).map(Vec::as_slice).ok_or_else(|| format!("it is damaged: model.json does not list {name}"))
+}
+
 /// How near a graph is to the training graphs in one view.
 pub(crate) struct Nearest {
     pub weight: f64,

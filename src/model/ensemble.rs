@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::classifier::Nearest;
+use super::classifier::{Nearest, required_file};
 use super::shares::Voice;
 use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
 use crate::graph::Graph;
+use crate::kernel::Kernel;
 use crate::kernel::svm::{Blend, Scratch, Svc};
 use crate::kernel::views::{Reading, Scale, Subject, Tally, View};
-use crate::kernel::{Kernel, Leaves};
 use crate::tree::{Tree, TreeSettings};
 
 const DESIGN_FILE: &str = "ensemble.json";
@@ -60,9 +60,9 @@ fn member_file(member: usize) -> String {
 }
 
 pub(crate) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
-    let file = |name: &str| files.get(name).ok_or_else(|| format!("it is damaged: model.json does not list {name}"));
-    let design: Design = serde_json::from_slice(file(DESIGN_FILE)?)?;
-    let machine = |(at, member): (usize, &Member)| Ok(Svc::from_bytes(file(&member_file(at))?, member.kernel)?);
+    let design: Design = serde_json::from_slice(required_file(&files, DESIGN_FILE)?)?;
+    let machine =
+        |(at, member): (usize, &Member)| Ok(Svc::from_bytes(required_file(&files, &member_file(at))?, member.kernel)?);
     let machines = design.members.iter().enumerate().map(machine).collect::<Result<Vec<Svc>, Cause>>()?;
     let classes = manifest.classes.len();
     let fits = machines.iter().all(|svc| svc.num_classes() == classes)
@@ -86,7 +86,7 @@ impl Design {
 }
 
 impl Ensemble {
-    /// The members that have a say in `blend`, with their weights.
+    /// The members that `blend` uses, with their weights.
     fn voices<'a>(&'a self, blend: &'a Blend) -> impl Iterator<Item = (f64, View, &'a Svc)> {
         let members = blend.weights.iter().zip(&self.design.members).zip(&self.machines);
         members.map(|((&weight, member), svc)| (weight, member.view, svc)).filter(|voice| voice.0 > 0.0)
@@ -108,8 +108,7 @@ impl Classifier for Ensemble {
     }
 
     fn needs(&self) -> Needs {
-        let Reading { leaves, attributes, .. } = self.design.reading;
-        Needs { node_labels: leaves != Leaves::Degree, node_attributes: attributes }
+        Needs::new(self.design.reading.leaves, self.design.reading.attributes)
     }
 
     fn files(&self) -> Result<Files, Cause> {

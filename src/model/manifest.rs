@@ -9,6 +9,7 @@ use super::metric::Metric;
 use super::prediction::{Answer, predicted_class};
 use super::task::{CLASS, Column, Target, TargetKind, Task};
 use crate::graph::Graph;
+use crate::kernel::Leaves;
 use crate::tree::{MAX_HEIGHT, TreeSettings};
 
 /// Settings by name, as reports and manifests show them.
@@ -141,6 +142,11 @@ pub struct Needs {
 }
 
 impl Needs {
+    /// Those of a kernel model with these `leaves`, which reads so many attributes.
+    pub(crate) fn new(leaves: Leaves, node_attributes: usize) -> Self {
+        Self { node_labels: leaves != Leaves::Degree, node_attributes }
+    }
+
     pub(crate) fn check(&self, graph: &Graph) -> Result<(), Unfit> {
         if self.node_labels && graph.num_nodes() > 0 && graph.node_labels().is_none() {
             return Err(Unfit::NoNodeLabels);

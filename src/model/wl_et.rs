@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::classifier::required_file;
 use super::shares::Voice;
 use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Scorer, shares};
 use crate::graph::Graph;
@@ -32,9 +33,8 @@ pub(crate) struct Similarity {
 }
 
 pub(crate) fn load(manifest: &Manifest, files: Files) -> Result<Arc<dyn Classifier>, Cause> {
-    let file = |name| files.get(name).ok_or_else(|| format!("it is damaged: model.json does not list {name}"));
-    let similarity: Similarity = serde_json::from_slice(file(KERNEL_FILE)?)?;
-    let svc = Svc::from_bytes(file(SVM_FILE)?, similarity.kernel)?;
+    let similarity: Similarity = serde_json::from_slice(required_file(&files, KERNEL_FILE)?)?;
+    let svc = Svc::from_bytes(required_file(&files, SVM_FILE)?, similarity.kernel)?;
     match manifest.trees[..] {
         [trees] if svc.num_classes() == manifest.classes.len() => Ok(Arc::new(WlEt { trees, similarity, svc })),
         _ => Err(format!("it is damaged: the classes or trees in model.json do not fit {SVM_FILE}").into()),
@@ -51,7 +51,7 @@ impl Classifier for WlEt {
     }
 
     fn needs(&self) -> Needs {
-        Needs { node_labels: self.similarity.leaves != Leaves::Degree, node_attributes: 0 }
+        Needs::new(self.similarity.leaves, 0)
     }
 
     fn files(&self) -> Result<Files, Cause> {

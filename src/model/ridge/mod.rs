@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use readout::{Readout, Response};
 
-use super::classifier::{Classifier, Files, Nearest, Scorer};
+use super::classifier::{Classifier, Files, Nearest, Scorer, required_file};
 use super::error::{Cause, Unfit};
 use super::explain::{Attribution, Question};
 use super::manifest::{Manifest, Needs};
@@ -17,8 +17,8 @@ use super::task::Task;
 use crate::graph::Graph;
 use crate::kernel::arrays::{Arrays, FormatError, put};
 use crate::kernel::ridge::{Basis, Centres, Member, Scratch};
+use crate::kernel::simd;
 use crate::kernel::views::{Reading, Scale, Subject};
-use crate::kernel::{Leaves, simd};
 use crate::molecule::atoms;
 use crate::tree::{Tree, TreeSettings};
 
@@ -64,9 +64,9 @@ pub(crate) fn is_in(files: &Files) -> bool {
 
 pub(crate) fn load(kind: &'static str, manifest: &Manifest, mut files: Files) -> Result<Arc<dyn Classifier>, Cause> {
     let factor = files.remove(FACTOR_FILE);
-    let file = |name: &str| files.get(name).ok_or_else(|| format!("it is damaged: model.json does not list {name}"));
-    let Design { reading, scale, members, readout, ridge } = serde_json::from_slice(file(DESIGN_FILE)?)?;
-    let mut arrays = Arrays::new(file(WEIGHTS_FILE)?);
+    let Design { reading, scale, members, readout, ridge } =
+        serde_json::from_slice(required_file(&files, DESIGN_FILE)?)?;
+    let mut arrays = Arrays::new(required_file(&files, WEIGHTS_FILE)?);
     let centres = match arrays.take(None)?[..] {
         [VERSION, centres] => centres,
         [version, ..] if version > VERSION => return Err(FormatError::Version(version).into()),
@@ -84,7 +84,7 @@ pub(crate) fn load(kind: &'static str, manifest: &Manifest, mut files: Files) ->
 
 impl Comparison {
     pub fn needs(&self) -> Needs {
-        Needs { node_labels: self.reading.leaves != Leaves::Degree, node_attributes: self.reading.attributes }
+        Needs::new(self.reading.leaves, self.reading.attributes)
     }
 
     /// Refuses a graph that lacks something that a view reads.

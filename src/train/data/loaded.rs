@@ -58,7 +58,7 @@ impl LoadedGraphs {
     pub fn leaves(&self, wanted: Leaves) -> Result<Leaves, TrainError> {
         let is_labelled = self.graphs().any(|graph| graph.num_nodes() > 0 && graph.node_labels().is_some());
         let leaves = if is_labelled || wanted == Leaves::Label { wanted } else { Leaves::Degree };
-        let needs = Needs { node_labels: leaves != Leaves::Degree, node_attributes: 0 };
+        let needs = Needs::new(leaves, 0);
         self.check(|graph| needs.check(graph))?;
         Ok(leaves)
     }
