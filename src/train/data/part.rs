@@ -105,12 +105,6 @@ impl Part {
         Ok(self.column(0).map(|class| class as u32).collect())
     }
 
-    /// The number of graphs of each class, likewise.
-    pub fn class_sizes(&self) -> Result<Vec<usize>, TrainError> {
-        self.task().classes().ok_or(TrainError::Task)?;
-        Ok(self.counts())
-    }
-
     /// The class that all graphs have, if the task is a single column of classes and there is one.
     pub fn only_class(&self) -> Option<&str> {
         let mut sizes = self.task().classes()?.iter().zip(self.counts());

@@ -28,8 +28,7 @@ pub(super) fn hold_out(study: Study, train: &Part) -> Result<Holdout, TrainError
             return if holdout.train.len() == 0 { Err(SplitError::NothingToHoldOut.into()) } else { Ok(holdout) };
         }
     };
-    let (held_out, kept): (Vec<usize>, Vec<usize>) = (0..train.len()).partition(|&place| is_held_out[place]);
-    Ok(Holdout { train: train.select(&kept), held_out: train.select(&held_out) })
+    Ok(Holdout::new(train, |place| is_held_out[place]))
 }
 
 /// Draws one class's validation graphs as they come.

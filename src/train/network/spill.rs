@@ -15,7 +15,7 @@ use super::targets::Truth;
 /// The number of 32-bit words at which a block is full: small, so that a window holds many parts of the data set.
 const BLOCK_WORDS: usize = 16 << 10;
 
-/// Examples in a temporary file. Each is its targets, its number of lists, and each list after its length.
+/// Examples in a temporary file. Each is its truth, its number of lists, and each list after its length.
 pub(super) struct Spill {
     file: Mutex<File>,
     folder: PathBuf,
@@ -23,8 +23,8 @@ pub(super) struct Spill {
     bounds: Vec<u64>,
     /// The blocks that were read, if all fit in the one window that an epoch would hold anyway.
     kept: Vec<OnceLock<Vec<Example>>>,
-    /// The number of targets of an example.
-    targets: usize,
+    /// The length of an example's [`Truth`]: a word for each target, and one for its weight if it has one.
+    truth_words: usize,
     count: usize,
 }
 
@@ -35,11 +35,11 @@ pub(super) struct SpillWriter {
 }
 
 impl SpillWriter {
-    pub fn new(folder: &Path, targets: usize) -> Result<Self, NetworkError> {
+    pub fn new(folder: &Path, truth_words: usize) -> Result<Self, NetworkError> {
         let temporary = std::env::temp_dir();
         let folder = if crate::store::is_in_bucket(folder) { &temporary } else { folder };
         let file = tempfile::tempfile_in(folder).map_err(NetworkError::io("write in", folder))?.into();
-        let spill = Spill { file, folder: folder.into(), bounds: vec![0], kept: Vec::new(), targets, count: 0 };
+        let spill = Spill { file, folder: folder.into(), bounds: vec![0], kept: Vec::new(), truth_words, count: 0 };
         Ok(Self { spill, block: Vec::new(), hasher: Default::default() })
     }
 
@@ -101,7 +101,7 @@ impl Examples for Spill {
             .and_then(|_| file.read_exact(bytemuck::cast_slice_mut(&mut words)))
             .map_err(NetworkError::io("read the encoded graphs in", &self.folder))?;
         let (mut rest, mut examples) = (&words[..], Vec::new());
-        while let Some((truth, [lists, body @ ..])) = rest.split_at_checked(self.targets) {
+        while let Some((truth, [lists, body @ ..])) = rest.split_at_checked(self.truth_words) {
             rest = body;
             let list = |_| {
                 let list;

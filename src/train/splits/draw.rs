@@ -16,7 +16,8 @@ pub(in crate::train) struct Holdout {
 }
 
 impl Holdout {
-    fn new(part: &Part, is_held_out: impl Fn(usize) -> bool) -> Self {
+    /// Divides `part` by whether the graph at a place `is_held_out`.
+    pub fn new(part: &Part, is_held_out: impl Fn(usize) -> bool) -> Self {
         let (held_out, train): (Vec<usize>, Vec<usize>) = (0..part.len()).partition(|&place| is_held_out(place));
         Self { train: part.select(&train), held_out: part.select(&held_out) }
     }

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 
-use crate::train::error::SplitError;
-
 use crate::store::{self, Store};
+use crate::train::error::SplitError;
 
 /// A fold as it was read, unchecked.
 pub(super) struct Fold {

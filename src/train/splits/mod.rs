@@ -8,7 +8,6 @@ use std::path::Path;
 
 use super::data::{Part, Side, Targets};
 use super::error::SplitError;
-#[allow(unused_imports)]
 pub(super) use draw::{Holdout, hold_out, holdouts, sample};
 use files::Fold;
 
@@ -160,5 +159,5 @@ impl Split {
 
 /// The number of graphs and the name of each class, if the task is a single column of them.
 fn class_sizes(part: &Part) -> impl Iterator<Item = (usize, &String)> {
-    part.class_sizes().unwrap_or_default().into_iter().zip(part.task().classes().unwrap_or_default())
+    part.counts().into_iter().zip(part.task().classes().unwrap_or_default())
 }
