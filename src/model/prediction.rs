@@ -29,7 +29,7 @@ pub enum Answer<'a> {
     Number {
         /// In the target's own units.
         value: f64,
-        /// The low and high ends of a 90% interval, unless the model was trained without holding any graph out.
+        /// The low and high ends of a 90% interval, unless too few graphs were held out in training.
         interval: Option<[f64; 2]>,
     },
 }

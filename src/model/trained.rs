@@ -75,7 +75,7 @@ impl Model {
         &self.manifest
     }
 
-    /// The classes, in the order of a prediction's scores. None unless the task is a single column of them.
+    /// The classes, in the order of a prediction's scores. Empty unless the task is a single column of them.
     pub fn classes(&self) -> &[String] {
         &self.manifest.classes
     }

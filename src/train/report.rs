@@ -74,7 +74,7 @@ pub struct Report {
 pub struct TargetReport {
     /// As the input names it.
     pub name: String,
-    /// None for numbers.
+    /// Empty for numbers.
     pub classes: Vec<String>,
     /// Means over the folds.
     pub metrics: Metrics,

@@ -130,7 +130,7 @@ fn mean(values: &[f32]) -> f64 {
 }
 
 impl Subject<'_> {
-    /// Works out all the measures, for [`Self::with_measures`].
+    /// Works out the measures of the structure and the contents, for [`Self::with_measures`].
     pub fn into_measures(self) -> Measures {
         self.measures(View::Structure);
         self.measures(View::Contents);

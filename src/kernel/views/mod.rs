@@ -1,4 +1,4 @@
-//! Several ways to see a graph as counts, for the members of an ensemble.
+//! Several ways to see a graph as counts, for the members of an ensemble or of a ridge model.
 //!
 //! A view *marks* places of the graph with labels. Counting the marks gives features, and following them back gives
 //! explanations. As in WL-ET, labels are content hashes that stored models hold: they must never change.

@@ -64,7 +64,7 @@ impl TargetColumn {
         self.rows += 1;
     }
 
-    /// Only the rows that `is_seen` decide its kind and its classes, so that test graphs have no say in a model.
+    /// Only the rows that `is_seen` decide its kind and its classes, so that test graphs cannot steer a model.
     pub(super) fn typed(&self, is_seen: &dyn Fn(usize) -> bool) -> Result<Typed, ColumnFault> {
         let census = Census::of(self.cells.present().filter(|&(row, _)| is_seen(row)).map(|(_, cell)| cell));
         if census.cells == 0 {

@@ -185,7 +185,7 @@ impl Targets {
     }
 }
 
-/// Whether a row may have a say in a model.
+/// Whether a row may steer a model: any but a test graph's.
 pub(super) fn seen(sides: Option<&[Side]>) -> impl Fn(usize) -> bool {
     move |row| sides.and_then(|sides| sides.get(row)) != Some(&Side::Test)
 }

@@ -96,7 +96,7 @@ impl Learner for WlEtLearner {
     }
 }
 
-/// For any task but one column of classes: ridge regression at the best height, on the weighted sum of its kernels.
+/// Where support vectors do not suit: ridge regression at the best height, on the weighted sum of its kernels.
 fn fit_ridge(study: Study, train: &Part) -> Result<Fitted, TrainError> {
     let mut best: Option<ridge::Outcome> = None;
     for same_height in candidates(study.spec, 0).chunk_by(|a, b| a.height == b.height) {

@@ -11,7 +11,7 @@ use super::targets::Truth;
 use crate::model::network::{Design, Sample};
 use crate::onnx::Device;
 
-/// The least number of blocks that are in memory, and shuffled together, at one time.
+/// The most blocks that are in memory, and shuffled together, at one time, unless large batches need more.
 pub(super) const WINDOW_BLOCKS: usize = 256;
 
 /// A graph to learn from, or to score.
@@ -61,8 +61,8 @@ pub(super) fn shuffled(
 ) -> Result<(), NetworkError> {
     let mut order: Vec<usize> = (0..examples.blocks()).collect();
     order.shuffle(random);
-    let least = WINDOW_BLOCKS.max(size.saturating_mul(4 * order.len()) / examples.count().max(1));
-    let windows = order.len().div_ceil(least);
+    let most = WINDOW_BLOCKS.max(size.saturating_mul(4 * order.len()) / examples.count().max(1));
+    let windows = order.len().div_ceil(most);
     for window in 0..windows {
         let places = &order[order.len() * window / windows..order.len() * (window + 1) / windows];
         let blocks = places.iter().map(|&place| examples.block(place)).collect::<Result<Vec<_>, _>>()?;

@@ -1,4 +1,4 @@
-//! Training of the neural models. Nothing here depends on which architecture is trained.
+//! Training of the neural models. Only the defaults and the choice of device depend on the architecture.
 //!
 //! A `Run` is the training loop. [`NetworkGrid`] makes runs in memory, to choose among recipes or to test one. A [`job`]
 //! is a single run that reads its graphs from disk and survives interruption.
