@@ -109,6 +109,7 @@ impl Graph {
         }
         for at in graph.0.node_indices() {
             graph.check_writes(at)?;
+            graph.check_side_output(at)?;
             for (key, path) in graph.0[at].reads() {
                 graph.link_file(at, key, &path)?;
             }
@@ -172,6 +173,21 @@ impl Graph {
                 .wrong("path", format!("give one, since [{}] has standard output", other.section.title)));
         }
         Ok(())
+    }
+
+    /// Keeps a report or metrics from replacing what a node reads or writes.
+    fn check_side_output(&self, at: NodeIndex) -> Result<(), Mistake> {
+        let node = &self.0[at];
+        let Part::Learn(learn) = &node.part else { return Ok(()) };
+        let Some((key, path)) = learn.side_output() else { return Ok(()) };
+        let path = normal(path);
+        if let Some((other, _)) = self.writers().find(|(_, written)| *written == path) {
+            return Err(node.section.wrong(key, format!("[{}] writes there too", self.0[other].section.title)));
+        }
+        match self.0.node_weights().find(|other| other.reads().iter().any(|(_, read)| normal(read) == path)) {
+            Some(reader) => Err(node.section.wrong(key, format!("[{}] reads it", reader.section.title))),
+            None => Ok(()),
+        }
     }
 
     /// Makes a node wait for the one that writes the `path` that it reads.

@@ -93,6 +93,14 @@ impl Learn {
         if let Goal::Train(training) = &self.goal { Some(&training.path) } else { None }
     }
 
+    /// The key and path of the file that it writes for people to read.
+    pub(super) fn side_output(&self) -> Option<(&'static str, &Path)> {
+        match &self.goal {
+            Goal::Train(training) => Some(("metrics", training.metrics.as_deref().filter(|path| *path != "-")?)),
+            Goal::Evaluate(_, reporting) => Some(("report", reporting.report.as_deref()?)),
+        }
+    }
+
     /// The step on `input`, with so many `workers` unless it has its own number.
     pub fn learning(&self, input: &Input, workers: usize) -> Learning {
         Learning {
