@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::batch::map_batches;
-use super::{Batch, Flow, Graphs, Rows, Run};
+use super::{Flow, Graphs, Rows, Run};
 use crate::cores;
 use crate::table;
 use crate::tree::{Tree, TreeBuilder, TreeSettings};
@@ -41,9 +41,7 @@ impl<'scope> BuildTrees<'scope> for Flow<'scope, Graphs> {
     }
 
     fn share(self, run: &Run) -> Flow<'scope, Shared> {
-        map_batches(self, "Share", run, |Batch { span, data, rejected, summary }| {
-            Ok(Batch { span, data: Rc::new(data), rejected, summary })
-        })
+        map_batches(self, "Share", run, |batch| Ok(batch.map(Rc::new)))
     }
 }
 

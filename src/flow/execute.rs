@@ -76,7 +76,7 @@ pub fn execute(
         worker.installed_dataflows().into_iter().for_each(|dataflow| worker.drop_dataflow(dataflow));
     };
     let ended = match &run.options().cluster {
-        Some(cluster) => cluster.execute(on_each_worker).map(drop),
+        Some(cluster) => cluster.execute(on_each_worker),
         None => timely::execute(timely::Config::process(run.options().workers), on_each_worker)
             .and_then(|workers| workers.join().into_iter().collect())
             .map_err(Error::Panic),

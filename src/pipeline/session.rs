@@ -97,24 +97,22 @@ impl<'a> Session<'a> {
             ..Options::new(running.workers)
         };
         let attempt = cluster.as_ref().map_or_else(rand::random, Cluster::attempt);
-        let (policy, outputs, folders) = (Policy { live, ..running.policy }, Vec::new(), Vec::new());
-        let (reads_whole, may_be_empty, on_restart, printer) = (false, false, Box::new(|| ()), None);
         let session = Self {
             connector,
             running,
-            policy,
+            policy: Policy { live, ..running.policy },
             job,
             version_1_settings,
             files,
-            reads_whole,
-            may_be_empty,
+            reads_whole: false,
+            may_be_empty: false,
             options,
-            on_restart,
+            on_restart: Box::new(|| ()),
             before_finish: Box::new(|| Ok(())),
             attempt,
-            outputs,
-            folders,
-            printer,
+            outputs: Vec::new(),
+            folders: Vec::new(),
+            printer: None,
         };
         let Some(cluster) = cluster else { return work(session) };
         let report = work(session).inspect_err(|error| cluster.abort(error))?;

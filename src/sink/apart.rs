@@ -5,8 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::Error;
-use super::output::number_in;
-use super::shard::{rejected_name, shard_name};
+use super::shard::is_shard_file;
 use crate::store::{is_file, is_in_bucket, parent};
 
 /// The endings of files that are written and never read, so that they may lie among an input's.
@@ -21,8 +20,7 @@ fn is_only_written(file: &Path) -> bool {
 }
 
 fn is_of_table(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    number_in(&name, shard_name).or(number_in(&name, rejected_name)).is_some()
+    is_shard_file(&file.file_name().unwrap_or_default().to_string_lossy())
 }
 
 /// Whether writing the file or table `output` could replace any of `input`.

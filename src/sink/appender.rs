@@ -71,7 +71,7 @@ impl Appender {
         store::Reader::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == header
     }
 
-    fn attempt<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
+    fn try_io<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
         work().map_err(Error::io(&self.path))
     }
 
@@ -87,7 +87,7 @@ impl Appender {
     }
 
     fn write_mark(&self, job: &str) -> Result<(), Error> {
-        self.attempt(|| self.home.write(MARK, &checksum::sealed_line(&Mark { job: job.into() })))
+        self.try_io(|| self.home.write(MARK, &checksum::sealed_line(&Mark { job: job.into() })))
     }
 
     fn appending(&self) -> Option<Appending> {
@@ -96,13 +96,13 @@ impl Appender {
     }
 
     fn staged(&self, shards: u64) -> Result<Vec<u64>, Error> {
-        self.attempt(|| Ok(numbered(&self.home, rows_name)?.range(..shards).copied().collect()))
+        self.try_io(|| Ok(numbered(&self.home, rows_name)?.range(..shards).copied().collect()))
     }
 
     fn copy_rows(&self, shard: u64, to: &mut impl Write) -> Result<(), Error> {
         let mut rows = frames::Reader::open(&self.home.path(rows_name(shard)))?;
         while let Some(frame) = rows.next_frame()? {
-            self.attempt(|| to.write_all(frame))?;
+            self.try_io(|| to.write_all(frame))?;
         }
         Ok(())
     }
@@ -110,41 +110,41 @@ impl Appender {
     /// The bytes that `shard` adds to a file of `offset` bytes.
     fn copy_at(&self, offset: u64, shard: u64, to: &mut impl Write) -> Result<(), Error> {
         if offset == 0 {
-            self.attempt(|| to.write_all(&self.header))?;
+            self.try_io(|| to.write_all(&self.header))?;
         }
         self.copy_rows(shard, to)
     }
 
     fn join(&self, shards: u64) -> Result<(), Error> {
-        let mut file = self.attempt(|| Draft::create(&self.path))?;
-        self.attempt(|| file.write_all(&self.header))?;
+        let mut file = self.try_io(|| Draft::create(&self.path))?;
+        self.try_io(|| file.write_all(&self.header))?;
         self.staged(shards)?.into_iter().try_for_each(|shard| self.copy_rows(shard, &mut file))?;
-        self.attempt(|| file.replace())
+        self.try_io(|| file.replace())
     }
 
     fn append(&self, shard: u64) -> Result<(), Error> {
-        let mut file = self.attempt(|| File::options().append(true).create(true).open(&self.path))?;
-        let found = self.attempt(|| file.metadata())?;
+        let mut file = self.try_io(|| File::options().append(true).create(true).open(&self.path))?;
+        let found = self.try_io(|| file.metadata())?;
         if found.len() > 0 && !Self::has_header(&self.path, &self.header) {
             return Err(Error::refused(&self.path, "it holds other columns: move it away, and the job goes on"));
         }
         let appending = Appending { version: 1, shard, inode: found.ino(), offset: found.len() };
-        self.attempt(|| self.home.write(APPENDING, &checksum::sealed_line(&appending)))?;
+        self.try_io(|| self.home.write(APPENDING, &checksum::sealed_line(&appending)))?;
         self.copy_at(found.len(), shard, &mut file)?;
-        self.attempt(|| file.sync_all().and_then(|()| Store::new(store::parent(&self.path)).sync()))
+        self.try_io(|| file.sync_all().and_then(|()| Store::new(store::parent(&self.path)).sync()))
     }
 
     /// Finishes an append that a crash has cut short, in the file that it went to. Says whether that was still here.
     fn complete(&self, begun: &Appending) -> Result<bool, Error> {
         // The file may have been rotated since.
         let folder = Store::new(store::parent(&self.path));
-        let paths = self.attempt(|| folder.list())?.into_iter().map(|name| folder.path(name));
+        let paths = self.try_io(|| folder.list())?.into_iter().map(|name| folder.path(name));
         let is_same =
             |found: fs::Metadata| found.is_file() && found.ino() == begun.inode && found.len() >= begun.offset;
         let Some(path) = paths.into_iter().find(|path| fs::metadata(path).is_ok_and(is_same)) else { return Ok(false) };
         let mut rows = Vec::new();
         self.copy_at(begun.offset, begun.shard, &mut rows)?;
-        self.attempt(|| {
+        self.try_io(|| {
             let mut file = File::options().read(true).append(true).open(path)?;
             let mut written = Vec::new();
             file.seek(SeekFrom::Start(begun.offset))?;
@@ -164,13 +164,13 @@ impl Appender {
     fn upgrade(&self, commit: Commit, length: u64) -> Result<(), Error> {
         let path = self.version_1_file(commit);
         if commit.is_live && path == self.path {
-            return self.attempt(|| File::options().write(true).open(path)?.set_len(length));
+            return self.try_io(|| File::options().write(true).open(path)?.set_len(length));
         }
-        let mut file = self.attempt(|| File::open(path))?.take(length);
-        self.attempt(|| file.read_exact(&mut vec![0; self.header.len()]))?;
+        let mut file = self.try_io(|| File::open(path))?.take(length);
+        self.try_io(|| file.read_exact(&mut vec![0; self.header.len()]))?;
         let mut rows = frames::Writer::create(self.home.path(rows_name(commit.shards - 1)))?;
         let mut block = vec![0; 1 << 20];
-        while let read @ 1.. = self.attempt(|| file.read(&mut block))? {
+        while let read @ 1.. = self.try_io(|| file.read(&mut block))? {
             rows.write(&block[..read])?;
         }
         rows.finish()
@@ -219,7 +219,7 @@ impl Output for Appender {
     }
 
     fn seal(&self, commit: Commit) -> Result<Extent, Error> {
-        let extent = self.attempt(|| seal_numbered(&self.home, rows_name, commit.shards))?;
+        let extent = self.try_io(|| seal_numbered(&self.home, rows_name, commit.shards))?;
         if self.mark().is_none() {
             self.write_mark(commit.job)?;
         }
@@ -240,7 +240,7 @@ impl Output for Appender {
         };
         for one in staged {
             let name = rows_name(one.shard);
-            match self.attempt(|| self.home.size(&name))? {
+            match self.try_io(|| self.home.size(&name))? {
                 Some(bytes) if bytes == one.bytes => frames::check(&self.home.path(name))?,
                 None if commit.is_shown && self.appending().is_some_and(|latest| latest.shard >= one.shard) => {}
                 _ => return Err(lost()),
@@ -250,13 +250,13 @@ impl Output for Appender {
     }
 
     fn rewind(&self, commit: Commit, extent: &Extent) -> Result<(), Error> {
-        self.attempt(|| remove_numbered(&self.home, rows_name, |shard| shard >= commit.shards))?;
+        self.try_io(|| remove_numbered(&self.home, rows_name, |shard| shard >= commit.shards))?;
         if let Extent::Size(length) = extent { self.upgrade(commit, *length) } else { Ok(()) }
     }
 
     /// A job with an end replaces the old file in one step, when it publishes.
     fn clear(&self, commit: Commit) -> Result<(), Error> {
-        if commit.is_live { self.attempt(|| if_present(fs::remove_file(&self.path)).map(drop)) } else { Ok(()) }
+        if commit.is_live { self.try_io(|| if_present(fs::remove_file(&self.path)).map(drop)) } else { Ok(()) }
     }
 
     fn publish(&self, commit: Commit) -> Result<(), Error> {
@@ -268,13 +268,13 @@ impl Output for Appender {
             if !begun.map_or(Ok(false), |begun| self.complete(&begun))? {
                 self.append(shard)?;
             }
-            self.attempt(|| self.home.remove(&rows_name(shard)))?;
+            self.try_io(|| self.home.remove(&rows_name(shard)))?;
         }
         Ok(())
     }
 
     fn finish(&self) -> Result<(), Error> {
-        self.attempt(|| {
+        self.try_io(|| {
             [APPENDING, MARK, PARTIAL].into_iter().try_for_each(|name| self.home.remove(name).map(drop))?;
             remove_numbered(&self.home, rows_name, |_| true).map(drop)
         })

@@ -89,7 +89,7 @@ impl Folder {
         let number = writer.number;
         self.check_attempt().map_err(Error::io(self.staging.folder()))?;
         writer.finish(number, &|| self.check_attempt())?;
-        self.attempt(|| shard::relocate(number, &self.scratch_for(&self.staging), &self.staging))
+        self.try_io(|| shard::relocate(number, &self.scratch_for(&self.staging), &self.staging))
     }
 
     /// Replaces the table by the shards that `write` commits, apart from any journal.
@@ -109,7 +109,7 @@ impl Folder {
         let mut known = std::mem::take(&mut *described);
         let mut summary = Summary::default();
         let mut shards = Vec::new();
-        let sizes = self.attempt(|| numbered_sizes(&self.table, shard_name))?;
+        let sizes = self.try_io(|| numbered_sizes(&self.table, shard_name))?;
         known.retain(|number, known| sizes.get(number) == Some(&known.bytes));
         let unknown: Vec<_> = sizes.keys().copied().filter(|number| !known.contains_key(number)).collect();
         let found = side_by_side(self.path(), &unknown, |&number| describe(&self.table.path(shard_name(number))));
@@ -119,7 +119,7 @@ impl Folder {
             let description = match known.remove(&number) {
                 Some(description) => description,
                 // The user may be moving shards away at this moment.
-                None if self.attempt(|| self.table.size(&file))?.is_none() => continue,
+                None if self.try_io(|| self.table.size(&file))?.is_none() => continue,
                 None => return Err(Error::refused(&self.table.path(file), "it is damaged: move it out of the table")),
             };
             summary.add(&description.summary);
@@ -129,7 +129,7 @@ impl Folder {
         Ok(Manifest { stamp: self.stamp.clone(), source: self.source.clone(), stream: None, summary, shards })
     }
 
-    fn attempt<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
+    fn try_io<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
         work().map_err(Error::io(self.path()))
     }
 
@@ -139,11 +139,11 @@ impl Folder {
     }
 
     fn staged(&self, shards: u64) -> Result<Vec<u64>, Error> {
-        self.attempt(|| Ok(numbered(&self.staging, shard_name)?.range(..shards).copied().collect()))
+        self.try_io(|| Ok(numbered(&self.staging, shard_name)?.range(..shards).copied().collect()))
     }
 
     fn last_published(&self) -> Result<Option<u64>, Error> {
-        self.attempt(|| Ok(numbered(&self.table, shard_name)?.last().copied()))
+        self.try_io(|| Ok(numbered(&self.table, shard_name)?.last().copied()))
     }
 
     /// Removes the folders of earlier attempts, and the shards from `first` on.
@@ -169,7 +169,7 @@ impl Folder {
         let listed = Manifest::read_unchecked(self.path()).ok().flatten().map_or(Vec::new(), |found| found.shards);
         let listed: BTreeSet<_> = listed.into_iter().map(|shard| shard.file).collect();
         let mut has_shards = false;
-        for name in self.attempt(|| self.table.list())? {
+        for name in self.try_io(|| self.table.list())? {
             let is_shard_name = number_in(&name, shard_name).is_some();
             if is_shard_name && (listed.contains(&name) || describe(&self.table.path(&name)).is_some()) {
                 has_shards = true;
@@ -177,15 +177,13 @@ impl Folder {
                 return Err(Error::Foreign(self.table.path(name)));
             }
         }
-        let manifest = self.attempt(|| self.table.read(MANIFEST))?;
+        let manifest = self.try_io(|| self.table.read(MANIFEST))?;
         if !has_shards && manifest.as_ref().is_some_and(|text| memchr::memmem::find(text, b"entrotree").is_none()) {
             return Err(Error::Foreign(self.table.path(MANIFEST)));
         }
         if !staging::is_begun(self.path()) {
-            let is_needed = |name: &String| {
-                name == MANIFEST || number_in(name, shard_name).or(number_in(name, rejected_name)).is_some()
-            };
-            if let Some(name) = self.attempt(|| self.staging.list())?.into_iter().find(is_needed) {
+            let is_needed = |name: &String| name == MANIFEST || shard::is_shard_file(name);
+            if let Some(name) = self.try_io(|| self.staging.list())?.into_iter().find(is_needed) {
                 return Err(Error::Foreign(self.staging.path(name)));
             }
         }
@@ -196,7 +194,7 @@ impl Folder {
         // A crash may have come between the moves of a shard's two files.
         let has_moved = commit.is_shown && !self.staging.has(&rejected_name(number));
         let rejected = if has_moved { &self.table } else { &self.staging };
-        match self.attempt(|| shard::check(number, &self.staging, rejected))? {
+        match self.try_io(|| shard::check(number, &self.staging, rejected))? {
             Finding::Damaged => Err(Error::Resume(self.staging.path(shard_name(number)), DAMAGED)),
             _ => Ok(()),
         }
@@ -230,7 +228,7 @@ impl Output for Folder {
     }
 
     fn begin(&self, job: &str) -> Result<(), Error> {
-        self.attempt(|| {
+        self.try_io(|| {
             self.empty_staging()?;
             self.staging.touch(job)?;
             self.staging.create_scratch(&self.attempt)
@@ -241,9 +239,9 @@ impl Output for Folder {
         // Shards may have gone with it that no record lists yet.
         self.check_attempt().map_err(Error::io(self.staging.folder()))?;
         if !self.staging.has(commit.job) {
-            self.attempt(|| self.staging.touch(commit.job))?;
+            self.try_io(|| self.staging.touch(commit.job))?;
         }
-        self.attempt(|| seal_numbered(&self.staging, shard_name, commit.shards))
+        self.try_io(|| seal_numbered(&self.staging, shard_name, commit.shards))
     }
 
     fn examine(&self, commit: Commit, extent: &Extent) -> Result<(), Error> {
@@ -267,7 +265,7 @@ impl Output for Folder {
     }
 
     fn rewind(&self, commit: Commit, _: &Extent) -> Result<(), Error> {
-        self.attempt(|| {
+        self.try_io(|| {
             self.staging.touch(commit.job)?;
             self.unstage(commit.shards)?;
             self.staging.create_scratch(&self.attempt)
@@ -276,7 +274,7 @@ impl Output for Folder {
 
     fn clear(&self, _: Commit) -> Result<(), Error> {
         lock(&self.described).clear();
-        self.attempt(|| {
+        self.try_io(|| {
             self.table.remove(MANIFEST)?;
             let had_shards = remove_numbered(&self.table, shard_name, |_| true)?;
             remove_numbered(&self.table, rejected_name, |_| true)?;
@@ -286,7 +284,7 @@ impl Output for Folder {
 
     fn publish(&self, commit: Commit) -> Result<(), Error> {
         let staged = self.staged(commit.shards)?;
-        let show = |&number: &u64| self.attempt(|| shard::relocate(number, &self.staging, &self.table));
+        let show = |&number: &u64| self.try_io(|| shard::relocate(number, &self.staging, &self.table));
         if commit.is_live {
             let scratch = &self.scratch_for(&self.table);
             let stores = merge::Stores { table: &self.table, staging: &self.staging, scratch };
@@ -300,11 +298,11 @@ impl Output for Folder {
         }
         let stream = (commit.is_live && !commit.has_ended).then(|| commit.job.to_owned());
         let manifest = Manifest { stream, ..self.manifest()? };
-        self.attempt(|| self.table.write(MANIFEST, &checksum::sealed_json(&manifest)))
+        self.try_io(|| self.table.write(MANIFEST, &checksum::sealed_json(&manifest)))
     }
 
     fn finish(&self) -> Result<(), Error> {
-        self.attempt(|| self.empty_staging())?;
+        self.try_io(|| self.empty_staging())?;
         self.staging.remove_if_empty();
         Ok(())
     }

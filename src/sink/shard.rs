@@ -16,6 +16,7 @@ use parquet::schema::types::ColumnPath;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::Error;
+use super::output::number_in;
 use crate::store::checksum::{self, Finding};
 use crate::store::{Blocks, NewFile, Reader, Store};
 use crate::table::{Kind, Stamp, Summary, groups, rejections};
@@ -38,6 +39,11 @@ pub(super) fn shard_name(number: u64) -> String {
 
 pub(super) fn rejected_name(number: u64) -> String {
     format!("_rejected-{number:08}.jsonl")
+}
+
+/// Whether `name` is that of a shard, or of its rejected records.
+pub(super) fn is_shard_file(name: &str) -> bool {
+    number_in(name, shard_name).or(number_in(name, rejected_name)).is_some()
 }
 
 fn properties(schema: &SchemaRef) -> WriterProperties {

@@ -55,7 +55,7 @@ impl StateFolder {
         Self { store: Store::new(path), replaced, committed: AtomicU64::new(0) }
     }
 
-    fn attempt<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
+    fn try_io<T>(&self, work: impl FnOnce() -> io::Result<T>) -> Result<T, Error> {
         work().map_err(Error::io(self.store.folder()))
     }
 
@@ -103,7 +103,7 @@ impl StateFolder {
     }
 
     fn remove(&self, kind: StateFile, is_unused: impl Fn(u64) -> bool) -> Result<(), Error> {
-        self.attempt(|| remove_numbered(&self.store, kind.name(), is_unused).map(drop))
+        self.try_io(|| remove_numbered(&self.store, kind.name(), is_unused).map(drop))
     }
 
     fn remove_after(&self, shards: u64) -> Result<(), Error> {
@@ -123,7 +123,7 @@ impl Output for StateFolder {
     }
 
     fn check(&self, job: &str, overwrite: bool) -> Result<bool, Error> {
-        let has_events = !self.attempt(|| numbered(&self.store, StateFile::Events.name()))?.is_empty();
+        let has_events = !self.try_io(|| numbered(&self.store, StateFile::Events.name()))?.is_empty();
         if !has_events && self.mark().is_some_and(|mark| !mark.is_empty() && !staging::is_mark(&mark)) {
             return Err(Error::Foreign(self.store.path(MARK)));
         }
@@ -133,7 +133,7 @@ impl Output for StateFolder {
 
     fn begin(&self, job: &str) -> Result<(), Error> {
         self.remove_after(0)?;
-        self.attempt(|| self.store.write(MARK, job.as_bytes()))
+        self.try_io(|| self.store.write(MARK, job.as_bytes()))
     }
 
     fn seal(&self, commit: Commit) -> Result<Extent, Error> {
@@ -141,9 +141,9 @@ impl Output for StateFolder {
         let oldest = self.to_replay(self.committed.swap(commit.shards, SeqCst)).start;
         self.remove(StateFile::Snapshot, |shard| shard < oldest)?;
         self.remove(StateFile::Events, |shard| shard < oldest)?;
-        self.attempt(|| self.store.sync())?;
+        self.try_io(|| self.store.sync())?;
         if self.mark().is_none_or(|mark| mark != commit.job) {
-            self.attempt(|| self.store.write(MARK, commit.job.as_bytes()))?;
+            self.try_io(|| self.store.write(MARK, commit.job.as_bytes()))?;
         }
         Ok(self.extent(commit.shards))
     }
@@ -177,7 +177,7 @@ impl Output for StateFolder {
     }
 
     fn finish(&self) -> Result<(), Error> {
-        self.attempt(|| self.store.remove(MARK))?;
+        self.try_io(|| self.store.remove(MARK))?;
         self.remove_after(0)?;
         self.store.remove_if_empty();
         Ok(())
