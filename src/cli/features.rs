@@ -53,10 +53,14 @@ impl Features {
     pub fn run(self) -> anyhow::Result<Outcome> {
         if self.gamma.is_some() && self.kernel != KernelKind::Rbf {
             return Err(Usage("--gamma belongs to --kernel rbf".into()).into());
-        } else if self.gram.is_some() && self.gram == self.svmlight {
-            return Err(Usage("--gram and --svmlight name the same file".into()).into());
         }
         let labels = self.svmlight.as_ref().map(|path| path.with_added_extension("labels"));
+        let absolute = |path: &Option<PathBuf>| std::path::absolute(path.as_ref()?).ok();
+        if let Some(gram) = absolute(&self.gram)
+            && [absolute(&self.svmlight), absolute(&labels)].contains(&Some(gram))
+        {
+            return Err(Usage("--gram and --svmlight name the same file".into()).into());
+        }
         let input = self.input.input();
         for output in [&self.gram, &self.svmlight].into_iter().flatten() {
             check_apart(output, input.paths().chain(self.columns.as_deref()))?;

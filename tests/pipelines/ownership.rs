@@ -59,6 +59,15 @@ fn no_command_replaces_its_own_input() {
 }
 
 #[test]
+fn one_matrix_does_not_replace_another() {
+    let place = Place::new().with("g.jsonl", &molecules(3, 1).concat());
+    for gram in ["counts", "./counts", "counts.labels"] {
+        let line = format!("features g.jsonl -o out --overwrite --svmlight counts --gram {gram}");
+        place.run(&line).ends(2, &["name the same file"]);
+    }
+}
+
+#[test]
 fn of_two_runs_that_train_into_one_folder_the_second_is_refused() {
     for kind in ["auto", "etl --epochs 1"] {
         let place = Place::new().with("g.jsonl", &molecules(30, 1).concat());
