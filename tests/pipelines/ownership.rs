@@ -75,7 +75,9 @@ fn of_two_runs_that_train_into_one_folder_the_second_is_refused() {
         let mut first = place.start(&format!("train - -o model --overwrite --model {kind}"));
         crate::streams::wait_until("it has begun", || !files(&place.path(""), ".model").is_empty());
         first.send(molecules(300, 2).concat());
-        place.run("train g.jsonl -o model --overwrite").ends(1, &["another run is writing to model"]);
+        place
+            .run("train g.jsonl -o model --overwrite")
+            .ends(1, &["another run is writing to model", "Wait for it to end"]);
         first.close().ok();
         assert_eq!(files(&place.path(""), "").len(), 2);
     }

@@ -42,12 +42,15 @@ impl Spelling {
 
     /// Respells an error of learning. Those of the input may quote its contents, and stay as they are.
     pub fn error(self, error: anyhow::Error) -> anyhow::Error {
-        let spelled = self.of(&format!("{error:#}"));
+        let message = format!("{error:#}");
+        let spelled = self.of(&message);
         match error.downcast_ref() {
             Some(TrainError::Input(_)) => error,
             Some(TrainError::Option(_)) => Usage(spelled).into(),
             None if error.is::<OptionError>() => Usage(spelled).into(),
             None if !error.is::<ModelError>() => error,
+            // Its causes decide the advice that follows it.
+            _ if spelled == message => error,
             _ => anyhow!(spelled),
         }
     }
