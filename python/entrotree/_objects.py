@@ -78,7 +78,10 @@ def from_edges(edges: Any, _: Keys) -> dict[str, Any]:
 
 
 def from_fields(fields: dict[str, Any], _: Keys) -> dict[str, Any]:
-    return {name: one if isinstance(one, list | int) else numbers(one) for name, one in fields.items()}
+    return {
+        name: one if name == "num_nodes" or isinstance(one, list | int) else numbers(one)
+        for name, one in fields.items()
+    }
 
 
 def as_it_is(graph: Any, _: Keys) -> Any:

@@ -47,6 +47,7 @@ def spellings(graph):
         nx.to_scipy_sparse_array(graph),
         list(graph.edges(data="weight")),
         {"edges": edges, "edge_weights": weights},
+        {"edges": edges, "edge_weights": weights, "num_nodes": edges.max() + 1},
         *(et.read(kind)[0] for kind in (table, pa.table(table), pl.from_pandas(table))),
     ]
 
