@@ -24,7 +24,7 @@ pub struct Means<'py> {
     workers: usize,
     seed: u64,
     device: String,
-    /// Is called with `note`, `warning` or `progress`, and a text.
+    /// Is called with `note`, `warning`, `progress` or `done`, and a text.
     tell: Bound<'py, PyAny>,
 }
 

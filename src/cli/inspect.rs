@@ -87,9 +87,8 @@ fn describe_model(manifest: &model::Manifest) -> (Value, String) {
             None => ("target", format!("{}: {values}", column.name.escape_debug())),
         });
     }
-    for tree in trees {
-        let (method, effort) = (summary::name(&tree.method), summary::name(&tree.effort));
-        lines.push(("trees", format!("height {}, method {method}, effort {effort}", tree.height)));
+    for &tree in trees {
+        lines.push(("trees", summary::describe_trees(tree)));
     }
     lines.extend(needs.node_labels.then(|| ("needs", "node labels".into())));
     lines.extend(

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::choice::Choice;
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
 use super::{Outcome, note, one_line, signals};
+use crate::choice::Choice;
 use crate::flow::Hosts;
 use crate::pipeline::{Plan, Report, Running, Then};
 use crate::table::Summary;
@@ -88,9 +88,9 @@ pub fn table(lines: &[(&str, String)]) -> String {
     lines.iter().map(|(heading, text)| format!("\n  {heading:<10}{}", one_line(text))).collect()
 }
 
-/// A value as it is typed on the command line.
-pub fn name(value: &impl Choice) -> String {
-    value.name().to_owned()
+/// Such as `height 3, method refined, effort default`.
+pub fn describe_trees(TreeSettings { height, method, effort }: TreeSettings) -> String {
+    format!("height {height}, method {}, effort {}", method.name(), effort.name())
 }
 
 /// What is worth saying about the graphs.
@@ -101,9 +101,9 @@ pub fn lines(summary: &Summary, trees: Option<TreeSettings>) -> Vec<(&'static st
         let events = format!("{} in {}", HumanCount(summary.events), counted(summary.epochs, "epoch"));
         lines = vec![("events", events), ("present", counted(summary.graphs.saturating_sub(summary.deleted), "graph"))];
     }
-    if let Some(TreeSettings { height, method, effort }) = trees {
-        let (mean, method, effort) = (summary.mean(summary.total_entropy), name(&method), name(&effort));
-        lines.push(("entropy", format!("{mean:.4} bits a graph (height {height}, method {method}, effort {effort})")));
+    if let Some(trees) = trees {
+        let mean = summary.mean(summary.total_entropy);
+        lines.push(("entropy", format!("{mean:.4} bits a graph ({})", describe_trees(trees))));
     }
     let mut classes: Vec<_> = summary.classes.iter().collect();
     classes.sort_by_key(|(class, _)| class.parse::<i64>().ok());

@@ -2,6 +2,7 @@
 
 use strum::VariantArray;
 
+use super::markup::percent;
 use crate::model::{Metric, significant};
 use crate::train::{Metrics, Report};
 
@@ -59,7 +60,7 @@ impl Figure {
     pub fn show(self, metrics: &Metrics) -> String {
         match (self.of(metrics), self.unit) {
             (None, _) => "–".into(),
-            (Some(value), Unit::Percent) => format!("{:.1}%", 100.0 * value),
+            (Some(value), Unit::Percent) => percent(value),
             (Some(value), Unit::Plain) => format!("{value:.3}"),
             (Some(value), Unit::Own) => significant(value),
         }
