@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 use tempfile::tempdir;
 
-use crate::common::{run, run_piped, sample, text};
+use crate::common::{gzip, run, run_piped, sample, text};
 use crate::streams::{Process, column, model, molecules, rejected, table, train};
 
 const MIXED: &str = r#"{"id": "unseen", "edges": [[0,1],[0,2],[0,3],[0,4],[0,5],[0,6],[0,7],[0,8]], "node_labels": [991,992,993,994,995,996,997,998,999]}
@@ -69,10 +69,8 @@ fn a_model_trained_without_labels_takes_any_graph() {
 
 #[test]
 fn a_stream_that_breaks_off_keeps_what_came_before() {
-    use std::io::Write;
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packer.write_all(molecules(2000, 5).concat().as_bytes()).unwrap();
-    let (packed, folder) = (packer.finish().unwrap(), tempdir().unwrap());
+    let packed = gzip(molecules(2000, 5).concat());
+    let folder = tempdir().unwrap();
     let half = &packed[..packed.len() / 2];
     let printed = run_piped(&["classify", model()], half).ends(1, &["truncated"]).json_lines();
     run_piped(&["classify", model(), "-o", text(folder.path())], half).ends(1, &["truncated"]);

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::common::gzip;
 use crate::sample;
-use crate::scratch::{Files, Scratch, assert_has, column, gzip, rows, zip};
+use crate::scratch::{Files, Scratch, assert_has, column, rows, zip};
 
 /// `files`, with the lines of the one whose name ends in `ending` changed.
 fn edited(mut files: Files, ending: &str, edit: impl FnOnce(&mut Vec<String>)) -> Files {

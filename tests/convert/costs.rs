@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::common::{Run, entrotree, run_piped, text};
+use crate::common::{Run, entrotree, gzip, run_piped, text};
 use crate::sample;
-use crate::scratch::{Scratch, assert_has, gzip};
+use crate::scratch::{Scratch, assert_has};
 use crate::typed::{arrow, one_edge, parquet, wholes};
 
 /// Converts `input` with 1 GiB of address space.

@@ -14,8 +14,9 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::common::gzip;
 use crate::sample;
-use crate::scratch::{Files, Scratch, gzip, zip};
+use crate::scratch::{Files, Scratch, zip};
 
 /// Each case is a few kilobytes. Graphs that rightly have many nodes are allowed for apart.
 const MEMORY_CAP: usize = 32 << 20;

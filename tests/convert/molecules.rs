@@ -9,8 +9,8 @@ use entrotree::graph::Graph;
 use entrotree::molecule::{atoms, from_smiles, scaffold};
 use serde_json::{Value, json};
 
-use crate::common::{entrotree, run_piped};
-use crate::scratch::{Scratch, assert_has, assert_same, column, gzip, rows};
+use crate::common::{entrotree, gzip, run_piped};
+use crate::scratch::{Scratch, assert_has, assert_same, column, rows};
 use crate::typed::{arrow, parquet, texts, wholes};
 
 /// A V2000 record. An atom is its symbol, and a bond its ends, from 1, and its order.

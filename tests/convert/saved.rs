@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{run, text};
+use crate::common::{gzip, run, text};
 use crate::sample;
-use crate::scratch::{Files, Scratch, assert_has, assert_same, column, gzip, zip};
+use crate::scratch::{Files, Scratch, assert_has, assert_same, column, zip};
 
 /// The ways in which editors and other systems save any text.
 fn resaved(bytes: &[u8]) -> [Vec<u8>; 7] {

@@ -76,12 +76,6 @@ pub fn convert(input: &Path, output: &Path, options: &[&str]) -> Run {
     run(&[&["convert", text(input), "-o", text(output)], options].concat())
 }
 
-pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packed.write_all(bytes.as_ref()).unwrap();
-    packed.finish().unwrap()
-}
-
 /// An archive of `files`, each under `prefix`.
 pub fn zip(prefix: &str, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));

@@ -5,9 +5,9 @@ use entrotree::tree::{TreeBuilder, TreeSettings};
 use petgraph::graph::DiGraph;
 use serde_json::json;
 
-use crate::common::{run_piped, text};
+use crate::common::{gzip, run_piped, text};
 use crate::sample;
-use crate::scratch::{Files, Scratch, assert_has, assert_same, column, gzip, rows, zip};
+use crate::scratch::{Files, Scratch, assert_has, assert_same, column, rows, zip};
 
 /// Enough for several chunks in every format.
 const GRAPHS: usize = 400;

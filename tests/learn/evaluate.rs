@@ -1,11 +1,10 @@
 //! `evaluate`: protocols, splits and the report.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 
-use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
+use crate::common::gzip;
 use crate::support::{Folder, Sample, samples};
 
 const QUICK: &str = "evaluate data.jsonl --height 2 --kernel minmax";
@@ -145,9 +144,7 @@ fn every_layout_of_splits_is_read() {
     assert_eq!(fold("10fold_idx"), fold("plain.json"));
 
     for (name, from, to) in [("train", 0, 110), ("valid", 110, 150), ("test", 150, 200)] {
-        let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        encoder.write_all(lines(from, to).as_bytes()).unwrap();
-        folder.write(&format!("ogb/split/scaffold/{name}.csv.gz"), encoder.finish().unwrap());
+        folder.write(&format!("ogb/split/scaffold/{name}.csv.gz"), gzip(lines(from, to)));
     }
     folder.write("errica.json", one_fold(true));
     let (ogb, errica) = (fold("ogb/split/scaffold"), fold("errica.json"));

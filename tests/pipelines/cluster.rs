@@ -28,7 +28,6 @@ fn run_on(place: &Place, processes: usize, line: &str) -> Run {
 #[test]
 fn several_processes_give_the_output_of_one() {
     let place = Place::with_inputs();
-    hosts(&place, 3);
     for processes in [2, 3] {
         hosts(&place, processes);
         for line in [CONVERT, CLASSIFY, TRACK] {

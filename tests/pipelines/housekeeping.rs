@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use crate::common::gzip;
 use crate::place::Place;
 use crate::streams::{arrow_rows, column, files, json_lines, model, molecules, train, wait_until};
 
@@ -31,12 +32,6 @@ fn ids(range: Range<usize>) -> Vec<Value> {
 
 fn ids_of(rows: &[Value]) -> Vec<Value> {
     column(rows, "id").into_iter().cloned().collect()
-}
-
-fn packed(text: &str) -> Vec<u8> {
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packer.write_all(text.as_bytes()).unwrap();
-    packer.finish().unwrap()
 }
 
 impl Place {
@@ -157,7 +152,7 @@ fn a_rotated_log_is_read_once() {
         &|place| place.rename("in/app.jsonl", "in/app-2024-01-31.jsonl"),
         &|place| _ = fs::copy(place.path("in/app.jsonl"), place.path("in/app.jsonl.1")).unwrap(),
         &|place| _ = fs::copy(place.path("in/app.jsonl"), place.path("in/app.1.jsonl")).unwrap(),
-        &|place| place.write("in/app.jsonl.1.gz", packed(&graphs(0..101))),
+        &|place| place.write("in/app.jsonl.1.gz", gzip(graphs(0..101))),
     ];
     for (rotate, number) in rotations.into_iter().zip(0..) {
         let place = Place::watching(PIPELINE).with("in/app.jsonl", &graphs(0..100));
@@ -169,7 +164,7 @@ fn a_rotated_log_is_read_once() {
         place.run(RUN).ok();
         place.has_rows(105);
         if number == 0 {
-            place.write("in/app.jsonl.2.gz", packed(&graphs(0..101)));
+            place.write("in/app.jsonl.2.gz", gzip(graphs(0..101)));
             place.rename("in/app.jsonl", "in/app.jsonl.1");
             place.run(RUN).ok();
             place.has_rows(105);
@@ -180,7 +175,7 @@ fn a_rotated_log_is_read_once() {
 #[test]
 fn a_file_that_leaves_and_comes_back_is_read_once() {
     let place = Place::watching(PIPELINE).with("in/a.jsonl", &graphs(0..100));
-    place.write("in/b.jsonl.gz", packed(&graphs(100..110)));
+    place.write("in/b.jsonl.gz", gzip(graphs(100..110)));
     place.write("in/c.json", serde_json::to_string_pretty(&json_lines(&graphs(110..120))).unwrap());
     place.run(RUN).ok();
     for (by_copy, next) in [(false, 120), (true, 121)] {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::Run;
+use crate::common::{Run, gzip};
 use crate::place::{CLASSIFY, CONVERT, Contents, Place, TRACK, events, graphs};
 
 /// `prepare` sets `out` up before each kill. `at_kill` sees what a reader would then find.
@@ -84,9 +84,7 @@ fn a_pipeline_with_four_sinks() {
 fn a_watched_folder_whose_shards_are_published_and_merged_as_it_goes() {
     let source = r#"sources.in = { type = "watch", path = "in", stop_at_end = true, settle_seconds = 1e-9, commit_bytes = 24_000 }"#;
     let place = Place::new().with("job.toml", &format!("{source}{SINKS}")).with("in/a.jsonl", &graphs(50, 1));
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    std::io::Write::write_all(&mut packer, graphs(70, 2).as_bytes()).unwrap();
-    place.write("in/b.jsonl.gz", packer.finish().unwrap());
+    place.write("in/b.jsonl.gz", gzip(graphs(70, 2)));
     kill_at_every_step(&place, "run job.toml", || (), shows_only_final_rows);
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::common::gzip;
 use crate::place::{CLASSIFY, CONVERT, Place, TRACK, events, graphs};
 use crate::streams::{files, model, molecules, train, wait_until};
 
@@ -123,9 +124,7 @@ fn an_unsorted_tu_set_is_resumed_as_unsorted() {
 fn lines_are_found_again_however_the_file_was_saved() {
     let (place, text) = (Place::new(), graphs(200, 1).replace('\n', "\r\n \r\n"));
     let wide = "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    std::io::Write::write_all(&mut packer, text.as_bytes()).unwrap();
-    for bytes in [format!("\u{feff}{}", text.trim_end()).into_bytes(), wide, packer.finish().unwrap()] {
+    for bytes in [format!("\u{feff}{}", text.trim_end()).into_bytes(), wide, gzip(&text)] {
         place.write("graphs.jsonl", bytes);
         let expected = place.undisturbed(CONVERT);
         begin(&place, CONVERT, "out/_commit.json", 1);

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 
+use crate::common::gzip;
 use crate::place::{Place, events};
 use crate::streams::{column, files, molecules, wait_until};
 
@@ -96,9 +97,7 @@ fn an_edge_list_that_grows_after_it_was_read_is_reported_and_read_again() {
 #[test]
 fn a_truncated_file_gives_no_graph_until_it_is_whole() {
     let (place, text) = (place(PIPELINE), molecules(400, 1).concat());
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packer.write_all(text.as_bytes()).unwrap();
-    let packed = packer.finish().unwrap();
+    let packed = gzip(text);
     let (start, rest) = packed.split_at(packed.len() * 3 / 4);
     place.write("in/a.jsonl.gz", start);
     let _process = place.start("run job.toml");
