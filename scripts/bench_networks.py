@@ -41,7 +41,7 @@ def generated(folder: Path, graphs: int, *options: str | int) -> Path:
 
 def epochs(folder: Path, cases: list[tuple[str, str, int]]) -> None:
     def row(name: str, options: str, count: int) -> Row:
-        ours, theirs = epoch_seconds(converted(folder, name), folder / "model", options.split(), count, "cpu")
+        ours, theirs = epoch_seconds(converted(folder, name), folder / "model", options.split(), count)
         times = [f"{1000 * ours:.1f}", f"{1000 * theirs:.1f}", f"{theirs / ours:.2f}"]
         return [name, f"`{options}`", *times, verdict(theirs >= 2 * ours)]
 

@@ -12,7 +12,6 @@ The exit status is 1 if the devices disagree. The speed target is twice PyTorch'
 """
 
 import argparse
-import statistics
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -61,7 +60,7 @@ def timing(data: Path, options: str) -> list[object]:
     model = data.with_name("model")
     on_cpu = train(data, model, *options.split(), "--epochs", 2, "--device", "cpu")[1]["seconds"]
     epochs = [epoch["seconds"] for epoch in train(data, model, *options.split(), "--epochs", 8, "--device", "cuda")]
-    ours = statistics.median(epochs[1:])
+    ours = typical(epochs)
     epoch = Twin(model, data, "cuda").epoch_timer(int(options.split()[-1]))
     theirs = typical([epoch() for _ in range(4)])
     times = [f"{1000 * seconds:.1f}" for seconds in (on_cpu, epochs[0], ours, theirs)]

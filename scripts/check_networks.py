@@ -124,11 +124,11 @@ def train_errors(data: Path, model: Path, graph: Exported, options: list[str]) -
     yield max(relative_error(epoch["loss"], loss) for epoch, loss in zip(epochs, losses, strict=True))
 
 
-def errors(source: Path, options: list[str], device: str, folder: Path) -> list[float]:
+def errors(source: Path, options: list[str], folder: Path) -> list[float]:
     data, model, graphs = folder / "data", folder / "model", folder / "graphs"
     height = options[options.index("--height") + 1] if "--height" in options else 3
     entrotree("convert", source, "-o", data, "--height", height, "--overwrite")
-    options = [*options, "--device", device]
+    options = [*options, "--device", "cpu"]
     train(data, model, *options, "--epochs", 3, "--batch-size", 32, "--learning-rate", RATE)
     entrotree("export", model, "-o", graphs, "--overwrite")
 
@@ -136,7 +136,7 @@ def errors(source: Path, options: list[str], device: str, folder: Path) -> list[
     [(batch, _)] = twin.batches(100_000, shuffled=False)
     expected = twin.model.eval()(batch).softmax(dim=1).detach()
     stock = Exported(graphs / "model.onnx").run(batch.feed(twin.design))["scores"]
-    found = [classify(model, data, device), stock]
+    found = [classify(model, data, "cpu"), stock]
     if not {"--blocks", "--hops"} & set(options):
         found.append(Twin(model, data).model.eval()(batch.to("cpu")).softmax(dim=1).detach())
     scores = max(relative_error(each, expected) for each in found)
@@ -147,7 +147,7 @@ def errors(source: Path, options: list[str], device: str, folder: Path) -> list[
     return first if "structpool" in options else [*first, *steps, *own]
 
 
-def check(model: str | None, source: Path | None, device: str) -> bool:
+def check(model: str | None, source: Path | None) -> bool:
     """Prints the table of errors, and says whether all are within the tolerance."""
     print("| Options | Labels | Scores | Gradients | Own gradients | Steps | Statistics | Train |\n|" + "---|" * 8)
     within = True
@@ -157,7 +157,7 @@ def check(model: str | None, source: Path | None, device: str) -> bool:
             labels, options = variant.labels, variant.options
             if model in (None, options.split()[1]):
                 generate(Path(name, "graphs.jsonl"), variant)
-                row = errors(source or Path(name, "graphs.jsonl"), options.split(), device, Path(name))
+                row = errors(source or Path(name, "graphs.jsonl"), options.split(), Path(name))
                 cells = [
                     f"`{options}`",
                     "" if source else labels,
@@ -174,4 +174,4 @@ if __name__ == "__main__":
     parser.add_argument("input", nargs="?", type=Path, help="graphs to use instead of generated ones")
     parser.add_argument("--model", help="check only this kind of model")
     arguments = parser.parse_args()
-    raise SystemExit(0 if check(arguments.model, arguments.input, "cpu") else 1)
+    raise SystemExit(0 if check(arguments.model, arguments.input) else 1)

@@ -123,9 +123,9 @@ def typical(seconds: Sequence[float]) -> float:
     return statistics.median(seconds[1:])
 
 
-def epoch_seconds(data: Path, model: Path, options: Sequence[str], epochs: int, device: str) -> tuple[float, float]:
-    """A typical epoch's time in the product, batching included, and in PyTorch on batches made beforehand."""
-    ours = typical([epoch["seconds"] for epoch in train(data, model, *options, "--epochs", epochs, "--device", device)])
+def epoch_seconds(data: Path, model: Path, options: Sequence[str], epochs: int) -> tuple[float, float]:
+    """A typical epoch's time on the CPU: in the product, batching included, and in PyTorch on batches made beforehand."""
+    ours = typical([epoch["seconds"] for epoch in train(data, model, *options, "--epochs", epochs, "--device", "cpu")])
     batch_size = json.loads((model / "model.json").read_text())["training"]["settings"]["batch_size"]
-    epoch = Twin(model, data, device).epoch_timer(batch_size)
+    epoch = Twin(model, data).epoch_timer(batch_size)
     return ours, typical([epoch() for _ in range(epochs)])
