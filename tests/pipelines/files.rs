@@ -32,6 +32,7 @@ fn each_mistake_is_named_with_its_line_before_anything_runs() {
     let place = Place::with_inputs().with("in/a.jsonl", "");
     let (source, end) = ("type = \"files\"\npath = \"graphs.jsonl\"", "\"linear\"]\n");
     let more = |text: &str| format!("{end}{text}");
+    let report = |path: &str| more(&format!("[evaluate.e]\ninput='graphs'\nreport='{path}'\n"));
     for (from, to, words) in [
         (
             "height = 3",
@@ -88,6 +89,18 @@ fn each_mistake_is_named_with_its_line_before_anything_runs() {
         ),
         (end, more("epochs = 3"), "line 20: [train.model]: `epochs` belongs to `model` etl, structpool or gin"),
         (end, more("metrics = '-'"), "line 20: [train.model]: `metrics` needs one neural model"),
+        (end, report("graphs.jsonl"), "line 22: `report` in [evaluate.e]: [sources.graphs] reads it"),
+        (end, report("out/trees"), "line 22: `report` in [evaluate.e]: [sinks.table] writes there too"),
+        (
+            end,
+            report("r.json") + "[evaluate.f]\ninput='graphs'\nreport='./r.json'",
+            "line 25: `report` in [evaluate.f]: [evaluate.e] writes there too",
+        ),
+        (
+            end,
+            report("in/a.jsonl") + "[sources.s]\ntype='files'\npath='in'",
+            "line 22: `report` in [evaluate.e]: [sources.s] reads it",
+        ),
         (end, more("folds = 3"), "line 20: [train.model] has no key `folds`"),
         (source, format!("{source}\nevents = true"), "line 4: [sources.graphs] has no key `events`"),
         (

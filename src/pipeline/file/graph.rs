@@ -10,6 +10,7 @@ use super::mistake::Mistake;
 use super::parts::{Part, Source, Transform};
 use super::section::Section;
 use crate::pipeline::Sink;
+use crate::sink::check_apart;
 use crate::source::Connector;
 use crate::store::is_in_bucket;
 
@@ -69,6 +70,12 @@ impl Node {
             Part::Learn(learn) => learn.model().map(|model| ("path", model)),
             _ => None,
         }
+    }
+
+    /// The key and the [`normal`] path of its report or metrics.
+    fn side_output(&self) -> Option<(&'static str, PathBuf)> {
+        let Part::Learn(learn) = &self.part else { return None };
+        learn.side_output().map(|(key, path)| (key, normal(path)))
     }
 
     /// How `self` may depend on `input`, or why it may not.
@@ -178,13 +185,14 @@ impl Graph {
     /// Keeps a report or metrics from replacing what a node reads or writes.
     fn check_side_output(&self, at: NodeIndex) -> Result<(), Mistake> {
         let node = &self.0[at];
-        let Part::Learn(learn) = &node.part else { return Ok(()) };
-        let Some((key, path)) = learn.side_output() else { return Ok(()) };
-        let path = normal(path);
-        if let Some((other, _)) = self.writers().find(|(_, written)| *written == path) {
+        let Some((key, path)) = node.side_output() else { return Ok(()) };
+        let earlier = self.0.node_indices().take(at.index());
+        let earlier = earlier.filter_map(|other| Some((other, self.0[other].side_output()?.1)));
+        if let Some((other, _)) = self.writers().chain(earlier).find(|(_, written)| *written == path) {
             return Err(node.section.wrong(key, format!("[{}] writes there too", self.0[other].section.title)));
         }
-        match self.0.node_weights().find(|other| other.reads().iter().any(|(_, read)| normal(read) == path)) {
+        let is_hit = |read: &Path| normal(read) == path || check_apart(&path, [read]).is_err();
+        match self.0.node_weights().find(|other| other.reads().iter().any(|(_, read)| is_hit(read))) {
             Some(reader) => Err(node.section.wrong(key, format!("[{}] reads it", reader.section.title))),
             None => Ok(()),
         }
