@@ -68,16 +68,25 @@ impl FromStr for ClassWeight {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let pair = |pair: &str| {
-            let (class, weight) = pair.rsplit_once('=')?;
-            Some((class.trim().to_owned(), weight.trim().parse().ok()?))
-        };
         match text {
             "equal" => Ok(Self::Equal),
             "balanced" => Ok(Self::Balanced),
-            _ => text.split(',').map(pair).collect::<Option<_>>().map(Self::Given).ok_or(EXPECTED),
+            _ => pairs(text).map(Self::Given).ok_or(EXPECTED),
         }
     }
+}
+
+/// A class's name may hold commas, so only one that follows a weight ends a pair.
+fn pairs(text: &str) -> Option<Vec<(String, f64)>> {
+    let mut pairs = Vec::new();
+    let mut start = 0;
+    for end in text.match_indices(',').map(|(at, _)| at).chain([text.len()]) {
+        if let Some((class, weight)) = text[start..end].rsplit_once('=') {
+            pairs.push((class.trim().to_owned(), weight.trim().parse().ok()?));
+            start = end + 1;
+        }
+    }
+    (start > text.len()).then_some(pairs)
 }
 
 impl fmt::Display for ClassWeight {
@@ -112,5 +121,16 @@ impl<'de> Deserialize<'de> for ClassWeight {
             Spelling::Pairs(pairs) => pairs.join(","),
         };
         text.parse().map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_class_may_hold_commas() {
+        assert_eq!(pairs("1,3-diene=2, a=0.5"), Some(vec![("1,3-diene".into(), 2.0), ("a".into(), 0.5)]));
+        assert_eq!(["", "a", "a=2,", "a=2,b", "a=x,b=2"].map(pairs), [None, None, None, None, None]);
     }
 }
