@@ -49,10 +49,10 @@ pub(in crate::train) fn hold_out(part: &Part, share: f64, seed: u64) -> Holdout 
     Holdout::new(part, |place| side_of[place] == 1)
 }
 
-/// All of `part` if it has at most `size` graphs. Otherwise each stratum's share of that many, rounded up, or whole
-/// groups that come to about as many.
+/// All of `part` if it has at most `size` graphs. Otherwise each stratum's share of that many, rounded up, or if it
+/// has several groups, whole ones that come to about as many.
 pub(in crate::train) fn sample(part: &Part, size: usize, seed: u64) -> Part {
-    if part.groups().is_some() && size < part.len() {
+    if size < part.len() && part.groups().is_some_and(|groups| groups.iter().any(|group| *group != groups[0])) {
         return hold_out(part, size as f64 / part.len() as f64, seed).held_out;
     }
     let strata = part.strata();
@@ -131,6 +131,12 @@ mod tests {
         let classes = (0..1500).map(|graph| Some(if graph % 20 == 0 { "rare" } else { "usual" }));
         let groups = (0..1500).map(|graph| if graph < 300 { 0 } else { graph / 3 });
         Targets::from_classes(classes).unwrap().with_groups(groups).unwrap().known()
+    }
+
+    #[test]
+    fn a_sample_of_one_group_is_a_part_of_it() {
+        let group = grouped().select(&Vec::from_iter(0..300));
+        assert_eq!(sample(&group, 100, 0).counts(), [5, 95]);
     }
 
     fn groups(part: &Part) -> HashSet<u32> {
