@@ -132,7 +132,8 @@ impl<'a> Search<'a> {
         let rows = choice.scores.iter().flat_map(|scores| scores.chunks(self.study.task.outputs()));
         let chosen = Chosen { validation: Some(judge.validation(rows)), ..self.chosen(&choice, &judge) };
         let scores = choice.scores.iter().flatten().map(|&score| score.into()).collect();
-        let fitted = Fitted::new(classifier, chosen, train).with_held_out(holdouts, scores);
+        let learned = if choice.kept.is_some() { &holdouts[0].train } else { train };
+        let fitted = Fitted::new(classifier, chosen, learned).with_held_out(holdouts, scores);
         Ok(if self.grid.wants_calibration() { fitted.calibrated() } else { fitted })
     }
 
