@@ -111,9 +111,12 @@ impl Means<'_> {
                 self.tell.call1(("progress", &progress))?;
             }
         };
-        let result = listen().inspect_err(|_: &PyErr| stop.store(true, Relaxed))?;
-        drop(py.detach(|| worker.join()));
+        let heard: PyResult<_> = listen();
+        match heard {
+            Ok(_) => drop(py.detach(|| worker.join())),
+            Err(_) => stop.store(true, Relaxed),
+        }
         self.tell.call1(("done", ""))?;
-        result
+        heard?
     }
 }
