@@ -16,7 +16,7 @@ use crate::table::{Kind, Manifest};
 #[derive(clap::Args)]
 #[command(after_help = "Example: entrotree inspect out/shapes --json")]
 pub struct Inspect {
-    /// A folder that convert, features, classify or train wrote
+    /// A folder that another command wrote
     #[arg(value_name = "DIR|MODEL")]
     folder: PathBuf,
     /// Print JSON

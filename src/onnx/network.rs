@@ -99,7 +99,8 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
 
     fn step_graph(&self, padded: bool) -> Vec<u8> {
         let (found, observed) = self.backward(padded);
-        let next = self.update(&found[2].1, &observed);
+        let [.., (_, gradients)] = &found;
+        let next = self.update(gradients, &observed);
         let layout = |slots| serde_json::to_string(slots).expect("slots are plain data");
         let metadata = [("parameters", layout(&self.parameters)), ("statistics", layout(&self.statistics))];
         file::write("training", &[found.into(), next].concat(), &metadata)

@@ -22,11 +22,11 @@ pub(super) struct Members {
 impl Members {
     /// All the columns of a matrix. Reading their number off its shape would fall back from CUDA to the CPU.
     pub fn all_of(matrix: &Tensor) -> Self {
-        Self { count: (&(&matrix.slice(0, 0..1) * 0.0) + 1.0).reduce("ReduceSum", &[1]), mask: None }
+        Self { count: (&(&matrix.slice(0, 0..1) * 0.0) + 1.0).sum_along(&[1]), mask: None }
     }
 
     pub fn masked_by(mask: Tensor) -> Self {
-        Self { count: mask.reduce("ReduceSum", &[1]), mask: Some(mask) }
+        Self { count: mask.sum_along(&[1]), mask: Some(mask) }
     }
 }
 
@@ -159,19 +159,19 @@ impl Tensor {
     /// The logarithm of each row's softmax.
     pub fn log_softmax(&self) -> Self {
         self.map("LogSoftmax", &[])
-            .with_slope(|output, gradient| gradient - &(output.map("Exp", &[]) * &gradient.reduce("ReduceSum", &[1])))
+            .with_slope(|output, gradient| gradient - &(output.map("Exp", &[]) * &gradient.sum_along(&[1])))
     }
 
     /// Each row's softmax.
     pub fn softmax(&self) -> Self {
         self.map("Softmax", &[])
-            .with_slope(|output, gradient| (gradient - &(gradient * output).reduce("ReduceSum", &[1])) * output)
+            .with_slope(|output, gradient| (gradient - &(gradient * output).sum_along(&[1])) * output)
     }
 
     /// The sum of all products of corresponding elements, as a 1 × 1 matrix.
     pub fn dot(&self, other: &Self) -> Self {
         let (left, right) = (self.clone(), other.clone());
-        let sum = (self * other).reduce("ReduceSum", &[0, 1]);
+        let sum = (self * other).sum_along(&[0, 1]);
         sum.with_rule(move |_, gradient| vec![(left.clone(), &right * gradient), (right.clone(), &left * gradient)])
     }
 
@@ -186,7 +186,7 @@ impl Tensor {
     /// Features lie along rows here because ONNX Runtime broadcasts and reduces along a row at twice the speed. The
     /// gradient is written out, as it takes half the passes that the primitives' rules would.
     pub(super) fn normalise_rows(&self, scale: &Self, shift: &Self, members: &Members) -> (Self, [Self; 2]) {
-        let sum = |matrix: &Self| matrix.reduce("ReduceSum", &[1]);
+        let sum = |matrix: &Self| matrix.sum_along(&[1]);
         let masked = |matrix: Self| members.mask.iter().fold(matrix, |matrix, mask| matrix * mask);
         let count = members.count.clone();
         let mean = sum(self) / &count;
@@ -250,15 +250,15 @@ impl Tensor {
         Self::operator(name, &[self, other], &[], &shape)
     }
 
-    fn reduce(&self, name: &'static str, axes: &[usize]) -> Self {
+    fn sum_along(&self, axes: &[usize]) -> Self {
         let mut shape = self.shape().to_vec();
         axes.iter().for_each(|&axis| shape[axis] = 1.into());
-        Self::operator(name, &[self, &Self::lengths(axes)], &[], &shape)
+        Self::operator("ReduceSum", &[self, &Self::lengths(axes)], &[], &shape)
     }
 
     /// Sums over the axes along which a tensor of `shape` was repeated to match this one.
     fn sum_to(&self, shape: &[Dimension]) -> Self {
         let axes: Vec<usize> = (0..shape.len()).filter(|&axis| shape[axis] != self.shape()[axis]).collect();
-        if axes.is_empty() { self.clone() } else { self.reduce("ReduceSum", &axes) }
+        if axes.is_empty() { self.clone() } else { self.sum_along(&axes) }
     }
 }

@@ -40,6 +40,6 @@ pub use report::{Baseline, CurvePoint, FoldReport, Output, Report, TargetReport}
 pub use spec::{Hops, ModelSpec, SolverKind};
 
 pub use crate::kernel::similarity::{Gamma, KernelKind};
-pub use crate::model::network::{Assignments, Backbone, Pooling};
+pub use crate::model::network::{Assignments, Attention, Backbone, Pooling};
 pub use crate::model::{Metric, Target, TargetKind, Task};
 pub use crate::options::OptionError;

@@ -61,6 +61,15 @@ fn noisy_measures_of_one_property_are_learned_better_together() {
 }
 
 #[test]
+fn each_gamma_has_its_own_weight_in_the_record() {
+    let folder = Folder::with_assays(100);
+    folder.run("train assays.csv -o model --predict solubility --gamma 0.01,0.02 --height 2", 0);
+    let settings = &folder.json("inspect model --json")["training"]["settings"];
+    let weights = ["rbf 0.01", "rbf 0.02"].map(|name| settings[name]["weight"].as_f64().unwrap_or(0.0));
+    assert!((weights[0] + weights[1] - 1.0).abs() < 0.03, "{settings}");
+}
+
+#[test]
 fn an_update_learns_the_new_graphs_and_keeps_the_old() {
     // The old graphs are all centres, then only the new ones can be, and then none.
     for [old, new] in [[300, 300], [2000, 2500], [4200, 1000]] {

@@ -104,7 +104,7 @@ impl Design {
             Some(hops) if Layout::new(graph).mask(hops).nth(MAX_MASK_BLOCKS).is_some() => {
                 Err(Unfit::TooLarge(format!(
                     "the mask of its pairs within {hops} hops would not fit in memory; train with fewer hops, or with \
-                 the dense field, which needs no mask"
+                     the dense field, which needs no mask"
                 )))
             }
             _ => Ok(()),

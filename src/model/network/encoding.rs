@@ -64,9 +64,8 @@ pub(super) struct Columns {
 
 /// The inputs that a network was trained with.
 ///
-/// A label that training never saw sets no column, but for those of an atom's traits.
-/// A degree that it never saw counts as the nearest that it did, or
-/// the lower of two. A missing attribute counts as the mean.
+/// A label that training never saw sets no column, but for those of an atom's traits. A degree that it never saw
+/// counts as the nearest that it did, or the lower of two. A missing attribute counts as the mean.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Columns", into = "Columns")]
 pub struct Encoding {

@@ -46,6 +46,10 @@ impl Terms {
     pub fn of_ensemble(study: Study, kind: EnsembleKind) -> Self {
         Self { kind: kind.into(), trees: study.trees(), views: Views::OfEnsemble(kind), ridges: Vec::new() }
     }
+
+    pub(super) fn reads_trees(&self) -> bool {
+        matches!(self.views, Views::Tree(_) | Views::OfEnsemble(EnsembleKind::Auto))
+    }
 }
 
 pub(super) struct Design {

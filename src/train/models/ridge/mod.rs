@@ -64,7 +64,8 @@ pub(super) fn fit(study: Study, train: &Part, terms: &Terms) -> Result<Outcome, 
     };
     let centres = centres::in_order(&centres);
     let stage = study.context.stage(3);
-    let sample = study.graphs.subset(&centres.indices, is_exact.then_some(terms.trees), study.context)?;
+    let shared_trees = (is_exact && terms.reads_trees()).then_some(terms.trees);
+    let sample = study.graphs.subset(&centres.indices, shared_trees, study.context)?;
     let Design { comparison, shares, ridge } =
         stage.run(|| design::choose(study, terms, &sample, &centres, &responses))?;
     let rows = KernelRows::new(study, &comparison, &sample, &centres.indices)?;

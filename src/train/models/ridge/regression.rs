@@ -144,7 +144,7 @@ impl<'a> Regression<'a> {
         let gram = self.rows.gram(0..size);
         let own = move |row, column| gram(row, column) + if row == column { JITTER } else { 0.0 };
         let shares = self.shares_known(part);
-        let mean_share = (shares.iter().sum::<f64>() / shares.len() as f64).max(1e-3);
+        let mean_share = mean_share(&shares);
 
         let summed = self.summed.as_mut().expect("the regression is not exact");
         summed.factor = None;
@@ -201,6 +201,11 @@ impl<'a> Regression<'a> {
         let known = |response: &Response| part.column(response.target).filter(|value| !value.is_nan()).count();
         self.responses.iter().map(|response| known(response) as f64 / part.len() as f64).collect()
     }
+}
+
+/// What the ridge is divided by where gaps are filled, given each response's share of known values.
+pub(super) fn mean_share(shares: &[f64]) -> f64 {
+    (shares.iter().sum::<f64>() / shares.len() as f64).max(1e-3)
 }
 
 /// Filling gaps with the mean shrinks each column of a solution to the share of the graphs that have its response.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use faer::{Mat, MatRef};
 
 use super::centres::{self, CENTRES, MOST_EXACT};
-use super::regression::{JITTER, clear_gaps, make_up_for_gaps};
+use super::regression::{JITTER, clear_gaps, make_up_for_gaps, mean_share};
 use super::responses;
 use super::rows::KernelRows;
 use crate::kernel::ridge::{Basis, Factor, Sums, product};
@@ -52,7 +52,7 @@ pub(in crate::train) fn update(
     training.data += &format!(", {}", study.graphs.name());
     let shares = shares_known(study, responses, &training);
 
-    let mut sums = old_sums(old, &comparison.basis, shares.iter().sum::<f64>() / shares.len() as f64)?;
+    let mut sums = old_sums(old, &comparison.basis, mean_share(&shares))?;
     KernelRows::new(study, &comparison, &sample, &added.indices)?.pass(train, 0..train.len(), |places, kernel| {
         let mut errors =
             responses::matrix(responses, train, places) - product(kernel.transpose(), coefficients.as_ref());
@@ -103,7 +103,7 @@ fn old_sums(old: &Ridge, basis: &Basis, mean_share: f64) -> Result<Sums, TrainEr
         return Ok(sums);
     }
     let own = basis.gram();
-    let ridge = old.ridge.ok_or(TrainError::NotUpdatable)? / mean_share.max(1e-3);
+    let ridge = old.ridge.ok_or(TrainError::NotUpdatable)? / mean_share;
     let jitter = |row, column| if row == column { JITTER } else { 0.0 };
     sums.gram = Mat::from_fn(size, size, |row, column| ridge * (own[(row, column)] + jitter(row, column)));
     let old_size = old.comparison.basis.num_centres();
