@@ -1,5 +1,7 @@
 //! Dense linear algebra. Workers share it in panels of a fixed width, so that no result depends on their number.
 
+use std::mem::MaybeUninit;
+
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::solvers::Llt;
@@ -9,7 +11,7 @@ use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use rayon::prelude::*;
 
 /// The columns that one worker takes at a time.
-const PANEL: usize = 256;
+pub(super) const PANEL: usize = 256;
 
 /// The residual, against the right-hand side, at which a solution is good enough for noisy targets.
 const TOLERANCE: f64 = 1e-2;
@@ -30,10 +32,17 @@ pub(super) fn panels<T: Send + Sync>(
 
 /// A square matrix of this `size`, whose `entry` takes a row and a column.
 pub fn square(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Mat<f64> {
-    let mut matrix = Mat::zeros(size, size);
-    panels(matrix.as_mut()).for_each(|(first, mut panel)| {
-        faer::zip!(&mut panel).for_each_with_index(|row, column, faer::unzip!(own)| *own = entry(row, first + column));
+    // Fresh memory is slow to touch, so the workers are the first to do it.
+    let mut matrix = Mat::<f64>::with_capacity(size, size);
+    let start = matrix.as_ptr_mut().cast::<MaybeUninit<f64>>();
+    // SAFETY: the matrix has room for so many rows and columns, and nothing else refers to it.
+    let room = unsafe { MatMut::from_raw_parts_mut(start, size, size, 1, matrix.col_stride()) };
+    panels(room).for_each(|(first, mut panel)| {
+        faer::zip!(&mut panel)
+            .for_each_with_index(|row, column, faer::unzip!(own)| _ = own.write(entry(row, first + column)));
     });
+    // SAFETY: every entry has been written.
+    unsafe { matrix.set_dims(size, size) };
     matrix
 }
 
@@ -53,9 +62,14 @@ fn factorise(mut rest: MatMut<f64>) -> Option<()> {
         let (mut corner, _, mut below, mut trailing) = rest.split_at_mut(width, width);
         let factor = Llt::new(corner.as_ref(), Side::Lower).ok()?;
         corner.copy_from(factor.L());
-        let mut across = below.as_ref().transpose().to_owned();
-        panels(across.as_mut()).for_each(|(_, rows)| solve_lower_triangular_in_place(factor.L(), rows, Par::Seq));
-        below.copy_from(across.transpose());
+        let mut across = Mat::zeros(width, below.nrows());
+        panels(across.as_mut()).zip(panels(below.as_mut().transpose_mut())).for_each(
+            |((_, mut own), (_, mut rows))| {
+                own.copy_from(&rows);
+                solve_lower_triangular_in_place(factor.L(), own.as_mut(), Par::Seq);
+                rows.copy_from(own);
+            },
+        );
         panels(trailing.as_mut()).for_each(|(first, panel)| {
             lower_products(panel.get_mut(first.., ..), Accum::Add, across.get(.., first..), -1.0);
         });
@@ -103,9 +117,12 @@ impl Factor {
 
     /// The factor's lower triangle, column after column. Single precision suits a factor as double does its matrix.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let lower = self.0.as_ref();
-        let column = |column: usize| lower.col(column).iter().skip(column);
-        (0..lower.ncols()).flat_map(column).flat_map(|&value| (value as f32).to_le_bytes()).collect()
+        let size = self.0.ncols();
+        let mut words = Vec::with_capacity(size * (size + 1) / 2);
+        for column in 0..size {
+            words.extend(self.0.col_as_slice(column)[column..].iter().map(|&value| (value as f32).to_le_bytes()));
+        }
+        words.into_flattened()
     }
 
     /// The matrix of that `size` whose factor gave these `bytes`.

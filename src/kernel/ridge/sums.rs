@@ -4,7 +4,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, ColMut, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use super::solve::{lower_products, panels, product};
+use super::solve::{PANEL, lower_products, panels, product, square};
 
 /// The single-precision values on a line of the cache.
 const LINE: usize = 16;
@@ -21,7 +21,7 @@ pub struct Sums {
 
 impl Sums {
     pub fn new(centres: usize, responses: usize) -> Self {
-        Self { gram: Mat::zeros(centres, centres), moments: Mat::zeros(centres, responses), centred: Mat::new() }
+        Self { gram: square(centres, |_, _| 0.0), moments: Mat::zeros(centres, responses), centred: Mat::new() }
     }
 
     /// `kernel` has a column for each graph, and `responses` a row.
@@ -29,14 +29,17 @@ impl Sums {
     /// Nearly all of training is this product. Once the graphs' mean is taken out, what is left is small enough for single
     /// precision, which is twice as fast.
     pub fn add(&mut self, kernel: MatRef<f64>, responses: MatRef<f64>) {
-        matmul(self.moments.as_mut(), Accum::Add, kernel, responses, 1.0, Par::Seq);
         let graphs = kernel.ncols();
-        let mean = product(kernel, Mat::full(graphs, 1, 1.0 / graphs as f64).as_ref());
-        let mean = mean.col_as_slice(0);
+        let mut mean = vec![0.0; kernel.nrows()];
+        let shares = Mat::full(graphs, 1, 1.0 / graphs as f64);
         // Spare rows keep the columns from being a power of two apart, which would crowd them in the cache.
         self.centred.resize_with(graphs + LINE, kernel.nrows(), |_, _| 0.0);
-        panels(self.centred.as_mut()).for_each(|(first, panel)| {
-            centre(kernel.subrows(first, panel.ncols()), &mean[first..], panel);
+        let parts = panels(self.centred.as_mut()).zip(panels(self.moments.as_mut().transpose_mut()));
+        parts.zip(mean.par_chunks_mut(PANEL)).for_each(|(((first, centred), (_, moments)), mean)| {
+            let kernel = kernel.subrows(first, mean.len());
+            matmul(moments.transpose_mut(), Accum::Add, kernel, responses, 1.0, Par::Seq);
+            mean.copy_from_slice(product(kernel, shares.as_ref()).col_as_slice(0));
+            centre(kernel, mean, centred);
         });
 
         let centred = self.centred.get(..graphs, ..);
@@ -59,7 +62,7 @@ impl Sums {
 fn centre(kernel: MatRef<f64>, mean: &[f64], mut out: MatMut<f32>) {
     for first in (0..kernel.ncols()).step_by(LINE) {
         let graphs = kernel.subcols(first, LINE.min(kernel.ncols() - first));
-        for (row, mean) in mean[..kernel.nrows()].iter().enumerate() {
+        for (row, mean) in mean.iter().enumerate() {
             let pairs = as_slice(out.as_mut().get_mut(first.., row)).iter_mut().zip(graphs.row(row).iter());
             pairs.for_each(|(own, value)| *own = (value - mean) as f32);
         }
