@@ -64,9 +64,11 @@ impl Columns {
             kept.sort_unstable();
         }
         let is_bipartite = options.bipartite || head.konect.is_some_and(|konect| konect.is_bipartite);
-        let kind = |side: usize| match &head.names[ends[side]] {
-            name if name.is_empty() || head.names[ends[0]] == head.names[ends[1]] => words::ENDS[0][side].to_owned(),
-            name => name.clone(),
+        // Without a header, the first row may be too short to have both ends.
+        let names = ends.map(|column| head.names.get(column).map_or("", String::as_str));
+        let kind = |side: usize| match names[side] {
+            name if name.is_empty() || names[0] == names[1] => words::ENDS[0][side].to_owned(),
+            name => name.to_owned(),
         };
         let ignores_rest = !head.has_header && options.third_column == Some(ThirdColumn::Ignore);
         Ok(Self {
