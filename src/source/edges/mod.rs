@@ -65,8 +65,9 @@ impl EdgeTable {
         decoded
     }
 
-    fn read(&mut self) -> Result<Graphs, Error> {
-        let ids = self.context.graphs.iter().flat_map(|graphs| graphs.ids());
+    /// The graphs that are `listed` come first, even those without an edge.
+    fn read(&mut self, listed: Option<&GraphTable>) -> Result<Graphs, Error> {
+        let ids = listed.into_iter().flat_map(|graphs| graphs.ids());
         Graphs::read(&mut self.table, &self.columns, self.nodes.take(), ids, &self.context.options)
     }
 }
@@ -86,7 +87,8 @@ pub(super) fn read_graph(table: Table, known: Record, context: &Context, decoded
         if edges.columns.description.is_some() || edges.nodes.is_some() {
             decoded.summary.add(&edges.described().summary);
         }
-        edges.read()?.into_only(&known)
+        // The graph table lists the files of the folder, not the graphs in this one.
+        edges.read(None)?.into_only(&known)
     });
     decoded.add(known, graph)
 }
@@ -110,9 +112,9 @@ impl Cutter for Cut {
             Self::Done => return Ok(None),
         };
         let mut decoded = edges.described();
-        let graphs = edges.read()?;
+        let table = edges.context.graphs.clone();
+        let graphs = edges.read(table.as_deref())?;
         if graphs.ids().is_some() {
-            let table = edges.context.graphs.clone();
             *self = Self::Grouped(Grouped { graphs: Arc::new(graphs), table, described: Arc::new(decoded), next: 0 });
             return self.cut(bytes);
         }
