@@ -43,6 +43,7 @@ impl Layout {
             Ok::<_, String>(columns.kinds.as_ref().map(|kinds| format!("{}:{name}", kinds[side])).unwrap_or(name))
         };
         let ends = [end(0, "source")?, end(1, "target")?];
+        columns.check_width(row)?;
         let weight = columns.weight.map(|column| listing::weight(cells, row.cell(column), columns.has_dictionary));
         match weight.transpose()?.flatten() {
             Some(weight) if !(weight.is_finite() && weight >= 0.0) => {
