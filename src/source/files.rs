@@ -12,8 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::error::{Error, Place};
-use super::meter::Allowance;
-pub(super) use super::meter::Meter;
+use super::meter::{Allowance, Meter};
 use crate::store::{self, Facts, Reader};
 
 pub(super) type Bytes = Box<dyn BufRead + Send>;

@@ -16,8 +16,8 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::chunk::{Cutter, INDEX};
 use super::connector::Acknowledge;
-use super::files::Meter;
 use super::jsonl::Texts;
+use super::meter::Meter;
 use super::{Chunk, Cursor, Decoded, Error, Place, Source, Subscription};
 use crate::topic::Topic;
 use crate::topic::client::{self, Complaints};
@@ -164,9 +164,7 @@ impl Reader {
         }
         Ok(None)
     }
-}
 
-impl Reader {
     fn mark(&mut self, chunk: Chunk, partition: i32, offset: i64) -> Chunk {
         self.marked.insert(partition, offset);
         chunk.marking(format!("{PARTITION}{partition}"), offset.into())

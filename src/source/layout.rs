@@ -17,7 +17,7 @@ use super::folder::{self, GraphFile};
 use super::formats::{self, Kind};
 use super::graph_table::{GraphTable, Keys};
 use super::meter::Meter;
-use super::options::{Format, ReadOptions};
+use super::options::{Format, ReadOptions, Role};
 use super::shards::Shards;
 use super::sides::{self, Sorted};
 use super::tables::words::{self, has_any};
@@ -279,8 +279,8 @@ impl Opening {
             return Ok(true);
         }
         let words = table.head.words();
-        let is_graph = |option: &super::options::ColumnRole| option.role == super::options::Role::Graph;
-        let names_graphs = has_any(&words, words::GRAPHS) || options.column.iter().any(is_graph);
+        let names_graphs =
+            has_any(&words, words::GRAPHS) || options.column.iter().any(|option| option.role == Role::Graph);
         Ok(match format {
             // A text file that names its one graph is known by its own name, as those beside it are.
             Format::Edges => {

@@ -9,7 +9,7 @@ use super::options::ThirdColumn;
 use super::tables::{Cells, Row, Separator};
 use crate::graph::{EdgeList, Graph, GraphParts, Listed, MAX_NODES, Record, check_stated_nodes};
 
-/// Rows are split this many at a time.
+/// Rows are split this much text at a time.
 const BATCH_BYTES: usize = 32 << 10;
 
 /// The words of the first line after `%%MatrixMarket`, which some collections write with one `%`.

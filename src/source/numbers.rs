@@ -4,8 +4,7 @@ use super::error::{Error, quote};
 use super::fields::Fields;
 use super::lines::Block;
 use super::runs::{ONES, eight_digits, read_like};
-use crate::graph::Rows;
-use crate::graph::is_missing;
+use crate::graph::{Rows, is_missing};
 
 /// The number of up to eight digits that starts at `at`, and where it ends. This is the fast path of every text
 /// format; it declines within eight bytes of the end, and the general path reads those.

@@ -2,8 +2,9 @@
 
 use super::chunk::Cutter;
 use super::fields::Fields;
-use super::files::{self, Member, Meter, plain_name};
+use super::files::{self, Member, plain_name};
 use super::lines::{Block, Lines, lines};
+use super::meter::Meter;
 use super::numbers::{self, read_column, read_pairs, read_reals, read_wholes};
 use super::{Chunk, Decoded, Error, Place, Source};
 use crate::graph::{

@@ -4,12 +4,11 @@ use bytes::Bytes;
 use crossbeam_channel::Receiver;
 
 use super::chunk::Cutter;
-use super::files::Meter;
 use super::jsonl::Texts;
 use super::lines::Block;
+use super::meter::Meter;
 use super::molecules::sdf;
-use super::{Chunk, Decoded, Error, Source};
-use crate::graph::Record;
+use super::{Chunk, Error, Source};
 
 /// A graph may have this many more nodes than its line has bytes.
 const SPARE_NODES: usize = 1000;
@@ -92,24 +91,14 @@ impl<R: Send, F: FnMut(std::ops::Range<u64>, R) + Send> Cutter for Requests<R, F
                 };
                 *own.expect("a row is a record or a rejection") = index;
             }
-            decoded.reject_where(|record| {
+            decoded.amend(|record| {
                 let size = record.graph.num_nodes() + record.graph.edges().len();
-                (size > limit).then(|| format!("it has {size} nodes and edges, and the server's limit is {limit}"))
+                if size > limit {
+                    return Err(format!("it has {size} nodes and edges, and the server's limit is {limit}"));
+                }
+                Ok(())
             });
             Ok(decoded)
         })))
-    }
-}
-
-impl Decoded {
-    /// Rejects each record of a request for which `fault` gives a cause.
-    fn reject_where(&mut self, fault: impl Fn(&Record) -> Option<String>) {
-        for at in (0..self.records.len()).rev() {
-            let Some(cause) = fault(&self.records[at]) else { continue };
-            self.rejected.push(self.rejection(at, cause));
-            self.summary.uncount(&self.records.remove(at));
-            self.origin.lines.remove(at);
-            self.origin.spans.remove(at);
-        }
     }
 }

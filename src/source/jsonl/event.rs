@@ -3,18 +3,15 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::values::Key;
 use crate::graph::{Edit, Label, NodeName};
 use crate::source::error::quote;
 use crate::source::event::Action;
 use crate::source::values;
 
 const OPERATIONS: &str = "insert, delete, add_edge, remove_edge, set_weight, set_node, remove_node and save";
-
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A line's fields, as yet unparsed. Each is taken out when it is read.
 pub(super) struct Object<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);

@@ -27,7 +27,7 @@ impl Ignored {
 }
 
 /// An object's key as it was written.
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Key<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 impl Key<'_> {

@@ -99,7 +99,7 @@ impl Cells {
         self.rows().flat_map(Row::cells).any(|cell| with_decimal_comma(cell).is_some())
     }
 
-    /// The same, where `NA` and the like are missing numbers too.
+    /// Like [`real`](Self::real), where `NA` and the like are missing numbers too.
     #[inline]
     pub fn attribute(&self, cell: &[u8]) -> Result<f64, String> {
         let is_missing = || str::from_utf8(cell).is_ok_and(crate::graph::is_missing);

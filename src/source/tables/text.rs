@@ -8,7 +8,7 @@ use crate::source::error::{Error, Place, quote};
 use crate::source::lines::Lines;
 use crate::source::options::ReadOptions;
 
-/// The text that is split to find the first rows. It is doubled while it holds too few.
+/// The text that is split to find the first rows. It grows while it holds too few.
 const SAMPLE_BYTES: usize = 4 << 10;
 const MOST_SAMPLE_BYTES: usize = 1 << 20;
 

@@ -22,7 +22,7 @@ use self::probe::{Ending, Version};
 use self::reading::Reading;
 use self::recognise::{Arrival, hash_start, recognise};
 use super::chunk::{Cutter, INDEX};
-use super::files::Meter;
+use super::meter::Meter;
 use super::{Chunk, Cursor, Error, ReadOptions, Source};
 use crate::store::if_present;
 use crate::warn::Warn;
