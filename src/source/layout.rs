@@ -184,7 +184,7 @@ impl Opening {
         } else {
             return Err(self.invalid("--nodes goes with one table of edges, and it holds several"));
         };
-        Ok(source.ignoring(&ignored))
+        Ok(source.ignoring(&ignored).ignoring(&sorted.spare))
     }
 
     /// The tables that options name may lie in the input's folder.

@@ -53,6 +53,8 @@ pub(super) struct Sorted {
     /// By the start of the name that each node table shares with its edges.
     nodes: BTreeMap<PathBuf, Vec<Member>>,
     pub rest: Vec<Member>,
+    /// Tables of graphs beyond the one that is read.
+    pub spare: Vec<Member>,
 }
 
 impl Sorted {
@@ -75,7 +77,8 @@ impl Sorted {
                     let first = graph_table.get_or_insert((&name.start, &name.last));
                     let is_first =
                         sorted.graphs.is_empty() || *first == (&name.start, &name.last) && super::hive::is_part(&file);
-                    sorted.graphs.extend((is_first && options.graphs.is_none()).then_some(file));
+                    if is_first && options.graphs.is_none() { &mut sorted.graphs } else { &mut sorted.spare }
+                        .push(file);
                 }
                 _ => sorted.rest.push(file),
             }

@@ -30,6 +30,27 @@ fn thousands_and_sums_of_a_spreadsheet_are_not_misread() {
 }
 
 #[test]
+fn a_first_row_without_two_sides_is_refused() {
+    let scratch = Scratch::new();
+    scratch.refuses(&scratch.file("g.txt", "a\nb c\n"), &["--bipartite"], &["line 1", "an edge needs two nodes"]);
+}
+
+#[test]
+fn files_that_name_their_own_graph_take_the_first_table_of_graphs() {
+    let scratch = Scratch::new();
+    let folder = scratch.folder(&[
+        ("g1.csv", "graph,source,target\ng1,a,b\ng1,b,c\n"),
+        ("g2.csv", "graph,source,target\ng2,a,b\n"),
+        ("labels.csv", "id,class\ng1,x\ng2,y\n"),
+        ("properties.csv", "id,mass\ng1,1.5\ng2,2.5\n"),
+    ]);
+    let (run, output) = scratch.run(&folder, &[]);
+    run.ends(0, &["ignored the file \"properties.csv\""]);
+    let rows = crate::scratch::rows(&output);
+    assert_eq!([named_edges(&rows), column(&rows, "class")], [json!(["a-b b-c", "a-b"]), json!(["x", "y"])]);
+}
+
+#[test]
 fn the_ends_are_found_by_name_and_the_summary_says_so() {
     let scratch = Scratch::new();
     for (table, options, roles) in [

@@ -59,6 +59,12 @@ fn late_rows_count_or_are_rejected() {
 }
 
 #[test]
+fn a_row_with_a_cell_too_many_is_rejected() {
+    let list = "source,target,weight,time\na,b,1,100\nb,c,1,5,101\nc,d,2,102\n";
+    run_piped(&["track", "--format", "edges"], list.as_bytes()).ends(3, &["line 3", "5 columns, not 4"]);
+}
+
+#[test]
 fn timed_rows_are_read_as_those_of_any_edge_list() {
     let track = |list: &str| run_piped(&["track", "--format", "edges", "--epoch-events", "1"], list.as_bytes());
     let clean = track("graph,source,target,weight,time\n7,1,2,0.5,1.5\n7,2,3,2,2\n7,3,1,1,3\n").ok().json_lines();
