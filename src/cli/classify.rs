@@ -78,6 +78,7 @@ pub fn load_model(path: &Path, device: DeviceArgs) -> anyhow::Result<(Model, Str
 
 impl Classify {
     pub fn run(self) -> anyhow::Result<Outcome> {
+        self.answers.check_apart(&self.model)?;
         let (model, id) = load_model(&self.model, self.device)?;
         if self.similarity && !model.has_similarity() {
             return Err(Usage("this model cannot give --similarity: use the default model, or `similar`".into()).into());

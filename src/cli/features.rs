@@ -13,6 +13,7 @@ use crate::flow::{Counted, Gathered};
 use crate::kernel::{self, Gamma, Kernel, KernelKind, Leaves};
 use crate::pipeline::Step;
 use crate::sink::{WholeFile, check_apart, write_gram, write_svmlight};
+use crate::store::comparable;
 
 /// The first line of the file that lists an svmlight file's columns.
 const LABELS_HEADER: &str = "# entrotree labels, version 1";
@@ -55,9 +56,8 @@ impl Features {
             return Err(Usage("--gamma belongs to --kernel rbf".into()).into());
         }
         let labels = self.svmlight.as_ref().map(|path| path.with_added_extension("labels"));
-        let absolute = |path: &Option<PathBuf>| std::path::absolute(path.as_ref()?).ok();
-        if let Some(gram) = absolute(&self.gram)
-            && [absolute(&self.svmlight), absolute(&labels)].contains(&Some(gram))
+        if let Some(gram) = self.gram.as_deref().map(comparable)
+            && self.svmlight.iter().chain(&labels).any(|other| comparable(other) == gram)
         {
             return Err(Usage("--gram and --svmlight name the same file".into()).into());
         }

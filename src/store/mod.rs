@@ -22,7 +22,7 @@ pub use facts::{Facts, exists, is_file, is_folder, list_bucket};
 pub use folder::Store;
 pub use lock::Lock;
 pub use new_file::NewFile;
-pub use paths::{absolute, if_present, is_in_bucket, parent, resolve};
+pub use paths::{absolute, comparable, if_present, is_in_bucket, parent, resolve};
 pub use reader::{Reader, read};
 pub use swap::DraftFolder;
 pub use watched::Watched;

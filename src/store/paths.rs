@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// `None` in place of the error that a file is missing.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -32,6 +32,22 @@ pub fn absolute(path: &Path) -> io::Result<PathBuf> {
 /// The same with links followed, if the path exists.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     if is_in_bucket(path) { absolute(path) } else { path.canonicalize().or_else(|_| absolute(path)) }
+}
+
+/// A path that may not exist yet, in a form that can be compared. Links are followed as far as it exists.
+pub fn comparable(path: &Path) -> PathBuf {
+    if is_in_bucket(path) {
+        return path.into();
+    }
+    let mut plain = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+        plain = plain.canonicalize().unwrap_or(plain);
+    }
+    plain
 }
 
 pub(super) fn sync_folder(path: &Path) -> io::Result<()> {

@@ -43,6 +43,7 @@ fn no_command_replaces_its_own_input() {
         ("show table --id g1 -o table/part-00000000.parquet", "table/part-00000000.parquet"),
         ("explain model g.jsonl --id g1 -o g.jsonl", "g.jsonl"),
         ("explain model g.jsonl --id g1 -o model/model.json", "model/model.json"),
+        ("classify model g.jsonl -o model", "model/model.json"),
         ("convert table/part-00000000.parquet -o table", "table/part-00000000.parquet"),
     ] {
         let before = fs::read(place.path(input)).unwrap();
@@ -61,7 +62,8 @@ fn no_command_replaces_its_own_input() {
 #[test]
 fn one_matrix_does_not_replace_another() {
     let place = Place::new().with("g.jsonl", &molecules(3, 1).concat());
-    for gram in ["counts", "./counts", "counts.labels"] {
+    std::os::unix::fs::symlink(".", place.path("here")).unwrap();
+    for gram in ["counts", "./counts", "out/../counts", "here/counts", "counts.labels"] {
         let line = format!("features g.jsonl -o out --overwrite --svmlight counts --gram {gram}");
         place.run(&line).ends(2, &["name the same file"]);
     }

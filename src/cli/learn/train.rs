@@ -16,6 +16,7 @@ use crate::cli::{Usage, note};
 use crate::flow::Cluster;
 use crate::model::{self, Manifest, Model, describe};
 use crate::pipeline::Learning;
+use crate::store::comparable;
 use crate::train::{self, Columns, Destination, GraphSet, ModelSpec, Targets};
 
 /// How every line of metrics starts.
@@ -139,7 +140,7 @@ pub fn train(
 
 /// Checks that `path` holds nothing, or else the metrics of a run that is being replaced or continued.
 fn check_metrics(path: &Path, destination: &Destination) -> anyhow::Result<()> {
-    if std::path::absolute(path)?.starts_with(std::path::absolute(&destination.path)?) {
+    if comparable(path).starts_with(comparable(&destination.path)) {
         bail!("the metrics cannot go inside the model's folder, which is written whole at the end");
     }
     if crate::store::is_in_bucket(path) {

@@ -1,6 +1,6 @@
 //! The sections of a pipeline file as a graph, and the rules that it must keep.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -12,7 +12,7 @@ use super::section::Section;
 use crate::pipeline::Sink;
 use crate::sink::check_apart;
 use crate::source::Connector;
-use crate::store::is_in_bucket;
+use crate::store::{comparable, is_in_bucket};
 
 pub struct Node {
     pub section: Section,
@@ -30,22 +30,6 @@ pub enum Edge {
 }
 
 pub struct Graph(pub DiGraph<Node, Edge>);
-
-/// A path that may not exist yet, in a form that can be compared. Links are followed as far as it exists.
-fn normal(path: &Path) -> PathBuf {
-    if is_in_bucket(path) {
-        return path.into();
-    }
-    let mut normal = PathBuf::new();
-    for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
-        match part {
-            Component::ParentDir => _ = normal.pop(),
-            _ => normal.push(part),
-        }
-        normal = normal.canonicalize().unwrap_or(normal);
-    }
-    normal
-}
 
 impl Node {
     /// The key and path of each thing that it reads from disk.
@@ -75,7 +59,7 @@ impl Node {
     /// The key and the [`normal`] path of its report or metrics.
     fn side_output(&self) -> Option<(&'static str, PathBuf)> {
         let Part::Learn(learn) = &self.part else { return None };
-        learn.side_output().map(|(key, path)| (key, normal(path)))
+        learn.side_output().map(|(key, path)| (key, comparable(path)))
     }
 
     /// How `self` may depend on `input`, or why it may not.
@@ -158,13 +142,13 @@ impl Graph {
 
     /// Each node that writes to disk, and where.
     fn writers(&self) -> impl Iterator<Item = (NodeIndex, PathBuf)> {
-        self.0.node_indices().filter_map(|at| Some((at, normal(self.0[at].writes()?.1))))
+        self.0.node_indices().filter_map(|at| Some((at, comparable(self.0[at].writes()?.1))))
     }
 
     /// Keeps writers apart.
     fn check_writes(&self, at: NodeIndex) -> Result<(), Mistake> {
         let node = &self.0[at];
-        if let Some((key, path)) = node.writes().map(|(key, path)| (key, normal(path)))
+        if let Some((key, path)) = node.writes().map(|(key, path)| (key, comparable(path)))
             && let Some((other, _)) = self
                 .writers()
                 .find(|(other, theirs)| *other != at && path.starts_with(theirs) && (path != *theirs || *other < at))
@@ -191,7 +175,7 @@ impl Graph {
         if let Some((other, _)) = self.writers().chain(earlier).find(|(_, written)| *written == path) {
             return Err(node.section.wrong(key, format!("[{}] writes there too", self.0[other].section.title)));
         }
-        let is_hit = |read: &Path| normal(read) == path || check_apart(&path, [read]).is_err();
+        let is_hit = |read: &Path| comparable(read) == path || check_apart(&path, [read]).is_err();
         match self.0.node_weights().find(|other| other.reads().iter().any(|(_, read)| is_hit(read))) {
             Some(reader) => Err(node.section.wrong(key, format!("[{}] reads it", reader.section.title))),
             None => Ok(()),
@@ -201,7 +185,7 @@ impl Graph {
     /// Makes a node wait for the one that writes the `path` that it reads.
     fn link_file(&mut self, at: NodeIndex, key: &str, path: &Path) -> Result<(), Mistake> {
         let node = &self.0[at];
-        let read = normal(path);
+        let read = comparable(path);
         let is_source = matches!(node.part, Part::Source(_));
         if let Some((other, _)) =
             self.writers().find(|(_, written)| is_source && *written != read && written.starts_with(&read))
