@@ -59,6 +59,21 @@ fn late_rows_count_or_are_rejected() {
 }
 
 #[test]
+fn a_late_row_does_not_bring_back_a_removed_edge() {
+    // Only c-d is left at the time 5. At 12 it and the removals have expired, and a-b comes back.
+    let rows = ["a,b,1,1", "a,b,1,2", "c,d,1,2", "e,f,1,2", "a,b,0,3", "e,f,0,5"];
+    for window in [&[][..], &["--window", "7"]] {
+        let options = [&["track", "--format", "edges", "--epoch-events", "6", "--height", "1"], window].concat();
+        for order in [[0, 1, 2, 3, 4, 5], [0, 4, 1, 5, 3, 2], [5, 4, 3, 2, 1, 0]] {
+            let list = format!("source,target,weight,time\n{}\na,b,1,12\n", order.map(|row| rows[row]).join("\n"));
+            let lines = run_piped(&options, list.as_bytes()).ok().json_lines();
+            let entropies = [&lines[0], lines.last().unwrap()].map(|line| line["entropy"].as_f64().unwrap());
+            assert_eq!(entropies, [1.0, if window.is_empty() { 2.0 } else { 1.0 }], "{order:?} {window:?}");
+        }
+    }
+}
+
+#[test]
 fn a_row_with_a_cell_too_many_is_rejected() {
     let list = "source,target,weight,time\na,b,1,100\nb,c,1,5,101\nc,d,2,102\n";
     run_piped(&["track", "--format", "edges"], list.as_bytes()).ends(3, &["line 3", "5 columns, not 4"]);

@@ -19,6 +19,9 @@ type Ends = [Node; 2];
 /// A time as a number that sorts as it does, and a serial number.
 type Turn = (i64, u64);
 
+/// The weight of a row that removes its edge.
+const REMOVED: Option<f64> = Some(0.0);
+
 fn sortable(time: f64) -> i64 {
     let bits = (time + 0.0).to_bits() as i64;
     bits ^ ((bits >> 63) & i64::MAX)
@@ -47,7 +50,8 @@ pub(super) type GraphEdit = (usize, Edit);
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Window {
-    /// The present edges, with the turn and the weight of their latest listing.
+    /// The turn and the weight of each edge's latest listing. A removed edge stays until it would have expired, so that
+    /// a late row does not bring it back.
     edges: HashMap<Ends, (Turn, Option<f64>)>,
     turns: BTreeMap<Turn, Ends>,
     degrees: HashMap<Node, u32>,
@@ -67,39 +71,42 @@ impl Window {
         let mut key = ends.clone();
         key.sort();
         let mut edits = Vec::new();
-        let is_edge = weight != Some(0.0);
-        match self.edges.entry(key.clone()) {
-            Entry::Occupied(present) if present.get().0 > turn => return Ok(edits),
-            Entry::Occupied(present) if !is_edge => {
-                self.turns.remove(&present.get().0);
-                self.remove(key.clone(), &mut edits);
-            }
-            Entry::Occupied(mut present) => {
-                let (earlier, old) = present.insert((turn, weight));
+        let before = match self.edges.entry(key.clone()) {
+            Entry::Occupied(latest) if latest.get().0 > turn => return Ok(edits),
+            Entry::Occupied(mut latest) => {
+                let (earlier, before) = latest.insert((turn, weight));
                 self.turns.remove(&earlier);
-                let changed = weight.filter(|_| weight != old);
-                edits.extend(changed.map(|weight| (graph, Edit::SetWeight { ends: names(&key), weight })));
+                before
             }
-            Entry::Vacant(_) if !is_edge => {}
             Entry::Vacant(absent) => {
                 absent.insert((turn, weight));
+                REMOVED
+            }
+        };
+        match (before, weight) {
+            _ if before == weight => {}
+            (REMOVED, _) => {
                 edits.push((graph, Edit::AddEdge { ends: names(&ends), weight }));
                 key.iter().for_each(|end| *self.degrees.entry(end.clone()).or_default() += 1);
             }
+            (_, REMOVED) => self.remove(key.clone(), &mut edits),
+            (_, Some(weight)) => edits.push((graph, Edit::SetWeight { ends: names(&key), weight })),
+            (_, None) => {}
         }
         if let Some(horizon) = horizon.map(sortable) {
             while let Some(oldest) = self.turns.first_entry().filter(|oldest| oldest.key().0 <= horizon) {
                 let ends = oldest.remove();
-                self.remove(ends, &mut edits);
+                if self.edges.remove(&ends).is_some_and(|(_, weight)| weight != REMOVED) {
+                    self.remove(ends, &mut edits);
+                }
             }
-            self.turns.extend(is_edge.then_some((turn, key)));
+            self.turns.insert(turn, key);
         }
         Ok(edits)
     }
 
     fn remove(&mut self, ends: Ends, edits: &mut Vec<GraphEdit>) {
         let (graph, _) = parts(&ends[0]);
-        self.edges.remove(&ends);
         edits.push((graph, Edit::RemoveEdge { ends: names(&ends) }));
         for end in ends {
             if let Entry::Occupied(degree) = self.degrees.entry(end).and_modify(|degree| *degree -= 1)
