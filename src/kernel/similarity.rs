@@ -95,7 +95,7 @@ impl Kernel {
         self.put_values(size, others, |place, value| *place = value);
     }
 
-    /// Adds `weight` times those values to `sums`. Single precision more than halves the time.
+    /// Adds `weight` times those values to `sums`. Single precision fits twice as many into a vector.
     #[inline(always)]
     pub(crate) fn add_values(self, size: f64, sizes: &[f64], overlaps: &[f64], weight: f32, sums: &mut [f32]) {
         let others = sums.iter_mut().zip(sizes).zip(overlaps);

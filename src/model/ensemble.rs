@@ -10,7 +10,7 @@ use super::{Attribution, Cause, Classifier, Files, Manifest, Needs, Question, Sc
 use crate::graph::Graph;
 use crate::kernel::Kernel;
 use crate::kernel::svm::{Blend, Scratch, Svc};
-use crate::kernel::views::{Reading, Scale, Subject, Tally, View};
+use crate::kernel::views::{MarkTotals, Reading, Scale, Subject, View};
 use crate::tree::{Tree, TreeSettings};
 
 const DESIGN_FILE: &str = "ensemble.json";
@@ -117,7 +117,7 @@ impl Classifier for Ensemble {
     }
 
     fn scorer(self: Arc<Self>) -> Result<Box<dyn Scorer>, Cause> {
-        Ok(Box::new(EnsembleScorer { model: self, tally: Tally::default(), scratch: Scratch::default() }))
+        Ok(Box::new(EnsembleScorer { model: self, totals: MarkTotals::default(), scratch: Scratch::default() }))
     }
 
     fn similarities(&self, graph: &Graph, tree: Option<&Tree>) -> Vec<Nearest> {
@@ -139,7 +139,7 @@ impl Classifier for Ensemble {
 
 struct EnsembleScorer {
     model: Arc<Ensemble>,
-    tally: Tally,
+    totals: MarkTotals,
     scratch: Scratch,
 }
 
@@ -151,7 +151,7 @@ impl Scorer for EnsembleScorer {
             let blend = design.blend_for(graph);
             let mut sums = vec![0.0; blend.num_pairs()];
             for (weight, view, svc) in self.model.voices(blend) {
-                let decisions = svc.decisions(subject.tally(view, &design.scale, &mut self.tally), &mut self.scratch);
+                let decisions = svc.decisions(subject.tally(view, &design.scale, &mut self.totals), &mut self.scratch);
                 sums.iter_mut().zip(decisions).for_each(|(sum, decision)| *sum += weight * decision);
             }
             blend.score(&sums, scores);

@@ -17,7 +17,7 @@ const COVERAGE: usize = 90;
 /// It keeps a handful of held-out graphs, or ones that are all answered rightly, from making a model sure of itself.
 const PRIOR: f64 = 1.0;
 
-/// The most rounds of a fit. It takes about ten.
+/// The most rounds of a fit.
 const ROUNDS: usize = 200;
 
 /// What models said of graphs that they did not train on.

@@ -7,7 +7,7 @@ use crate::kernel::arrays::{Arrays, FormatError, put, total};
 use crate::kernel::features::Entry;
 use crate::kernel::index::Index;
 use crate::kernel::shares::shares;
-use crate::kernel::views::{Scale, Subject, Tally, View};
+use crate::kernel::views::{MarkTotals, Scale, Subject, View};
 use crate::kernel::{Count, Features, Kernel};
 
 /// One of the kernels that are added up.
@@ -35,7 +35,7 @@ struct Query {
 /// Space to work in, kept from batch to batch.
 #[derive(Default)]
 pub struct Scratch {
-    tally: Tally,
+    totals: MarkTotals,
     overlaps: Vec<f64>,
 }
 
@@ -100,7 +100,7 @@ impl Basis {
         scratch.overlaps.resize(out.len(), 0.0);
         for centres in &self.members {
             let Member { view, weight, .. } = centres.member;
-            let query = |subject: &Subject| centres.query(subject.tally(view, scale, &mut scratch.tally));
+            let query = |subject: &Subject| centres.query(subject.tally(view, scale, &mut scratch.totals));
             let queries: Vec<_> = subjects.iter().map(query).collect();
             let queries: Vec<_> = queries.iter().map(|query| (&query.entries[..], query.size)).collect();
             centres.index.add_similarities(&queries, weight as f32, &mut scratch.overlaps, out);

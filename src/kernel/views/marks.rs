@@ -3,7 +3,7 @@
 use super::patterns;
 use super::scale::Scale;
 use super::subject::Subject;
-use super::tally::Tally;
+use super::totals::MarkTotals;
 use super::view::{Site, View};
 use crate::graph::Labels;
 use crate::kernel::labels::hash;
@@ -16,17 +16,17 @@ const ROLE_ROUNDS: usize = 2;
 impl Subject<'_> {
     /// The view's counts, in ascending order of label.
     pub fn counts(&self, view: View, scale: &Scale) -> Vec<Count> {
-        let mut counts = self.tally(view, scale, &mut Tally::default()).to_vec();
+        let mut counts = self.tally(view, scale, &mut MarkTotals::default()).to_vec();
         counts.sort_unstable_by_key(|count| count.label);
         counts
     }
 
     /// The same in no such order, which is quicker.
-    pub fn tally<'t>(&self, view: View, scale: &Scale, tally: &'t mut Tally) -> &'t [Count] {
-        tally.marks.clear();
-        self.mark(view, scale, |label, count, _| tally.marks.push(Count { level: 0, label, count }));
-        tally.add_up();
-        &tally.marks
+    pub fn tally<'t>(&self, view: View, scale: &Scale, totals: &'t mut MarkTotals) -> &'t [Count] {
+        totals.marks.clear();
+        self.mark(view, scale, |label, count, _| totals.marks.push(Count { level: 0, label, count }));
+        totals.add_up();
+        &totals.marks
     }
 
     /// Calls `mark` with each label, a count of it, and the place that it is on.

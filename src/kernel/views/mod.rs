@@ -13,11 +13,11 @@ mod profile;
 mod scale;
 mod spread;
 mod subject;
-mod tally;
+mod totals;
 mod view;
 
 pub use scale::Scale;
 pub(crate) use subject::label_text;
 pub use subject::{Measures, Subject};
-pub use tally::Tally;
+pub use totals::MarkTotals;
 pub use view::{Reading, Site, View};

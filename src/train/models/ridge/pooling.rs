@@ -11,14 +11,14 @@ use crate::kernel::ridge::{Components, product};
 /// The powers of the correlation matrix that are tried, beside 0.
 const STRENGTHS: [f64; 2] = [0.25, 0.5];
 
-pub(super) struct Pooling {
+pub(super) struct Mixture {
     pub strength: f64,
     /// Column `t` has the weight of each response in the pooled response `t`.
     pub weights: Mat<f64>,
 }
 
 /// `results` has a row for each of some graphs and a column for each response. Pooling keeps each column's norm.
-pub(super) fn candidates(results: MatRef<f64>) -> Vec<Pooling> {
+pub(super) fn candidates(results: MatRef<f64>) -> Vec<Mixture> {
     let size = results.ncols();
     let products = product(results.transpose(), results);
     let norms: Vec<f64> = (0..size).map(|at| products[(at, at)].sqrt().max(1e-100)).collect();
@@ -35,7 +35,7 @@ pub(super) fn candidates(results: MatRef<f64>) -> Vec<Pooling> {
         let mixture = power(strength);
         let squares = power(1.0 + 2.0 * strength);
         let weight = |from, to| mixture[(from, to)] / norms[from] * norms[to] / squares[(to, to)].sqrt();
-        Pooling { strength, weights: Mat::from_fn(size, size, weight) }
+        Mixture { strength, weights: Mat::from_fn(size, size, weight) }
     };
     STRENGTHS.map(pooling).into()
 }
@@ -50,7 +50,7 @@ mod tests {
         let cosine = |m: &Mat<f64>| m.col(0).transpose() * m.col(1) / (m.col(0).norm_l2() * m.col(1).norm_l2());
         let candidates = candidates(results.as_ref());
         assert_eq!(candidates.len(), 2);
-        for Pooling { strength, weights } in candidates {
+        for Mixture { strength, weights } in candidates {
             let pooled = &results * weights;
             // The two eigenvalues are 1 ± 0.8.
             let ratio = 9_f64.powf(1.0 + 2.0 * strength);

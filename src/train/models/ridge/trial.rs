@@ -2,7 +2,7 @@
 
 use faer::{Mat, MatRef};
 
-use super::pooling::{self, Pooling};
+use super::pooling::{self, Mixture};
 use super::regression::{Gaps, Regression};
 use super::responses;
 use crate::kernel::ridge::product;
@@ -21,7 +21,7 @@ pub(super) struct Trial<'a, 'b> {
 
 pub(super) struct Scored {
     pub ridge: f64,
-    pub pooling: Option<Pooling>,
+    pub pooling: Option<Mixture>,
     pub readout: Readout,
     /// A row for each held-out graph, holdout after holdout.
     pub scores: Vec<f64>,

@@ -4,13 +4,13 @@ use crate::kernel::Count;
 
 /// Space to count in, kept from graph to graph.
 #[derive(Default)]
-pub struct Tally {
+pub struct MarkTotals {
     pub(super) marks: Vec<Count>,
     /// A hash table of places among the totals.
     slots: Vec<u32>,
 }
 
-impl Tally {
+impl MarkTotals {
     /// Replaces the marks by each label's total, in order of first appearance.
     ///
     /// Whether a label is new cannot be foreseen, so no branch depends on it: an empty slot leads to a new total of 0.
@@ -50,17 +50,17 @@ mod tests {
     #[test]
     fn the_totals_are_those_of_a_map() {
         let mut random = ChaCha8Rng::seed_from_u64(0);
-        let mut tally = Tally::default();
+        let mut totals = MarkTotals::default();
         for marks in 0..300 {
             let labels = random.random_range(1..2 * marks + 2);
             let mut mark =
                 || Count { level: 0, label: random.random_range(0..labels), count: random.random_range(1..9) };
-            tally.marks = (0..marks).map(|_| mark()).collect();
+            totals.marks = (0..marks).map(|_| mark()).collect();
             let mut expected = BTreeMap::new();
-            tally.marks.iter().for_each(|mark| *expected.entry(mark.label).or_insert(0) += mark.count);
-            tally.add_up();
-            tally.marks.sort();
-            assert!(tally.marks.iter().map(|total| (total.label, total.count)).eq(expected));
+            totals.marks.iter().for_each(|mark| *expected.entry(mark.label).or_insert(0) += mark.count);
+            totals.add_up();
+            totals.marks.sort();
+            assert!(totals.marks.iter().map(|total| (total.label, total.count)).eq(expected));
         }
     }
 }
