@@ -1,6 +1,6 @@
 """Times every command on generated graphs of unlike kinds, at a tiny, a usual and ten times the usual size.
 
-Usage: python scripts/bench_commands.py [--kinds KIND ...] [--graphs N ...] [--only REGEX] [--inputs DIR]
+Usage: python scripts/bench_commands.py [--kinds KIND ...] [--graphs N ...] [--only REGEX] [--inputs DIR] [--runs N]
 
 It looks for gaps, not for records: a cell that grows much faster than its input, or stands out from its row.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import Argument, entrotree, print_table
+from common import Argument, Measurement, entrotree, print_table
 
 
 @dataclass(frozen=True)
@@ -90,11 +90,16 @@ def commands(graphs: Path, out: Path) -> Iterator[tuple[str, list[Argument]]]:
     yield "evaluate auto", ["evaluate", graphs, "--folds", 2]
 
 
-def column(graphs: Path, only: re.Pattern[str]) -> dict[str, str]:
+def run_each(graphs: Path, only: re.Pattern[str]) -> dict[str, Measurement]:
     with tempfile.TemporaryDirectory() as out:
         chosen = (command for command in commands(graphs, Path(out)) if only.search(command[0]))
-        runs = ((title, entrotree(*arguments, keep_output=False)) for title, arguments in chosen)
-        return {title: f"{run.wall:.3g} s, {run.peak_mib:.0f}" for title, run in runs}
+        return {title: entrotree(*arguments, keep_output=False) for title, arguments in chosen}
+
+
+def column(graphs: Path, only: re.Pattern[str], runs: int) -> dict[str, str]:
+    rounds = [run_each(graphs, only) for _ in range(runs)]
+    fastest = {title: min((each[title] for each in rounds), key=lambda run: run.wall) for title in rounds[0]}
+    return {title: f"{run.wall:.3g} s, {run.peak_mib:.0f}" for title, run in fastest.items()}
 
 
 def main() -> None:
@@ -103,11 +108,12 @@ def main() -> None:
     parser.add_argument("--graphs", nargs="+", type=int, default=[20, 1000, 10_000])
     parser.add_argument("--only", type=re.compile, default=re.compile(""), metavar="REGEX", help="of the titles")
     parser.add_argument("--inputs", type=Path, help="a folder that keeps the generated inputs between runs")
+    parser.add_argument("--runs", type=int, default=1, help="of which the fastest counts")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.inputs or Path(scratch)
         for graphs in arguments.graphs:
-            columns = [column(source(folder, name, graphs), arguments.only) for name in arguments.kinds]
+            columns = [column(source(folder, name, graphs), arguments.only, arguments.runs) for name in arguments.kinds]
             rows = ([title, *(cells[title] for cells in columns)] for title in columns[0])
             print_table(f"{graphs:,} graphs: time, and peak MiB", ["Command", *arguments.kinds], rows)
 

@@ -1,8 +1,9 @@
 //! The choice among a grid of settings, by their scores on held-out graphs.
 //!
 //! Settings are searched in two ways. A *candidate* is trained from scratch: a height and a kernel, or a network's
-//! shape. A *step* is a point that one training run passes on its way: a value of C, or an epoch. Every candidate is
-//! tried on every holdout, and the outcome depends neither on the workers nor on the order in which trials end.
+//! shape. A *step* is a point that one training run passes on its way: a value of C, or an epoch. Every candidate that
+//! is not screened out is tried on every holdout. The outcome depends neither on the workers nor on the order in which
+//! trials end.
 
 use std::sync::Arc;
 
@@ -14,9 +15,15 @@ use super::data::Part;
 use super::error::TrainError;
 use super::judge::{Judge, Merit};
 use super::learner::{Answers, Chosen, Curve, Fitted, Protocol};
-use super::splits::{Holdout, Split};
+use super::splits::{self, Holdout, Split};
 use super::study::Study;
 use crate::model::{Classifier, Settings, predicted_class};
+
+/// Candidates are screened by training on so many graphs, and scoring so many others.
+const SCREENING_TRAIN: usize = 1500;
+const SCREENING_HELD_OUT: usize = 1000;
+/// The candidates that pass the screening.
+const FINALISTS: usize = 3;
 
 /// The settings that a model leaves to be chosen. Workers call its methods at the same time.
 pub(super) trait Grid: Sync {
@@ -26,6 +33,11 @@ pub(super) trait Grid: Sync {
     /// Whether a candidate is seldom the best. On validation sets, it then has to beat the others by more than one
     /// standard error, so that it does not win by luck.
     fn is_long_shot(&self, _candidate: usize) -> bool {
+        false
+    }
+
+    /// Whether, on many graphs, a sample of them may rule out most candidates.
+    fn may_screen(&self) -> bool {
         false
     }
 
@@ -119,7 +131,39 @@ impl<'a> Search<'a> {
     }
 
     fn runs(&self, holdouts: &[Holdout]) -> usize {
-        self.candidates.len() * holdouts.len()
+        match self.screens(holdouts) {
+            true => self.candidates.len() + FINALISTS * holdouts.len(),
+            false => self.candidates.len() * holdouts.len(),
+        }
+    }
+
+    /// Whether screening would spare most of the work.
+    fn screens(&self, holdouts: &[Holdout]) -> bool {
+        self.grid.may_screen()
+            && self.protocol == Protocol::Nested
+            && self.candidates.len() > 2 * FINALISTS
+            && holdouts[0].train.len() > SCREENING_TRAIN
+            && holdouts[0].held_out.len() >= SCREENING_HELD_OUT
+    }
+
+    /// The candidates that are worth trying on all of the holdouts, in their order.
+    fn finalists(&self, holdouts: &[Holdout], stage: &Stage) -> Result<Vec<usize>, TrainError> {
+        let mut candidates = Vec::from_iter(0..self.candidates.len());
+        if !self.screens(holdouts) {
+            return Ok(candidates);
+        }
+        let seed = self.study.context.seed;
+        let small = [Holdout {
+            train: splits::sample(&holdouts[0].train, SCREENING_TRAIN, seed),
+            held_out: splits::sample(&holdouts[0].held_out, SCREENING_HELD_OUT, seed),
+        }];
+        let judge = Judge::new(self.study, &small)?;
+        let merit = |&candidate| Ok(self.try_candidate(candidate, &small, &judge, stage)?.merit);
+        let merits: Vec<Merit> = candidates.par_iter().with_max_len(1).map(merit).collect::<Result<_, TrainError>>()?;
+        candidates.sort_by(|&a, &b| merits[b].partial_cmp(&merits[a]).expect("merits are finite"));
+        candidates.truncate(FINALISTS);
+        candidates.sort_unstable();
+        Ok(candidates)
     }
 
     fn fit(&self, train: &Part, holdouts: &[Holdout], stage: &Stage) -> Result<Fitted, TrainError> {
@@ -165,15 +209,23 @@ impl<'a> Search<'a> {
     }
 
     fn choose(&self, holdouts: &[Holdout], judge: &Judge, stage: &Stage) -> Result<Choice, TrainError> {
-        // Trials are large, so a candidate's are reduced to its best step as soon as it has them all.
-        let try_candidate = |candidate| {
-            let trial = |holdout| stage.run(|| self.grid.trial(candidate, holdout, self.protocol));
-            let trials = holdouts.par_iter().with_max_len(1).map(trial).collect::<Result<_, _>>()?;
-            Ok(self.best_step(candidate, trials, judge))
-        };
-        let choices = (0..self.candidates.len()).into_par_iter().with_max_len(1).map(try_candidate);
+        let try_candidate = |candidate| self.try_candidate(candidate, holdouts, judge, stage);
+        let choices = self.finalists(holdouts, stage)?.into_par_iter().with_max_len(1).map(try_candidate);
         let better = |earlier: Choice, later: Choice| Ok(if later.merit > earlier.merit { later } else { earlier });
         choices.try_reduce_with(better).expect("a grid has a candidate")
+    }
+
+    /// Trials are large, so a candidate's are reduced to its best step as soon as it has them all.
+    fn try_candidate(
+        &self,
+        candidate: usize,
+        holdouts: &[Holdout],
+        judge: &Judge,
+        stage: &Stage,
+    ) -> Result<Choice, TrainError> {
+        let trial = |holdout| stage.run(|| self.grid.trial(candidate, holdout, self.protocol));
+        let trials = holdouts.par_iter().with_max_len(1).map(trial).collect::<Result<_, _>>()?;
+        Ok(self.best_step(candidate, trials, judge))
     }
 
     fn best_step(&self, candidate: usize, mut trials: Vec<Trial>, judge: &Judge) -> Choice {

@@ -44,6 +44,26 @@ fn a_model_learns_and_records_how() {
 }
 
 #[test]
+fn the_shorter_searches_on_many_graphs_learn_as_well_as_a_whole_one() {
+    let folder = Folder::with_samples(4800, 3);
+    let fresh = samples(2000, 3, 9);
+    let graphs: Vec<Graph> = fresh.iter().map(Sample::graph).collect();
+    let train = |options: &str| {
+        folder.run(&format!("train data.jsonl -o model --overwrite {options}"), 0);
+        let answers = predict(&folder.path("model"), &graphs);
+        answers.into_iter().map(|answer| answer.unwrap().class).collect::<Vec<_>>()
+    };
+    let right =
+        |classes: &[usize]| classes.iter().zip(&fresh).filter(|&(&class, one)| class == one.class as usize).count();
+    // Kernels that are given are not screened, and 20 folds are too small for one to choose C.
+    for (model, whole) in [("--model wl-et", "--kernel minmax"), ("--model blind", "--inner-folds 20")] {
+        let classes = train(&format!("{model} --workers 1"));
+        assert!(classes == train(&format!("{model} --workers 3")), "{model}");
+        assert!(right(&classes) + 20 >= right(&train(&format!("{model} {whole}"))), "{model}");
+    }
+}
+
+#[test]
 fn the_model_depends_on_neither_the_workers_nor_the_form_of_the_input() {
     let folder = Folder::with_samples(120, 3);
     folder.run("convert data.jsonl -o trees", 0);

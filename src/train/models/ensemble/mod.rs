@@ -3,6 +3,7 @@
 
 mod counts;
 mod select;
+mod tune;
 
 use std::sync::Arc;
 

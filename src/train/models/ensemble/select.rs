@@ -9,10 +9,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::counts::ViewCounts;
+use super::tune::{Tuned, Tuning};
 use crate::kernel::Kernel;
 use crate::kernel::svm::{Blend, HeldOut};
+use crate::model::Settings;
 use crate::model::ensemble::{Design, Ensemble, Member};
-use crate::model::{Settings, predicted_class};
 use crate::train::data::Part;
 use crate::train::error::TrainError;
 use crate::train::judge::Judge;
@@ -27,17 +28,6 @@ const HELD_OUT: usize = 4000;
 
 /// With many classes it stops sooner, at about this many decision values.
 const DECISIONS: usize = 1 << 22;
-
-/// The values of C, in ascending order.
-const COSTS: [f64; 5] = [0.5, 1.0, 2.0, 4.0, 16.0];
-
-/// A member at its best C.
-struct Tuned {
-    member: Member,
-    c: f64,
-    /// Of the held-out graphs, holdout after holdout.
-    decisions: Vec<f32>,
-}
 
 /// The outcome of a cross-validation.
 pub(super) struct Selection {
@@ -102,23 +92,9 @@ impl Selection {
         let held_out = HeldOut { classes: &classes, class_weights: &study.class_weights(&holdouts[0].train)? };
 
         let stage = study.context.stage(members.len() * holdouts.len());
-        // With many classes trials are large, so a member's are reduced to its best C as soon as it has them all.
-        let tune = |member: Member| {
-            let trial = |holdout: &Holdout| {
-                let train = &holdout.train;
-                let scale = counts.scale([member.view], train);
-                counts.solve(member, &scale, train, &holdout.held_out.indices, |problem| {
-                    COSTS.iter().map(|&c| problem.held_out_decisions(c)).collect::<Vec<_>>()
-                })
-            };
-            let trials = holdouts.par_iter().with_max_len(1).map(|holdout| stage.run(|| trial(holdout)));
-            let trials: Vec<_> = trials.collect::<Result<_, _>>()?;
-            let joined = |step: usize| trials.iter().flat_map(|trial| &trial[step]).copied().collect::<Vec<f32>>();
-            let merits: Vec<f64> = (0..COSTS.len()).map(|step| -held_out.loss(&joined(step))).collect();
-            let best = predicted_class(&merits);
-            Ok(Tuned { member, c: COSTS[best], decisions: joined(best) })
-        };
-        let members = members.into_par_iter().with_max_len(1).map(tune).collect::<Result<_, TrainError>>()?;
+        let tuning = Tuning { counts, holdouts, held_out, stage: &stage };
+        let members = members.into_par_iter().with_max_len(1).map(|member| tuning.tune(member));
+        let members = members.collect::<Result<_, TrainError>>()?;
         Ok(Self::blended(members, held_out))
     }
 
