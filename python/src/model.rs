@@ -60,7 +60,7 @@ impl Shared {
     }
 
     fn start(&self, means: &Means) -> PyResult<()> {
-        if self.model.is_neural() { means.runtime()?.start(&|_| {}).map_err(raise) } else { Ok(()) }
+        means.runtime()?.start_for(self.model.is_neural(), &|_| {}).map_err(raise)
     }
 }
 

@@ -146,6 +146,8 @@ def test_mistakes_are_errors_that_name_them(shapes):
     ]:
         with pytest.raises(ValueError, match=words):
             model.fit(graphs, y)
+    with pytest.raises(ValueError, match="only neural models"):
+        et.GraphClassifier().fit(graphs, y).set_params(device="cuda").predict(graphs)
     with pytest.raises(ValueError, match="80 graphs, and targets for 10"):
         et.GraphClassifier().fit(graphs, y[:10])
     with pytest.raises(ValueError, match="graph 1: the model needs node labels"):

@@ -116,7 +116,8 @@ pub(super) fn begin(study: Study, targets: &Targets) -> Result<&'static dyn Lear
     let unknown = (0..graphs).filter(|&graph| !targets.is_known(graph)).count();
     if unknown > 0 {
         let target = if study.task.classes().is_some() { "class" } else { "target" };
-        note(&format!("{unknown} of the {graphs} graphs have no {target}, and are left out"));
+        let or_weight = if study.is_weighted { " or a weight of 0" } else { "" };
+        note(&format!("{unknown} of the {graphs} graphs have no {target}{or_weight}, and are left out"));
     }
     Ok(learner)
 }

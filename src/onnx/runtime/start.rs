@@ -31,7 +31,7 @@ impl RuntimeOptions {
     }
 
     /// Starts the runtime for a neural model. Other models never load it, and cannot run on CUDA.
-    pub(crate) fn start_for(self, is_neural: bool, report: &dyn Fn(&str)) -> Result<(), RuntimeError> {
+    pub fn start_for(self, is_neural: bool, report: &dyn Fn(&str)) -> Result<(), RuntimeError> {
         match self.device {
             _ if is_neural => self.start(report),
             DeviceChoice::Cuda => Err(RuntimeError::Cuda("only neural models run there".into())),
