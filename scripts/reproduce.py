@@ -141,7 +141,7 @@ def wl_et_options(name: str, full: bool) -> str:
 
 
 def etl_options(name: str, full: bool) -> str:
-    options = f"--model etl --no-attributes --pooling {'mean' if name in SOCIAL else 'sum'}"
+    options = f"--model etl --weight-decay 0 --no-attributes --pooling {'mean' if name in SOCIAL else 'sum'}"
     if full:
         schedule = "--learning-rate 0.01 --epochs 350 --decay 0.5 --decay-epochs 50 --patience 0 --no-averaging"
         return f"{options} --height 2,3,4,5 --hidden 16,32,64 --batch-size 32,128 --dropout 0,0.5 {schedule}"
@@ -151,7 +151,7 @@ def etl_options(name: str, full: bool) -> str:
 
 
 def structpool_options(name: str, backbone: str, full: bool) -> str:
-    options = f"--model structpool --attention signed --backbone {backbone}" + (
+    options = f"--model structpool --weight-decay 0 --attention signed --backbone {backbone}" + (
         "" if name == "ENZYMES" else " --no-attributes"
     )
     if full:
@@ -191,9 +191,8 @@ def network_rows(runner: Runner) -> Iterator[list[object]]:
 
 
 def ablation_rows(runner: Runner) -> Iterator[list[object]]:
-    pool = (
-        f"--model structpool --backbone gcn --attention signed --no-attributes{'' if runner.full else ' --epochs 25'}"
-    )
+    pool = "--model structpool --weight-decay 0 --backbone gcn --attention signed --no-attributes"
+    pool += "" if runner.full else " --epochs 25"
     for name, base, option, values in [
         ("NCI1", "--model wl-et --kernel minmax", "height", "1 2 3 4 5"),
         ("NCI1", "--model wl-et --kernel minmax --height 3", "method", "hcse refined"),

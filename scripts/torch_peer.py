@@ -97,8 +97,8 @@ class Twin:
             (self.data.batch(part).to(self.device, self.kind), self.classes[part].to(self.device)) for part in parts
         ]
 
-    def optimiser(self, rate: float) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.model.parameters(), rate, fused=True)
+    def optimiser(self, rate: float, weight_decay: float = 0) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.model.parameters(), rate, weight_decay=weight_decay, fused=True)
 
     def epoch_timer(self, batch_size: int) -> Callable[[], float]:
         """A function that trains for an epoch, on batches made beforehand, and gives the seconds."""

@@ -39,6 +39,7 @@ class ModelOptions:
     layers: Whole = None
     batch_size: Whole = None
     learning_rate: Real = None
+    weight_decay: Real = None
     decay: float | None = None
     decay_epochs: int | None = None
     epochs: int | None = None

@@ -45,6 +45,7 @@ pub struct Network<F> {
     heads: Vec<Head>,
     parameters: Vec<Slot>,
     statistics: Vec<Slot>,
+    weight_decay: f32,
 }
 
 impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
@@ -52,7 +53,18 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
     pub fn new(heads: Vec<Head>, forward: F) -> Self {
         let mut layers = Layers::default();
         forward(&mut layers);
-        Self { forward, heads, parameters: layers.parameters.asked, statistics: layers.statistics.asked }
+        Self {
+            forward,
+            heads,
+            parameters: layers.parameters.asked,
+            statistics: layers.statistics.asked,
+            weight_decay: 0.0,
+        }
+    }
+
+    /// Makes each training step shrink the parameters by this share of them, times the learning rate.
+    pub fn with_weight_decay(self, weight_decay: f32) -> Self {
+        Self { weight_decay, ..self }
     }
 
     /// The number of parameters and statistics.
@@ -132,7 +144,8 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
         let [parameters, statistics, first, second, weights, average] =
             std::array::from_fn(|place| Tensor::input(STATE[place], lengths[place], 1));
         let rate = Tensor::input("learning_rate", 1, 1);
-        let (parameters, moments) = adam::step(&parameters, gradients, &Moments { first, second, weights }, &rate);
+        let (parameters, moments) =
+            adam::step(&parameters, gradients, &Moments { first, second, weights }, &rate, self.weight_decay);
         let statistics = (!observed.is_empty()).then(|| &statistics + &(&(flatten(observed) - &statistics) * MOMENTUM));
         let latest = flatten(&[std::slice::from_ref(&parameters), statistics.as_slice()].concat());
         let average = &average + &((latest - &average) * &Tensor::input("averaging", 1, 1));

@@ -109,6 +109,13 @@ options! {
             default: "0.003; 0.001 for the gcn backbone",
             range: real(0.0, f64::MAX, "a number that is not negative"),
         }
+        /// Each step shrinks the weights by this times the learning rate
+        weight_decay: Vec<f64> {
+            group: NEURAL,
+            value: "FACTOR",
+            default: "0.1, or 10 over the steps of an epoch if that is less",
+            range: real(0.0, 10.0, "a number from 0 to 10"),
+        }
         /// What the learning rate is multiplied by at each decay
         decay: Option<f64> { group: NEURAL, value: "FACTOR", default: "0.5", range: FACTOR }
         /// The number of epochs between decays

@@ -32,6 +32,7 @@ fn export_gives_a_trained_models_graphs_and_replaces_nothing() {
     folder.fail("export -o model --overwrite", 1, "is a model's folder");
     folder.fail("export model -o other --hidden 8", 2, "cannot be used with");
     folder.run("train graphs.jsonl -o kernel --model wl-et");
+    folder.fail("export --model gin --height 2 -o other", 2, "--height belongs to");
     folder.fail("export kernel -o other", 1, "only neural models");
 }
 

@@ -66,6 +66,15 @@ fn metrics_show_the_decay_and_the_early_stop() {
 }
 
 #[test]
+fn the_weight_decay_falls_as_an_epoch_has_more_steps() {
+    let folder = Folder::with_graphs(800);
+    for (options, expected) in [("--batch-size 16", 0.1), ("--batch-size 2", 0.025), ("--weight-decay 0", 0.0)] {
+        folder.run(&format!("train graphs.jsonl -o model --overwrite --model etl --hidden 4 --epochs 1 {options}"));
+        assert_eq!(folder.json("model/model.json")["training"]["settings"]["weight_decay"], expected);
+    }
+}
+
+#[test]
 fn metrics_never_replace_another_file() {
     let folder = Folder::with_graphs(20);
     let before = folder.read("graphs.jsonl");
@@ -169,7 +178,9 @@ fn a_damaged_shard_or_one_of_another_height_is_named() {
 
 #[test]
 fn train_chooses_among_several_settings() {
-    let folder = Folder::with_graphs(200);
+    let folder = Folder::with_graphs(0);
+    // A graph that is left out need not suit the model.
+    folder.write("graphs.jsonl", &[graphs(200, 0), vec![json!({"edges": [[0, 1]]})]].concat());
     folder.run(&format!("{TRAIN} --epochs 8 --learning-rate 0,0.01"));
     assert_eq!(folder.json("model/model.json")["training"]["settings"]["learning_rate"], 0.01);
     assert!(folder.scores("model", &graphs(2, 1))[0][0] > 0.5);

@@ -13,7 +13,6 @@ use crate::model::{self, Classifier, Files, Model};
 use crate::onnx::Head;
 use crate::sink::WholeFile;
 use crate::train::{ModelSpec, networks};
-use crate::tree::{MAX_HEIGHT, TreeSettings};
 
 const TRAINING_FILE: &str = "training.onnx";
 
@@ -22,7 +21,7 @@ const TRAINING_FILE: &str = "training.onnx";
 pub struct ExportArgs {
     /// A trained model's folder [default: an untrained network of the shape that the options give]
     #[arg(value_name = "MODEL")]
-    #[arg(conflicts_with_all = ["model", "height", "labels", "degrees", "classes"])]
+    #[arg(conflicts_with_all = ["model", "labels", "degrees", "classes"])]
     trained: Option<PathBuf>,
     /// The folder for training.onnx, model.onnx and network.json
     #[arg(short, long, value_name = "DIR")]
@@ -33,9 +32,6 @@ pub struct ExportArgs {
     /// The kind of network
     #[arg(long, value_parser = networks::ALL.map(|network| network.name), default_value = "etl")]
     model: String,
-    /// The height of ETL's trees
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HEIGHT)))]
-    height: u32,
     /// The number of node labels, counted from 0
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(..=250_000))]
     labels: u32,
@@ -49,12 +45,12 @@ pub struct ExportArgs {
     shape: Flags<ModelSpec, Shaping>,
 }
 
-/// The options that shape a network. The height is not among them, since it needs a default here.
+/// The options that shape a network.
 struct Shaping;
 
 impl Selection for Shaping {
     fn takes(option: &str) -> bool {
-        option != "height" && networks::ALL.iter().any(|network| network.shape_options.contains(&option))
+        networks::ALL.iter().any(|network| network.shape_options.contains(&option))
     }
 }
 
@@ -92,11 +88,10 @@ impl ExportArgs {
     }
 
     fn untrained(&self) -> anyhow::Result<Files> {
-        let tree = TreeSettings { height: self.height, ..TreeSettings::default() };
         let spec = ModelSpec { model: Some(self.model.clone()), ..self.shape.options.clone() };
         spec.check().map_err(|error| Usage(with_flags(&error.to_string())))?;
         let network = networks::ALL.iter().find(|network| network.name == self.model).expect("clap has checked it");
-        let Ok([architecture]) = <[_; 1]>::try_from(network.untrained(&spec, tree)) else {
+        let Ok([architecture]) = <[_; 1]>::try_from(network.untrained(&spec)) else {
             return Err(Usage("export takes one value for each option".into()).into());
         };
         if matches!(&architecture, Architecture::StructPool(pool) if pool.pooling_rate.is_some()) {

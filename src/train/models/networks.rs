@@ -17,8 +17,17 @@ use crate::train::study::Study;
 use crate::tree::TreeSettings;
 
 /// The options that say how any network learns.
-const LEARNING_OPTIONS: [&str; 8] =
-    ["batch_size", "learning_rate", "decay", "decay_epochs", "epochs", "patience", "no_averaging", "validation"];
+const LEARNING_OPTIONS: [&str; 9] = [
+    "batch_size",
+    "learning_rate",
+    "weight_decay",
+    "decay",
+    "decay_epochs",
+    "epochs",
+    "patience",
+    "no_averaging",
+    "validation",
+];
 
 pub(crate) const ALL: [&NetworkLearner; 3] = [&ETL, &STRUCTPOOL, &GIN];
 
@@ -129,8 +138,8 @@ pub(crate) struct NetworkLearner {
 
 impl NetworkLearner {
     /// The architectures that `spec` describes, with the defaults for few graphs.
-    pub fn untrained(&self, spec: &ModelSpec, trees: TreeSettings) -> Vec<Architecture> {
-        (self.architectures)(spec, trees, Defaults::new(self.kind, 0))
+    pub fn untrained(&self, spec: &ModelSpec) -> Vec<Architecture> {
+        (self.architectures)(spec, TreeSettings::default(), Defaults::new(self.kind, 0))
     }
 
     fn defaults(&self, study: Study) -> Defaults {
@@ -142,6 +151,7 @@ impl NetworkLearner {
             leaves: spec.leaves.unwrap_or_default(),
             attributes: !spec.no_attributes,
             batch_size: defaults.batch_size,
+            weight_decay: 0.0,
             averaged: !spec.no_averaging,
             schedule: Schedule {
                 epochs: spec.epochs.unwrap_or(defaults.schedule.epochs),
@@ -153,7 +163,9 @@ impl NetworkLearner {
             architecture,
         };
         let all = (self.architectures)(spec, trees, defaults).into_iter().map(recipe).collect();
-        let all = vary(all, &spec.batch_size, |recipe, size| recipe.batch_size = size);
+        let mut all = vary(all, &spec.batch_size, |recipe, size| recipe.batch_size = size);
+        all.iter_mut().for_each(|recipe| recipe.weight_decay = defaults.weight_decay(recipe.batch_size));
+        let all = vary(all, &spec.weight_decay, |recipe, decay| recipe.weight_decay = decay);
         vary(all, &spec.learning_rate, |recipe, rate| recipe.schedule.learning_rate = rate)
     }
 

@@ -15,6 +15,9 @@ pub struct Recipe {
     /// Whether node attributes are inputs, where there are any.
     pub attributes: bool,
     pub batch_size: usize,
+    /// Version 1 had none.
+    #[serde(default)]
+    pub weight_decay: f64,
     /// Whether the model is a running average of the latest steps' weights, rather than the last step's.
     pub averaged: bool,
     #[serde(flatten)]

@@ -48,7 +48,7 @@ impl<'a> Run<'a> {
     /// Starts a run, or continues it from a snapshot.
     pub fn new(setup: Setup<'a>, from: Option<Snapshot>) -> Result<Self, NetworkError> {
         setup.check_masks()?;
-        let network = setup.design.network();
+        let network = setup.design.network().with_weight_decay(setup.recipe.weight_decay as f32);
         let sound = from.unwrap_or_else(|| {
             let state = network.start(&mut setup.random(0, None));
             Snapshot { position: Position::default(), best: state.weights().into(), state }
