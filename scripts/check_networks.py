@@ -7,7 +7,7 @@ For each variant it trains a model for a moment, exports its graphs, and compare
 - own gradients: the same from `entrotree train`, with its fused kernels;
 - steps: the loss over 20 Adam steps of `training.onnx` on changing batches, with dropout;
 - statistics: the running batch-norm means after those steps;
-- train: the loss over 20 epochs of `entrotree train` itself, with all graphs in one batch and weight decay.
+- train: the loss over 20 epochs of `entrotree train` itself, with all graphs in one batch.
 
 StructPool skips the last three: where a max-pool or an assignment tips over on rounding, two runs part for good.
 Both graphs also pass `onnx.checker`. The exit status is 1 if any relative error is above 1e-4.
@@ -33,7 +33,6 @@ from torch_peer import Arrays, Twin, checkpoint_state, classify, relative_error,
 TOLERANCE = 1e-4
 STEPS = 20
 RATE = 1e-3
-WEIGHT_DECAY = 2
 
 
 class Exported:
@@ -117,11 +116,12 @@ def train_errors(data: Path, model: Path, graph: Exported, options: list[str]) -
     train(data, model, *options, "--epochs", 1, "--learning-rate", 0)
     moments = checkpoint_state(model)["first_moments"]
     twin = Twin(model, data, literal=True)
-    [(batch, classes)], optimiser = twin.batches(100_000, shuffled=False), twin.optimiser(RATE, WEIGHT_DECAY)
+    [(batch, classes)] = twin.batches(100_000, shuffled=False)
+    optimiser = twin.optimiser(RATE, float(options[options.index("--weight-decay") + 1]))
     losses = [learn(twin, optimiser, batch, classes)]
     yield gradient_error(twin, graph, moments)
     losses += [learn(twin, optimiser, batch, classes) for _ in range(STEPS - 1)]
-    epochs = train(data, model, *options, "--epochs", STEPS, "--learning-rate", RATE, "--weight-decay", WEIGHT_DECAY)
+    epochs = train(data, model, *options, "--epochs", STEPS, "--learning-rate", RATE)
     yield max(relative_error(epoch["loss"], loss) for epoch, loss in zip(epochs, losses, strict=True))
 
 
@@ -129,7 +129,7 @@ def errors(source: Path, options: list[str], folder: Path) -> list[float]:
     data, model, graphs = folder / "data", folder / "model", folder / "graphs"
     height = options[options.index("--height") + 1] if "--height" in options else 3
     entrotree("convert", source, "-o", data, "--height", height, "--overwrite")
-    options = [*options, "--device", "cpu"]
+    options = [*options, "--device", "cpu"] + ([] if "--weight-decay" in options else ["--weight-decay", "0"])
     train(data, model, *options, "--epochs", 3, "--batch-size", 32, "--learning-rate", RATE)
     entrotree("export", model, "-o", graphs, "--overwrite")
 

@@ -15,13 +15,13 @@ class Variant:
 
 VARIANTS = [
     Variant("--model etl"),
-    Variant("--model etl --height 2 --hidden 16 --pooling mean --dropout 0"),
+    Variant("--model etl --height 2 --hidden 16 --pooling mean --dropout 0 --weight-decay 2"),
     Variant("--model etl --height 5 --hidden 32 --pooling root"),
     Variant("--model etl --height 1 --hidden 16 --no-attributes"),
     Variant("--model etl --hidden 16 --dropout 0", labels=400),
     Variant("--model etl --hidden 16 --dropout 0 --pooling mean", labels=400),
     Variant("--model gin"),
-    Variant("--model gin --hidden 16 --layers 2 --dropout 0", labels=400),
+    Variant("--model gin --hidden 16 --layers 2 --dropout 0 --weight-decay 2", labels=400),
     # With the seed 0, two entries of a max-pool start within rounding of each other, where there is no one gradient.
     Variant("--model structpool --backbone gcn --seed 1"),
     Variant("--model structpool --backbone gcn --assignments hard --hops 2 --clusters 11"),

@@ -1,5 +1,4 @@
-//! Adam (Kingma and Ba, 2015) with its usual constants and decoupled weight decay (Loshchilov and Hutter, 2019), on all
-//! parameters as one column.
+//! Adam (Kingma and Ba, 2015) with its usual constants, on all parameters as one column.
 
 use super::tensor::Tensor;
 
@@ -22,13 +21,7 @@ pub(super) struct Moments {
 }
 
 /// The parameters and moments after one step.
-pub(super) fn step(
-    parameters: &Tensor,
-    gradients: &Tensor,
-    moments: &Moments,
-    rate: &Tensor,
-    weight_decay: f32,
-) -> (Tensor, Moments) {
+pub(super) fn step(parameters: &Tensor, gradients: &Tensor, moments: &Moments, rate: &Tensor) -> (Tensor, Moments) {
     let gradients = gradients + GRADIENT_FLOOR;
     let first = &moments.first * DECAYS[0] + &gradients;
     let second = &moments.second * DECAYS[1] + &(&gradients * &gradients);
@@ -37,6 +30,5 @@ pub(super) fn step(
     let [first_weight, second_weight] = &weights.split(&[1, 1], 0)[..] else { unreachable!() };
     let root = second_weight.sqrt();
     let change = &first * &(rate * &root / first_weight) / &(second.sqrt() + &(&root * EPSILON));
-    let change = if weight_decay > 0.0 { change + &(parameters * &(rate * weight_decay)) } else { change };
     (parameters - &change, Moments { first, second, weights })
 }

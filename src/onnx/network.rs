@@ -62,7 +62,8 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
         }
     }
 
-    /// Makes each training step shrink the parameters by this share of them, times the learning rate.
+    /// Makes each training step shrink the weights by this share of them times the learning rate, as AdamW does
+    /// (Loshchilov and Hutter, 2019).
     pub fn with_weight_decay(self, weight_decay: f32) -> Self {
         Self { weight_decay, ..self }
     }
@@ -144,9 +145,15 @@ impl<F: Fn(&mut Layers) -> Tensor> Network<F> {
         let [parameters, statistics, first, second, weights, average] =
             std::array::from_fn(|place| Tensor::input(STATE[place], lengths[place], 1));
         let rate = Tensor::input("learning_rate", 1, 1);
+        let decayed = |values: Tensor| match self.weight_decay > 0.0 {
+            true => &values - &(&values * &(&rate * self.weight_decay)),
+            false => values,
+        };
         let (parameters, moments) =
-            adam::step(&parameters, gradients, &Moments { first, second, weights }, &rate, self.weight_decay);
-        let statistics = (!observed.is_empty()).then(|| &statistics + &(&(flatten(observed) - &statistics) * MOMENTUM));
+            adam::step(&decayed(parameters), gradients, &Moments { first, second, weights }, &rate);
+        // These shrink with the weights. A mean that lagged behind would throw off a unit that hardly varies.
+        let statistics =
+            (!observed.is_empty()).then(|| decayed(&statistics + &(&(flatten(observed) - &statistics) * MOMENTUM)));
         let latest = flatten(&[std::slice::from_ref(&parameters), statistics.as_slice()].concat());
         let average = &average + &((latest - &average) * &Tensor::input("averaging", 1, 1));
         let Moments { first, second, weights } = moments;
