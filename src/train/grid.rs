@@ -19,11 +19,9 @@ use super::splits::{self, Holdout, Split};
 use super::study::Study;
 use crate::model::{Classifier, Settings, predicted_class};
 
-/// Candidates are screened by training on so many graphs, and scoring so many others.
+/// Long shots are screened by training on so many graphs, and scoring so many others.
 const SCREENING_TRAIN: usize = 1500;
 const SCREENING_HELD_OUT: usize = 1000;
-/// The candidates that pass the screening.
-const FINALISTS: usize = 3;
 
 /// The settings that a model leaves to be chosen. Workers call its methods at the same time.
 pub(super) trait Grid: Sync {
@@ -31,13 +29,8 @@ pub(super) trait Grid: Sync {
     fn candidates(&self) -> Vec<Settings>;
 
     /// Whether a candidate is seldom the best. On validation sets, it then has to beat the others by more than one
-    /// standard error, so that it does not win by luck.
+    /// standard error, so that it does not win by luck. On many graphs, it first has to lead on a sample of them.
     fn is_long_shot(&self, _candidate: usize) -> bool {
-        false
-    }
-
-    /// Whether, on many graphs, a sample of them may rule out most candidates.
-    fn may_screen(&self) -> bool {
         false
     }
 
@@ -131,39 +124,7 @@ impl<'a> Search<'a> {
     }
 
     fn runs(&self, holdouts: &[Holdout]) -> usize {
-        match self.screens(holdouts) {
-            true => self.candidates.len() + FINALISTS * holdouts.len(),
-            false => self.candidates.len() * holdouts.len(),
-        }
-    }
-
-    /// Whether screening would spare most of the work.
-    fn screens(&self, holdouts: &[Holdout]) -> bool {
-        self.grid.may_screen()
-            && self.protocol == Protocol::Nested
-            && self.candidates.len() > 2 * FINALISTS
-            && holdouts[0].train.len() > SCREENING_TRAIN
-            && holdouts[0].held_out.len() >= SCREENING_HELD_OUT
-    }
-
-    /// The candidates that are worth trying on all of the holdouts, in their order.
-    fn finalists(&self, holdouts: &[Holdout], stage: &Stage) -> Result<Vec<usize>, TrainError> {
-        let mut candidates = Vec::from_iter(0..self.candidates.len());
-        if !self.screens(holdouts) {
-            return Ok(candidates);
-        }
-        let seed = self.study.context.seed;
-        let small = [Holdout {
-            train: splits::sample(&holdouts[0].train, SCREENING_TRAIN, seed),
-            held_out: splits::sample(&holdouts[0].held_out, SCREENING_HELD_OUT, seed),
-        }];
-        let judge = Judge::new(self.study, &small)?;
-        let merit = |&candidate| Ok(self.try_candidate(candidate, &small, &judge, stage)?.merit);
-        let merits: Vec<Merit> = candidates.par_iter().with_max_len(1).map(merit).collect::<Result<_, TrainError>>()?;
-        candidates.sort_by(|&a, &b| merits[b].partial_cmp(&merits[a]).expect("merits are finite"));
-        candidates.truncate(FINALISTS);
-        candidates.sort_unstable();
-        Ok(candidates)
+        self.candidates.len() * holdouts.len()
     }
 
     fn fit(&self, train: &Part, holdouts: &[Holdout], stage: &Stage) -> Result<Fitted, TrainError> {
@@ -208,24 +169,47 @@ impl<'a> Search<'a> {
         Ok(choice.scores.iter().zip(&choice.peaks).map(answers).collect())
     }
 
-    fn choose(&self, holdouts: &[Holdout], judge: &Judge, stage: &Stage) -> Result<Choice, TrainError> {
-        let try_candidate = |candidate| self.try_candidate(candidate, holdouts, judge, stage);
-        let choices = self.finalists(holdouts, stage)?.into_par_iter().with_max_len(1).map(try_candidate);
-        let better = |earlier: Choice, later: Choice| Ok(if later.merit > earlier.merit { later } else { earlier });
-        choices.try_reduce_with(better).expect("a grid has a candidate")
+    /// The long shots that trail another candidate on a sample of `holdout`, if that is large enough to sample. The
+    /// others are close to each other too often for a sample to order them.
+    fn screened_out(&self, holdout: &Holdout) -> Result<Vec<usize>, TrainError> {
+        let all = 0..self.candidates.len();
+        let (mut long_shots, favourites): (Vec<_>, Vec<_>) = all.clone().partition(|&one| self.grid.is_long_shot(one));
+        let is_large = holdout.train.len() > SCREENING_TRAIN && holdout.held_out.len() >= SCREENING_HELD_OUT;
+        if self.protocol == Protocol::Paper || !is_large || long_shots.is_empty() || favourites.is_empty() {
+            return Ok(Vec::new());
+        }
+        let seed = self.study.context.seed;
+        let sample = Holdout {
+            train: splits::sample(&holdout.train, SCREENING_TRAIN, seed),
+            held_out: splits::sample(&holdout.held_out, SCREENING_HELD_OUT, seed),
+        };
+        let judge = Judge::new(self.study, std::slice::from_ref(&sample))?;
+        let best_merit = |candidate| {
+            let steps = self.grid.trial(candidate, &sample, self.protocol)?.steps;
+            let merits: Vec<_> =
+                steps.iter().map(|step| judge.merit(judge.score([&step[..]].into_iter()), false)).collect();
+            Ok(merits[predicted_class(&merits)])
+        };
+        let merits: Vec<Merit> =
+            all.into_par_iter().with_max_len(1).map(best_merit).collect::<Result<_, TrainError>>()?;
+        long_shots.retain(|&long_shot| favourites.iter().any(|&favourite| merits[favourite] > merits[long_shot]));
+        Ok(long_shots)
     }
 
-    /// Trials are large, so a candidate's are reduced to its best step as soon as it has them all.
-    fn try_candidate(
-        &self,
-        candidate: usize,
-        holdouts: &[Holdout],
-        judge: &Judge,
-        stage: &Stage,
-    ) -> Result<Choice, TrainError> {
-        let trial = |holdout| stage.run(|| self.grid.trial(candidate, holdout, self.protocol));
-        let trials = holdouts.par_iter().with_max_len(1).map(trial).collect::<Result<_, _>>()?;
-        Ok(self.best_step(candidate, trials, judge))
+    fn choose(&self, holdouts: &[Holdout], judge: &Judge, stage: &Stage) -> Result<Choice, TrainError> {
+        let screened_out = self.screened_out(&holdouts[0])?;
+        // Their runs count as done.
+        (0..screened_out.len() * holdouts.len()).try_for_each(|_| stage.run(|| Ok(())))?;
+        let rest: Vec<usize> = (0..self.candidates.len()).filter(|one| !screened_out.contains(one)).collect();
+        // Trials are large, so a candidate's are reduced to its best step as soon as it has them all.
+        let try_candidate = |candidate| {
+            let trial = |holdout| stage.run(|| self.grid.trial(candidate, holdout, self.protocol));
+            let trials = holdouts.par_iter().with_max_len(1).map(trial).collect::<Result<_, _>>()?;
+            Ok(self.best_step(candidate, trials, judge))
+        };
+        let choices = rest.into_par_iter().with_max_len(1).map(try_candidate);
+        let better = |earlier: Choice, later: Choice| Ok(if later.merit > earlier.merit { later } else { earlier });
+        choices.try_reduce_with(better).expect("a grid has a candidate")
     }
 
     fn best_step(&self, candidate: usize, mut trials: Vec<Trial>, judge: &Judge) -> Choice {

@@ -55,7 +55,7 @@ fn the_shorter_searches_on_many_graphs_learn_as_well_as_a_whole_one() {
     };
     let right =
         |classes: &[usize]| classes.iter().zip(&fresh).filter(|&(&class, one)| class == one.class as usize).count();
-    // Kernels that are given are not screened, and 20 folds are too small for one to choose C.
+    // The min-max kernel is never screened out, and 20 folds are too small for one to choose C.
     for (model, whole) in [("--model wl-et", "--kernel minmax"), ("--model blind", "--inner-folds 20")] {
         let classes = train(&format!("{model} --workers 1"));
         assert!(classes == train(&format!("{model} --workers 3")), "{model}");

@@ -241,10 +241,6 @@ impl Grid for WlEtGrid<'_> {
         self.study.spec.kernel.is_empty() && self.candidates[candidate].kernel != KernelKind::Minmax
     }
 
-    fn may_screen(&self) -> bool {
-        self.study.spec.kernel.is_empty() && self.study.spec.gamma.is_empty()
-    }
-
     fn inner_folds(&self, train: &Part) -> usize {
         match train.len() {
             0..=2_000 => 5,
