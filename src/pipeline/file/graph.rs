@@ -56,7 +56,7 @@ impl Node {
         }
     }
 
-    /// The key and the [`normal`] path of its report or metrics.
+    /// The key and the [`comparable`] path of its report or metrics.
     fn side_output(&self) -> Option<(&'static str, PathBuf)> {
         let Part::Learn(learn) = &self.part else { return None };
         learn.side_output().map(|(key, path)| (key, comparable(path)))
