@@ -20,23 +20,11 @@ pub(crate) struct SdfRecord {
 
 impl SdfRecord {
     pub fn parse(text: &[u8]) -> Result<Self, SdfError> {
-        check_bond_count(text)?;
         let mut record = SdfParser::new(text).parse_molecule()?.ok_or(SdfError::EmptyFile)?;
         let mut items: Vec<_> = record.properties.drain().collect();
         items.sort();
         let skeleton = molecule(&record).and_then(Skeleton::of);
         Ok(Self { title: record.name, items, skeleton })
-    }
-}
-
-/// The parser makes room for as many bonds as a V3000 record claims, before it has seen any.
-fn check_bond_count(text: &[u8]) -> Result<(), SdfError> {
-    let Some(start) = memchr::memmem::find(text, b"V3000") else { return Ok(()) };
-    let joined = String::from_utf8_lossy(&text[start..]).replace('\r', "").replace("-\nM  V30 ", "");
-    let bonds = |line: &str| line.strip_prefix("M  V30 COUNTS ")?.split_whitespace().nth(1)?.parse::<usize>().ok();
-    match joined.lines().filter_map(bonds).find(|&bonds| bonds > text.len()) {
-        Some(bonds) => Err(SdfError::InvalidV3000Block(format!("it counts {bonds} bonds, and is too short for them"))),
-        None => Ok(()),
     }
 }
 

@@ -25,6 +25,15 @@ fn ethanol(title: &str, items: &str) -> String {
     sdf(title, &["C", "C", "O"], &[[1, 2, 1], [2, 3, 1]], &format!("M  END\n{items}"))
 }
 
+/// A V3000 record of two atoms without a bond. The `counts` are the atoms and bonds that it claims.
+fn sodium_and_carbon(counts: &str) -> String {
+    let counts = format!("COUNTS {counts} 0 0 0");
+    let atoms = ["BEGIN ATOM", "1 Na 0 0 0 0 CHG=1", "2 C 0 0 0 0 VAL=-1", "END ATOM"];
+    let lines = [&["BEGIN CTAB", &counts][..], &atoms, &["BEGIN BOND", "END BOND", "END CTAB"]].concat();
+    let table: String = lines.iter().map(|line| format!("M  V30 {line}\n")).collect();
+    format!("a\n\n\n  0  0  0  0  0  0  0  0  0  0999 V3000\n{table}M  END\n$$$$\n")
+}
+
 fn labels(smiles: &str) -> String {
     let atoms = atoms(&from_smiles(smiles).unwrap()).unwrap();
     atoms.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
@@ -152,6 +161,13 @@ fn atoms_keep_their_index_in_the_input() {
 }
 
 #[test]
+fn a_stated_valence_of_zero_leaves_no_hydrogens() {
+    let scratch = Scratch::new();
+    let rows = scratch.rows(&scratch.file("m.sdf", sodium_and_carbon("2 0")), &[]);
+    assert_has(&rows[0], json!({"node_label_texts": ["Na+ D0", "C D0"]}));
+}
+
+#[test]
 fn a_bad_molecule_is_a_bad_record() {
     let scratch = Scratch::new();
     for (smiles, cause) in [
@@ -182,6 +198,7 @@ fn a_bad_molecule_is_a_bad_record() {
         (sdf("bad", &["C", "Xx"], &[], "M  END\n"), "no element"),
         (sdf("bad", &["C"], &[[1, 2, 1]], "M  END\n"), "atom index"),
         (sdf("bad", &["C", "C"], &[[1, 2, 1], [2, 1, 1]], "M  END\n"), "listed twice"),
+        (sodium_and_carbon("2 4000000000000"), "bond"),
         (good[..100].to_owned(), "cut short"),
         (good.replace("5\n\n$$$$\n", ""), "truncated"),
     ] {
