@@ -203,4 +203,9 @@ impl Stage<'_> {
         self.context.tell(Event::Runs { done, total: self.total });
         Ok(result)
     }
+
+    /// Counts runs that turned out not to be needed as done.
+    pub fn skip(&self, runs: usize) {
+        self.done.fetch_add(runs, Ordering::Relaxed);
+    }
 }

@@ -29,7 +29,7 @@ pub(super) trait Grid: Sync {
     fn candidates(&self) -> Vec<Settings>;
 
     /// Whether a candidate is seldom the best. On validation sets, it then has to beat the others by more than one
-    /// standard error, so that it does not win by luck. On many graphs, it first has to lead on a sample of them.
+    /// standard error, so that it does not win by luck. On many graphs, it first has to do so on a sample of them.
     fn is_long_shot(&self, _candidate: usize) -> bool {
         false
     }
@@ -169,8 +169,8 @@ impl<'a> Search<'a> {
         Ok(choice.scores.iter().zip(&choice.peaks).map(answers).collect())
     }
 
-    /// The long shots that trail another candidate on a sample of `holdout`, if that is large enough to sample. The
-    /// others are close to each other too often for a sample to order them.
+    /// The long shots that would lose to another candidate on a sample of `holdout`, if that is large enough to sample.
+    /// The others are close to each other too often for a sample to order them.
     fn screened_out(&self, holdout: &Holdout) -> Result<Vec<usize>, TrainError> {
         let all = 0..self.candidates.len();
         let (mut long_shots, favourites): (Vec<_>, Vec<_>) = all.clone().partition(|&one| self.grid.is_long_shot(one));
@@ -185,10 +185,8 @@ impl<'a> Search<'a> {
         };
         let judge = Judge::new(self.study, std::slice::from_ref(&sample))?;
         let best_merit = |candidate| {
-            let steps = self.grid.trial(candidate, &sample, self.protocol)?.steps;
-            let merits: Vec<_> =
-                steps.iter().map(|step| judge.merit(judge.score([&step[..]].into_iter()), false)).collect();
-            Ok(merits[predicted_class(&merits)])
+            let trial = self.grid.trial(candidate, &sample, self.protocol)?;
+            Ok(self.best_step(candidate, vec![trial], &judge).merit)
         };
         let merits: Vec<Merit> =
             all.into_par_iter().with_max_len(1).map(best_merit).collect::<Result<_, TrainError>>()?;
@@ -198,8 +196,7 @@ impl<'a> Search<'a> {
 
     fn choose(&self, holdouts: &[Holdout], judge: &Judge, stage: &Stage) -> Result<Choice, TrainError> {
         let screened_out = self.screened_out(&holdouts[0])?;
-        // Their runs count as done.
-        (0..screened_out.len() * holdouts.len()).try_for_each(|_| stage.run(|| Ok(())))?;
+        stage.skip(screened_out.len() * holdouts.len());
         let rest: Vec<usize> = (0..self.candidates.len()).filter(|one| !screened_out.contains(one)).collect();
         // Trials are large, so a candidate's are reduced to its best step as soon as it has them all.
         let try_candidate = |candidate| {
