@@ -59,7 +59,7 @@ impl LoadedGraphs {
         let is_labelled = self.graphs().any(|graph| graph.num_nodes() > 0 && graph.node_labels().is_some());
         let leaves = if is_labelled || wanted == Leaves::Label { wanted } else { Leaves::Degree };
         let needs = Needs::new(leaves, 0);
-        self.check(|graph| needs.check(graph))?;
+        self.check(0..self.len(), |graph| needs.check(graph))?;
         Ok(leaves)
     }
 
@@ -71,9 +71,13 @@ impl LoadedGraphs {
         widths.all(|width| width == first).then_some(first)
     }
 
-    /// Names the first graph that fails `check`.
-    pub fn check(&self, check: impl Fn(&Graph) -> Result<(), Unfit>) -> Result<(), TrainError> {
-        (0..self.len()).try_for_each(|index| check(self.graph(index)).map_err(|cause| self.unfit(index, cause)))
+    /// Names the first of the graphs at `indices` that fails `check`.
+    pub fn check(
+        &self,
+        mut indices: impl Iterator<Item = usize>,
+        check: impl Fn(&Graph) -> Result<(), Unfit>,
+    ) -> Result<(), TrainError> {
+        indices.try_for_each(|index| check(self.graph(index)).map_err(|cause| self.unfit(index, cause)))
     }
 
     pub fn unfit(&self, index: usize, source: Unfit) -> TrainError {

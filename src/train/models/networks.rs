@@ -147,24 +147,24 @@ impl NetworkLearner {
     }
 
     fn recipes(&self, spec: &ModelSpec, trees: TreeSettings, defaults: Defaults) -> Vec<Recipe> {
-        let recipe = |architecture: Architecture| Recipe {
+        let recipe = |architecture: &Architecture, batch_size| Recipe {
+            architecture: architecture.clone(),
             leaves: spec.leaves.unwrap_or_default(),
             attributes: !spec.no_attributes,
-            batch_size: defaults.batch_size,
-            weight_decay: 0.0,
+            batch_size,
+            weight_decay: defaults.weight_decay(batch_size),
             averaged: !spec.no_averaging,
             schedule: Schedule {
                 epochs: spec.epochs.unwrap_or(defaults.schedule.epochs),
                 patience: spec.patience.unwrap_or(defaults.schedule.patience),
-                learning_rate: defaults.learning_rate(&architecture),
+                learning_rate: defaults.learning_rate(architecture),
                 decay: spec.decay.unwrap_or(defaults.schedule.decay),
                 decay_epochs: spec.decay_epochs.unwrap_or(defaults.schedule.decay_epochs),
             },
-            architecture,
         };
-        let all = (self.architectures)(spec, trees, defaults).into_iter().map(recipe).collect();
-        let mut all = vary(all, &spec.batch_size, |recipe, size| recipe.batch_size = size);
-        all.iter_mut().for_each(|recipe| recipe.weight_decay = defaults.weight_decay(recipe.batch_size));
+        let batch_sizes = if spec.batch_size.is_empty() { &[defaults.batch_size] } else { &spec.batch_size[..] };
+        let architectures = (self.architectures)(spec, trees, defaults);
+        let all = architectures.iter().flat_map(|one| batch_sizes.iter().map(|&size| recipe(one, size))).collect();
         let all = vary(all, &spec.weight_decay, |recipe, decay| recipe.weight_decay = decay);
         vary(all, &spec.learning_rate, |recipe, rate| recipe.schedule.learning_rate = rate)
     }

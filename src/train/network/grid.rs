@@ -47,9 +47,7 @@ impl<'a> NetworkGrid<'a> {
         train.indices.iter().try_for_each(|&index| census.add(graphs.graph(index)))?;
         let runtime = Load { recipe, graphs: train.len(), nodes: census.nodes() }.runtime(self.study)?;
         let design = &Design::new(&recipe.architecture, targets::heads(train)?, census)?;
-        for &index in train.indices.iter().chain(&held_out.indices) {
-            design.check(graphs.graph(index)).map_err(|cause| graphs.unfit(index, cause))?;
-        }
+        graphs.check(train.indices.iter().chain(&held_out.indices).copied(), |graph| design.check(graph))?;
 
         let encode = |part: &Part| -> Vec<Example> {
             let example = |(place, &index): (usize, &usize)| Example {

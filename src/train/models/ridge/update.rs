@@ -76,7 +76,7 @@ pub(in crate::train) fn update(
 
 /// The `old` comparison, with the graphs of `sample` as further centres.
 fn extended(study: Study, old: &Comparison, sample: &LoadedGraphs) -> Result<Comparison, TrainError> {
-    sample.check(|graph| old.check(graph))?;
+    sample.check(0..sample.len(), |graph| old.check(graph))?;
     let trees = old.trees.map(|settings| sample.trees(settings, study.context)).transpose()?;
     let subject = |at: usize| Subject::new(sample.graph(at), trees.as_ref().map(|trees| &trees[at]), old.reading);
     let basis = old.basis.extended(&Vec::from_iter((0..sample.len()).map(subject)), &old.scale);
